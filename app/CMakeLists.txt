@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp describe/*.cpp watch/*.cpp posix/*.cpp windows/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp describe/*.cpp posix/*.cpp windows/*.cpp)
 berth_drop_other_platforms(sources app)
 
 add_executable(berth_command ${sources})

@@ -51,7 +51,7 @@ std::string figure(std::uint64_t rate, std::string_view unit) {
 
 void print_result(const Terminal& out, const BenchResult& result) {
     const Device& device = result.device;
-    out.paragraph(handle(device, false) + "  ",
+    out.paragraph(short_name(device, false) + "  ",
                   text::format("{}, with {} on buffers of {}", display_name(device), result.kernels,
                                to_string(result.buffer_bytes)),
                   Style::bold);

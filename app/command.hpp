@@ -31,10 +31,9 @@ struct Invocation : settings::Settings {
     BenchOptions bench;
     serve::Settings serve;
     std::chrono::milliseconds interval{2000};
-    std::vector<std::string> command;  ///< What follows "--".
+    Job job;  ///< Its command is what follows "--".
     bool dry_run = false;
     bool gives_commands_status = false;  ///< Then berth's own failures all have one status.
-    std::string image;
     Terminal out{stdout};
     Terminal err{stderr};
 };

@@ -1,4 +1,3 @@
-#include "core/json_output.hpp"
 #include "describe/describe.hpp"
 #include "flags.hpp"
 #include "report.hpp"
@@ -28,14 +27,13 @@ std::string script_for(const std::string& shell) {
     if (shell.empty()) {
         throw Error(ErrorCode::invalid_argument, "SHELL is missing", "name bash, zsh or fish");
     }
-    settings::refuse(shell, "bash, zsh or fish");
+    settings::throw_error(shell, "bash, zsh or fish");
 }
 
 Exit run_completions(const Invocation& invocation) {
     const std::string script = script_for(invocation.shell_name);
     if (invocation.json) {
-        print_json(invocation,
-                   json_document([&](json::Writer& writer) { writer.member("script", script); }));
+        print_json(invocation, settings::texts_to_json({{"script", script}}));
     } else {
         invocation.out.write(script);
     }

@@ -120,7 +120,8 @@ private:
         std::vector<std::string> handles;
         handles.reserve(placement.devices.size());
         for (const PlacedPart& part : placement.devices) {
-            handles.push_back(handle(device_of(placement, part), with_node_ && handles.empty()));
+            handles.push_back(
+                short_name(device_of(placement, part), with_node_ && handles.empty()));
         }
         return text::join(handles, " + ") +
                (placement.strategy == Strategy::experts_on_cpu ? " (experts)" : "");
@@ -217,7 +218,7 @@ private:
         for (const PlacedPart& part : parts) {
             const Device& device = device_of(placement, part);
             const auto room = placement.fits_now ? part.available_bytes : part.idle_bytes;
-            table.add({{handle(device, with_node_)},
+            table.add({{short_name(device, with_node_)},
                        name_cell(device),
                        {std::to_string(part.layers)},
                        {room ? parts_bar(out_, part, *room) : ""},

@@ -1,5 +1,4 @@
 #include "flags.hpp"
-#include "fleet/options.hpp"
 #include "report.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
@@ -103,7 +102,7 @@ void print_advice(const Invocation& invocation, const std::vector<Diagnostic>& d
 }
 
 Exit run_fleet(const Invocation& invocation) {
-    const Inventory inventory = discover(with_fleet(invocation.options));
+    const Inventory inventory = settings::discover_fleet(invocation);
     if (invocation.json) {
         print_json(invocation, to_json(inventory));
         return Exit::yes;
@@ -117,7 +116,7 @@ Exit run_fleet(const Invocation& invocation) {
     print_advice(invocation, inventory.diagnostics);
     if (inventory.nodes.size() == 1) {
         invocation.err.paragraph("hint: ",
-                                 with_fleet(invocation.options).configured_nodes == true
+                                 settings::asks_configured_nodes(invocation)
                                      ? "add nodes with --node URL, or in berth/config.toml"
                                      : "with --assume, --from or --root, only a --node is asked",
                                  Style::dim);

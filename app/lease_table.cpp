@@ -28,7 +28,7 @@ Cell device_cell(const Inventory& inventory, const LeaseRecord& lease, const Lea
     const auto device = std::ranges::find_if(inventory.devices, [&](const Device& each) {
         return each.id == part.id && each.node == lease.node;
     });
-    return {device != inventory.devices.end() ? handle(*device, with_node) : part.id};
+    return {device != inventory.devices.end() ? short_name(*device, with_node) : part.id};
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include "core/json_output.hpp"
 #include "flags.hpp"
 #include "lease_table.hpp"
 #include "report.hpp"

@@ -55,11 +55,12 @@ void print_obstacles(const Terminal& out, const Inventory& inventory, bool with_
         const auto tells_it = [&](const Diagnostic& each) {
             return each.level != Level::info &&
                    each.message.ends_with(device.status_reason.value_or("")) &&
-                   each.message.starts_with(handle(device, false));
+                   each.message.starts_with(short_name(device, false));
         };
         if (device.status_reason && std::ranges::none_of(inventory.diagnostics, tells_it)) {
             out.write(std::exchange(separator, ""));
-            out.paragraph(handle(device, with_node) + ": ", *device.status_reason, Style::yellow);
+            out.paragraph(short_name(device, with_node) + ": ", *device.status_reason,
+                          Style::yellow);
         }
     }
 }

@@ -68,7 +68,7 @@ private:
 std::optional<std::string> guess_at(const std::string& word, const Command& command,
                                     const Invocation& invocation) {
     if (!word.starts_with('-')) {
-        if (command.takes_command && invocation.command.empty()) {
+        if (command.takes_command && invocation.job.command.empty()) {
             return "put -- before the command";
         }
         if (!invocation.options.assume.empty()) {
@@ -217,7 +217,7 @@ std::optional<Command> parse_arguments(std::vector<std::string> arguments, Invoc
     invocation.gives_commands_status = command.takes_command;
     if (const auto mark = std::ranges::find(arguments, "--");
         command.takes_command && mark != arguments.end()) {
-        invocation.command.assign(mark + 1, arguments.end());
+        invocation.job.command.assign(mark + 1, arguments.end());
         arguments.erase(mark, arguments.end());
     }
     if (!parse(command, std::move(arguments), invocation)) {

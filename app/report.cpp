@@ -105,13 +105,6 @@ bool has_several_nodes(const Inventory& inventory) {
     });
 }
 
-std::string display_name(const Device& device) {
-    if (!device.name.empty()) {
-        return device.name;
-    }
-    return text::concat("unknown ", device.type ? to_string(*device.type) : "device");
-}
-
 Cell name_cell(const Device& device) {
     constexpr std::array common{"NVIDIA", "GeForce",  "AMD",       "Radeon", "Instinct",
                                 "Intel",  "Graphics", "Processor", "CPU",    "Generation"};
@@ -149,7 +142,7 @@ void print_devices(const Terminal& terminal, const std::vector<Device>& devices,
                  {.heading = "APIS", .drop_order = 5},
                  {.heading = "RUNTIMES", .drop_order = 6}});
     for (const Device& device : devices) {
-        table.add({{handle(device, with_node)},
+        table.add({{short_name(device, with_node)},
                    name_cell(device),
                    status_cell(device.status),
                    memory_bar(terminal, device.memory),

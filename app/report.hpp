@@ -2,7 +2,6 @@
 #pragma once
 
 #include "command.hpp"
-#include "placement/selector.hpp"
 #include "table.hpp"
 
 namespace berth::app {
@@ -18,14 +17,9 @@ void print_rejections(const Terminal& terminal, const Resolution& resolution, bo
 /// Warnings and errors, on standard error.
 void print_diagnostics(const Invocation& invocation, const std::vector<Diagnostic>& diagnostics);
 
-using placement::handle;
-
 bool has_several_nodes(const Inventory& inventory);
 
-/// The name, or a word for what it is.
-std::string display_name(const Device& device);
-
-/// The same, with a brief form that drops the words that tell no device from another.
+/// display_name(), with a brief form that drops the words that tell no device from another.
 Cell name_cell(const Device& device);
 
 /// A device's or a node's status, in its colour.

@@ -1,6 +1,5 @@
 // `berth resolve`, and `berth check`, which gives the same answer as an exit status.
 #include "flags.hpp"
-#include "placement/pinning.hpp"
 #include "report.hpp"
 #include "support/format.hpp"
 #include "support/shell.hpp"
@@ -50,7 +49,8 @@ void print_model_plan(const Terminal& out, const Resolution& resolution, bool wi
     for (const auto& [id, bytes] : resolution.model_bytes) {
         const auto device = std::ranges::find(resolution.devices, id, &Device::id);
         const bool is_gpu = device != resolution.devices.end() && device->type == DeviceType::gpu;
-        parts.push_back(to_string(bytes) + " of " + (is_gpu ? handle(*device, with_node) : "RAM"));
+        parts.push_back(to_string(bytes) + " of " +
+                        (is_gpu ? short_name(*device, with_node) : "RAM"));
     }
     out.paragraph("Takes: ", text::join(parts, ", "), Style::bold);
     // One line, so that it can be pasted.
@@ -101,7 +101,7 @@ void print_rejected(const Terminal& out, const Answer& answer, bool with_node) {
     std::vector<std::string> handles;
     for (auto each = listed.begin(); each != listed.end(); ++each) {
         const Device& device = rejected_device(answer, *each);
-        handles.push_back(handle(device, with_node));
+        handles.push_back(short_name(device, with_node));
         const auto next = each + 1;
         if (next != listed.end() && next->reasons == each->reasons &&
             rejected_device(answer, *next).name == device.name) {
@@ -143,7 +143,7 @@ void print_exports(const Invocation& invocation, const Answer& answer) {
                     text::format("the choice is on the node {}, not here", target.node),
                     "add --location local");
     }
-    if (placement::lacks_pin(resolution, answer.inventory)) {
+    if (lacks_pin(resolution, answer.inventory)) {
         throw Error(ErrorCode::system,
                     display_name(target) + " is the choice, and cannot be pinned",
                     text::join(resolution.hints, "; "));

@@ -1,113 +1,86 @@
 #include "flags.hpp"
-#include "fleet/jobs/job.hpp"
-#include "fleet/options.hpp"
-#include "leases/demand.hpp"
-#include "os/foreground.hpp"
 #include "report.hpp"
-#include "run_elsewhere.hpp"
-#include "support/format.hpp"
 #include "support/shell.hpp"
-#include "support/text.hpp"
-
-#include <algorithm>
 
 namespace berth::app {
 namespace {
 
 using Text = const std::string&;
 
-void tell_hints(const Invocation& invocation, const std::vector<std::string>& hints) {
-    for (const std::string& hint : hints) {
-        invocation.err.paragraph("berth: ", hint);
-    }
+Job job_of(const Invocation& invocation) {
+    const Terminal& err = invocation.err;
+    Job job = invocation.job;
+    job.reserve = invocation.reserve;
+    job.on_terminal = terminal_width(stdin) && terminal_width(stdout) && terminal_width(stderr);
+    job.reserve.on_wait = [&](Text reason) { err.paragraph("berth: waiting: ", reason); };
+    job.on_message = [&](Text message) { err.paragraph("berth: ", message); };
+    job.on_lease = [&](const Lease& lease) {
+        if (!invocation.job.command.empty() && !lease.argv().empty()) {
+            // One line, so that it can be pasted.
+            err.write("berth: the lease is sized for " +
+                      err.paint(text::shell_line({}, lease.argv())) + "\n");
+        }
+    };
+    return job;
 }
 
-Exit dry_run(const Invocation& invocation) {
-    const Requirement& need = invocation.need;
-    Options options = invocation.options;
-    options.wake = wakes_for(need, options);
-    const Resolution choice =
-        leases::rehearse(discover(options), need, invocation.reserve.exclusive);
-    const auto& command = invocation.command.empty() ? choice.argv : invocation.command;
-    tell_hints(invocation, choice.hints);
+void print_dispatch(const Invocation& invocation, const Dispatch& dispatch) {
+    const bool is_here = dispatch.url.empty();
+    if (is_here) {
+        for (const std::string& hint : dispatch.resolution.hints) {
+            invocation.err.paragraph("berth: ", hint);
+        }
+    } else if (dispatch.must_wait) {
+        invocation.err.paragraph("berth: ",
+                                 "there is no room now, so the job would queue at " + dispatch.url);
+    }
     if (invocation.json) {
-        const remote::Dispatch here{
-            .resolution = choice,
-            .command = {.arguments = command, .variables = choice.environment}};
-        print_json(invocation, remote::to_json(here));
-        return Exit::yes;
+        print_json(invocation, to_json(dispatch));
+    } else if (is_here) {
+        invocation.out.write(text::shell_line(dispatch.environment, dispatch.argv) + "\n");
+    } else if (dispatch.manifest.empty()) {
+        invocation.out.write(text::shell_line({}, dispatch.argv) + "\n");
+    } else {
+        invocation.out.write(dispatch.manifest + "\n");
     }
-    invocation.out.write(text::shell_line(choice.environment, command) + "\n");
-    return Exit::yes;
-}
-
-Lease reserve_for(const Invocation& invocation) {
-    ReserveOptions how = invocation.reserve;
-    how.command = invocation.command.empty() ? invocation.need.model->reference()
-                                             : invocation.command.front();
-    how.on_wait = [&](Text reason) { invocation.err.paragraph("berth: waiting: ", reason); };
-    return reserve(invocation.need, how, invocation.options);
 }
 
 /// The usual reasons why a command is not found.
 std::string hint_for_missing(const Invocation& invocation) {
-    if (invocation.command.empty()) {
+    if (invocation.job.command.empty()) {
         return "install the engine, or give a command of your own after --";
     }
-    const bool is_for_a_shell = invocation.command.front().find_first_of(" =") != std::string::npos;
+    const bool is_for_a_shell =
+        invocation.job.command.front().find_first_of(" =") != std::string::npos;
     return is_for_a_shell ? "no shell reads the command; write -- sh -c '...' to have one" : "";
 }
 
-Exit run_here(const Invocation& invocation) {
-    Lease lease = reserve_for(invocation);
-    tell_hints(invocation, lease.hints());
-    const std::vector<std::string> command =
-        invocation.command.empty() ? lease.argv() : invocation.command;
-    if (!invocation.command.empty() && !lease.argv().empty()) {
-        const std::string sized_for = text::shell_line({}, lease.argv());
-        invocation.err.write("berth: the lease is sized for " + invocation.err.paint(sized_for) +
-                             "\n");
+Exit run_job(const Invocation& invocation) {
+    Options options = invocation.options;
+    if (invocation.location_given && options.nodes.empty()) {
+        options.configured_nodes = settings::asks_configured_nodes(invocation);
     }
-    const auto adopt = [&](int pid) {
-        try {
-            lease.adopt(pid);
-        } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-            // It has ended already, or the disk is full. While berth lives, its children count.
-        }
-    };
-    const os::Ending ending = os::run_in_foreground({.arguments = command,
-                                                     .variables = lease.environment(),
-                                                     .inherited = lease.native_handle(),
-                                                     .on_start = adopt});
-    lease.release();
-    if (!ending.problem.empty()) {
-        const Error error(
-            ErrorCode::system,
-            text::format("cannot run '{}': {}", text::excerpt(command.front()), ending.problem),
-            hint_for_missing(invocation));
+    if (invocation.dry_run) {
+        print_dispatch(invocation, dry_run(invocation.need, job_of(invocation), options));
+        return Exit::yes;
+    }
+    const JobResult result = berth::run(invocation.need, job_of(invocation), options);
+    if (!result.problem.empty()) {
+        const Error error(ErrorCode::system, result.problem, hint_for_missing(invocation));
         invocation.err.paragraph("berth: error: ", error.what(), Style::red);
         print_hint(invocation.err, error.hint());
         if (invocation.json) {
             print_json(invocation, to_json(error));
         }
     }
-    os::end_like(ending);
+    exit_like(result);
 }
 
-Exit run_job(const Invocation& invocation) {
-    // The engine's command names files of this machine.
-    const bool stays = invocation.need.location == Location::local ||
-                       (!invocation.location_given && invocation.options.nodes.empty());
-    if (invocation.command.empty() && !(invocation.need.model && stays)) {
-        throw Error(ErrorCode::invalid_argument, "the command is missing",
-                    "put it after --, as in `berth run --vram 8GiB -- python train.py`");
+void take_image(Invocation& call, const std::string& value) {
+    if (value.empty()) {
+        throw Error(ErrorCode::invalid_argument, "an image's name cannot be empty");
     }
-    if (const std::optional<Exit> sent = run_elsewhere(invocation)) {
-        return *sent;
-    }
-    Invocation local = invocation;
-    local.options.nodes.clear();
-    return local.dry_run ? dry_run(local) : run_here(local);
+    call.job.image = value;
 }
 
 }  // namespace
@@ -122,9 +95,13 @@ Command run_command() {
         setting_flag("--adopt", "PID", "count a running process of yours as part of\nthe job"),
         {"--dry-run", "", "print what would run now, and reserve nothing",
          [](Invocation& call, Text) { call.dry_run = true; }},
-        visible_as_flag()};
+        visible_as_flag(),
+        {"--image", "IMAGE", "run as a Kubernetes Job, in this image", take_image},
+        // What one berth gives another over SSH. An empty group keeps it out of --help.
+        {.name = "--end-with-connection",
+         .take = [](Invocation& call, Text) { call.job.end_with_connection = true; },
+         .group = ""}};
     flags.insert(flags.end(), own.begin(), own.end());
-    std::ranges::move(elsewhere_flags(), std::back_inserter(flags));
     return {.name = "run",
             .summary = "Wait for room, reserve it, and run a command",
             .examples =

@@ -4,7 +4,7 @@
 #include "settings/values.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
-#include "watch/watch_flags.hpp"
+#include "watch_flags.hpp"
 
 #include <algorithm>
 #include <utility>

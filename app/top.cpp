@@ -1,11 +1,10 @@
 // `berth top`: the keys and the scrolling. What it shows is in top_view.cpp.
-#include "fleet/options.hpp"
 #include "report.hpp"
 #include "screen.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 #include "top_view.hpp"
-#include "watch/watch_flags.hpp"
+#include "watch_flags.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -106,10 +105,10 @@ Exit run_top(const Invocation& invocation) {
         Watcher watcher(invocation.options, "", invocation.interval);
         watcher.start();
         LiveView(invocation.out, watcher).run();
-        watcher.stop_or_exit();
+        stop_or_exit(watcher);
         return Exit::yes;
     }
-    const Inventory fleet = discover(with_fleet(invocation.options));
+    const Inventory fleet = settings::discover_fleet(invocation);
     if (invocation.json) {
         print_json(invocation, to_json(fleet));
     } else {

@@ -67,7 +67,7 @@ Cell state_cell(std::string_view state) {
 std::string handle_in(const Inventory& fleet, const Device& device) {
     const bool has_company =
         fleet.nodes.size() > 1 || fleet.devices.front().node != fleet.devices.back().node;
-    return handle(device, has_company && !device.node.empty());
+    return short_name(device, has_company && !device.node.empty());
 }
 
 std::string problems(const Terminal& terminal, const Inventory& fleet) {
@@ -99,7 +99,7 @@ std::string devices(const Terminal& terminal, const Inventory& fleet, const Watc
                  {.heading = "", .drop_order = 8},
                  {.heading = "POWER", .align_right = true, .drop_order = 7}});
     for (const Device& device : fleet.devices) {
-        const auto parts = split(device.memory);
+        const auto parts = split_memory(device.memory);
         const auto history =
             watcher != nullptr ? watcher->history(device.key()) : std::vector<Sample>{};
         Cell heat = number_cell(device.metrics.temperature_c, 1, terminal.unicode() ? "°C" : " C");

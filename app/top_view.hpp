@@ -1,8 +1,8 @@
 // What `berth top` shows, as text that fits the terminal's width.
 #pragma once
 
+#include <berth/watch.hpp>
 #include "terminal.hpp"
-#include "watch/watcher.hpp"
 
 namespace berth::app {
 

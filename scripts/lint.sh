@@ -16,6 +16,7 @@ lint() (
     cd "$root" || exit
     echo "dev: linting" >&2
     sources '*.cpp' '*.hpp' '*.cu' '*.c' '*.h' | xargs clang-format-19 --dry-run --Werror
+    python3 scripts/layers.py
     sources dev .ci/run '*.sh' | xargs shellcheck --external-sources
     if [[ -d $tools/linters ]]; then
         "$tools/linters/bin/ruff" format --check --quiet

@@ -2,8 +2,7 @@
 
 #include <berth/error.hpp>
 
-#include "fleet/address.hpp"
-#include "os/files.hpp"
+#include "settings/values.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 
@@ -17,18 +16,12 @@ std::string read_token(const Settings& settings) {
     if (settings.token_file.empty()) {
         const char* value = std::getenv("BERTH_TOKEN");
         const bool counts = !settings.no_auth && value != nullptr && *value != '\0';
-        return counts ? remote::checked_token(value, "BERTH_TOKEN") : "";
+        return counts ? berth::settings::parse_token(value, "BERTH_TOKEN") : "";
     }
     if (settings.no_auth) {
         throw Error(ErrorCode::invalid_argument, "--no-auth and --token-file exclude each other");
     }
-    std::string written;
-    try {
-        written = os::read_input(settings.token_file, 64_KiB);
-    } catch (const Error& error) {
-        throw Error(error.code(), text::format("{}: {}", settings.token_file, error.what()));
-    }
-    return remote::checked_token(written, settings.token_file);
+    return berth::settings::read_token_file(settings.token_file);
 }
 
 /// Any port will do, since a tunnel changes it.

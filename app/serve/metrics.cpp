@@ -1,4 +1,4 @@
-#include "serve/views.hpp"
+#include "serve/metrics.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 
@@ -51,8 +51,8 @@ Figure figure(std::optional<Bytes> size) {
     return size ? Figure(static_cast<double>(size->count())) : std::nullopt;
 }
 
-Figure figure(std::optional<bool> truth) {
-    return truth ? Figure(*truth ? 1 : 0) : std::nullopt;
+Figure figure(std::optional<bool> flag) {
+    return flag ? Figure(*flag ? 1 : 0) : std::nullopt;
 }
 
 Figure hertz(std::optional<int> megahertz) {

@@ -2,8 +2,8 @@
 
 #include <berth/json.hpp>
 
+#include "serve/metrics.hpp"
 #include "serve/need.hpp"
-#include "serve/views.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -103,9 +103,13 @@ Reply Routes::route(const Request& request) {
     }
     const bool trusted = access_.accepts_token(request);
     if (request.path == "/healthz") {
-        const Health health = watcher_.health();
-        return json_reply(health_json(health, trusted),
-                          health.problem ? Status::unavailable : Status::ok);
+        Health health = watcher_.health();
+        // The cause and the ids are only for a client that may read the inventory.
+        if (!trusted) {
+            health.problem = health.problem ? std::optional("") : std::nullopt;
+            health.resting.clear();
+        }
+        return json_reply(to_json(health), health.problem ? Status::unavailable : Status::ok);
     }
     if (!trusted) {
         const char* problem =
@@ -127,7 +131,7 @@ Reply Routes::route(const Request& request) {
                 .body = shared(to_metrics(*watcher_.own(), watcher_.health()))};
     }
     if (request.path == "/dashboard.json") {
-        return json_reply(dashboard_json(watcher_, interval_, filter_of(request)));
+        return json_reply(to_json(watcher_, filter_of(request)));
     }
     return refusal(Status::not_found, "there is no such route",
                    "the routes are /v1/inventory, /v1/resolve, /metrics, /healthz, "

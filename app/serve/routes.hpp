@@ -1,15 +1,14 @@
 #pragma once
 
+#include <berth/watch.hpp>
 #include "serve/access.hpp"
-#include "watch/watcher.hpp"
 
 namespace berth::app::serve {
 
 /// Answers each request from the watcher's last reading. For one thread.
 class Routes {
 public:
-    Routes(const Watcher& watcher, const Access& access, std::chrono::milliseconds interval)
-        : watcher_(watcher), access_(access), interval_(interval) {}
+    Routes(const Watcher& watcher, const Access& access) : watcher_(watcher), access_(access) {}
 
     Reply answer(const Request& request);
 
@@ -19,7 +18,6 @@ private:
 
     const Watcher& watcher_;
     const Access& access_;
-    std::chrono::milliseconds interval_;
 
     std::shared_ptr<const Inventory> written_;
     std::shared_ptr<const std::string> inventory_json_;

@@ -1,6 +1,6 @@
 #include "terminal.hpp"
 
-#include "os/windows/unicode.hpp"
+#include <windows.h>
 
 #include <fcntl.h>
 #include <io.h>
@@ -55,7 +55,14 @@ std::vector<std::string> start_in_utf8(int /*argc*/, char** /*argv*/) {
     wchar_t** wide = ::CommandLineToArgvW(::GetCommandLineW(), &count);
     std::vector<std::string> arguments;
     for (int index = 1; index < count; ++index) {
-        arguments.push_back(os::to_utf8(wide[index]));
+        const auto convert = [&](char* buffer, int size) {
+            return ::WideCharToMultiByte(CP_UTF8, 0, wide[index], -1, buffer, size, nullptr,
+                                         nullptr);
+        };
+        std::string& argument =
+            arguments.emplace_back(static_cast<std::size_t>(convert(nullptr, 0)), '\0');
+        convert(argument.data(), static_cast<int>(argument.size()));
+        argument.pop_back();  // the final NUL
     }
     ::LocalFree(wide);
     return arguments;

@@ -141,7 +141,7 @@ int berth_reserve(const char* arguments, const berth_stop* stop, berth_lease** l
         refuse_null(static_cast<const void*>(lease), "lease");
         berth::Lease granted = berth::calls::reserve(
             parsed(arguments), stop != nullptr ? stop->source.get_token() : std::stop_token{});
-        Answer outcome{Status::yes, berth::calls::describe(granted)};
+        Answer outcome{Status::yes, berth::to_json(granted)};
         *lease = new berth_lease{std::move(granted)};
         return outcome;
     });
@@ -151,7 +151,7 @@ int berth_lease_adopt(berth_lease* lease, int pid, char** answer) {
     return answered(answer, [&] {
         refuse_null(lease, "lease");
         lease->value.adopt(pid);
-        return Answer{Status::yes, berth::calls::describe(lease->value)};
+        return Answer{Status::yes, berth::to_json(lease->value)};
     });
 }
 

@@ -1,9 +1,9 @@
 #include "calls.hpp"
 
 #include <berth/facts.hpp>
+#include <berth/json.hpp>
 
-#include "core/json_output.hpp"
-#include "os/system.hpp"
+#include "settings/embedding.hpp"
 
 namespace berth::calls {
 namespace {
@@ -12,9 +12,8 @@ using settings::Settings;
 using settings::Status;
 using settings::Topic;
 
-/// The program is looked for beside this library, whose place is noted before the host can chdir.
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): only where no memory is left at all
-[[maybe_unused]] const bool knows_own_place = os::own_module().has_value();
+[[maybe_unused]] const bool knows_own_place = settings::note_own_location();
 
 Settings read(const Arguments& arguments, settings::Topics topics, bool discovers) {
     if (discovers) {
@@ -65,16 +64,6 @@ Lease reserve(const Arguments& arguments, std::stop_token stop,
     asked.reserve.stop = std::move(stop);
     asked.reserve.on_wait = std::move(on_wait);
     return berth::reserve(asked.need, asked.reserve, asked.options);
-}
-
-std::string describe(const Lease& lease) {
-    return json_document([&](json::Writer& writer) {
-        writer.member("id", lease.id());
-        writer.member("devices", lease.devices());
-        writer.member("environment", lease.environment());
-        writer.member("argv", lease.argv());
-        writer.member("hints", lease.hints());
-    });
 }
 
 }  // namespace berth::calls

@@ -24,6 +24,4 @@ Answer tune(const Inventory* inventory, const Arguments& arguments);
 Lease reserve(const Arguments& arguments, std::stop_token stop,
               std::function<void(const std::string&)> on_wait = {});
 
-std::string describe(const Lease& lease);
-
 }  // namespace berth::calls

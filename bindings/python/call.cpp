@@ -1,6 +1,6 @@
 #include "call.hpp"
 
-#include "os/system.hpp"
+#include "settings/embedding.hpp"
 
 #include <unistd.h>
 
@@ -44,9 +44,10 @@ struct Call::Shared {
     }
 };
 
-Call::Call(int pipe, Work work) : shared_(std::make_shared<Shared>()) {
-    if (!os::start_thread(
-            [shared = shared_, pipe, work = std::move(work)] { shared->run(pipe, work); })) {
+Call::Call(int pipe, const std::string& prefix, Work work) : shared_(std::make_shared<Shared>()) {
+    if (!settings::start_python_call(prefix, [shared = shared_, pipe, work = std::move(work)] {
+            shared->run(pipe, work);
+        })) {
         ::close(pipe);
         throw Error(ErrorCode::system, "no thread can be started", "check the limit on processes");
     }

@@ -19,7 +19,7 @@ public:
     using Work = std::function<Result(std::stop_token, Tell)>;
 
     /// Takes over `pipe`, and writes a byte to it for any news and at the end. Throws Error.
-    Call(int pipe, Work work);
+    Call(int pipe, const std::string& prefix, Work work);
 
     [[nodiscard]] bool is_done() const;
     std::optional<std::string> take_news();

@@ -16,7 +16,7 @@ namespace nb = nanobind;
 class ObjectBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ObjectBuilder> {
 public:
     bool Null() { return add(nb::none()); }
-    bool Bool(bool truth) { return add(nb::bool_(truth)); }
+    bool Bool(bool flag) { return add(nb::bool_(flag)); }
     bool Int(int number) { return Int64(number); }
     bool Uint(unsigned number) { return Uint64(number); }
     bool Int64(std::int64_t number) { return add(nb::int_(number)); }

@@ -3,7 +3,6 @@
 
 #include "call.hpp"
 #include "from_json.hpp"
-#include "os/posix/own_environment.hpp"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -67,15 +66,11 @@ calls::Arguments arguments_of(const Keywords& keywords) {
 Call start(int pipe, const std::string& name, const Keywords& keywords,
            const std::optional<std::string>& saved, const nb::bytes& prefix) {
     const calls::Arguments arguments = arguments_of(keywords);
-    // Copied while the GIL keeps other threads from os.environ.
-    const auto variables = std::make_shared<os::Environment>(os::environment());
-    // The Python that counts is this one, whether or not it was activated.
-    (*variables)["VIRTUAL_ENV"] = text_of(prefix);
-    return {pipe, [=](std::stop_token stop, Call::Tell tell) -> Call::Result {
-                os::use_on_this_thread(variables);
+    // The environment is copied here, while the GIL keeps other threads from os.environ.
+    return {pipe, text_of(prefix), [=](std::stop_token stop, Call::Tell tell) -> Call::Result {
                 if (name == "reserve") {
                     Lease lease = calls::reserve(arguments, std::move(stop), std::move(tell));
-                    return {calls::describe(lease), std::move(lease)};
+                    return {to_json(lease), std::move(lease)};
                 }
                 if (!saved) {
                     return {answer_to(name, arguments, nullptr)};

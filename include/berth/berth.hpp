@@ -23,4 +23,6 @@
 #include <berth/model.hpp>
 #include <berth/requirement.hpp>
 #include <berth/resolve.hpp>
+#include <berth/run.hpp>
 #include <berth/tune.hpp>
+#include <berth/watch.hpp>

@@ -15,6 +15,12 @@ namespace berth {
 /// Throws Error where it names none, or several.
 [[nodiscard]] Device find_device(const Inventory& inventory, std::string_view name = {});
 
+/// What the tables call the device, and find_device() takes: "cuda:1", or "box/cuda:1".
+[[nodiscard]] std::string short_name(const Device& device, bool with_node = false);
+
+/// The product's name or, where that is unknown, a word for what it is.
+[[nodiscard]] std::string display_name(const Device& device);
+
 /// One fact, for people to read.
 struct Fact {
     std::string key{};                   ///< Its JSON path: "memory.total_bytes".

@@ -78,7 +78,7 @@ struct LeaseRecord {
     friend bool operator==(const LeaseRecord&, const LeaseRecord&) = default;
 };
 
-/// Something that went wrong or deserves notice, with its cure.
+/// Something that went wrong or deserves notice, with what to do about it.
 struct Diagnostic {
     std::string source{};
     Level level{};

@@ -88,4 +88,6 @@ private:
 [[nodiscard]] Lease reserve(const Requirement& need, const ReserveOptions& how = {},
                             const Options& options = {});
 
+[[nodiscard]] std::string to_json(const Lease& lease);
+
 }  // namespace berth

@@ -60,6 +60,9 @@ private:
 /// Throws Error for a requirement that contradicts itself or names a device ambiguously.
 [[nodiscard]] Resolution resolve(const Inventory& inventory, const Requirement& need);
 
+/// Whether nothing keeps a process on the chosen GPUs, though their node has others.
+[[nodiscard]] bool lacks_pin(const Resolution& resolution, const Inventory& inventory);
+
 // These discover first, waking sleeping GPUs to read their free memory. They are thread-safe.
 
 [[nodiscard]] Resolution resolve(const Requirement& need, const Options& options = {});

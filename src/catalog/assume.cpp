@@ -18,8 +18,8 @@ constexpr std::size_t max_devices = 999;
 constexpr std::size_t max_name_size = 200;
 constexpr std::string_view digits = "0123456789";
 
-[[noreturn]] void refuse(std::string_view name, const std::string& problem,
-                         const std::string& hint = "") {
+[[noreturn]] void throw_error(std::string_view name, const std::string& problem,
+                              const std::string& hint = "") {
     throw Error(ErrorCode::invalid_argument,
                 text::format("--assume: '{}' {}", text::excerpt(name), problem), hint);
 }
@@ -189,13 +189,14 @@ Choice choose(std::string_view written, std::string name) {
     if (rows.empty()) {
         const auto near_misses =
             spellings(rows_with(simplify_name(name), [](const std::string&) { return true; }));
-        refuse(written, "is not in the catalog",
-               near_misses.empty() ? R"(write a product's name, as in "RTX 4090" or "2x H100 PCIe")"
-                                   : "it has " + text::excerpt(text::join(near_misses, ", "), 600));
+        throw_error(written, "is not in the catalog",
+                    near_misses.empty()
+                        ? R"(write a product's name, as in "RTX 4090" or "2x H100 PCIe")"
+                        : "it has " + text::excerpt(text::join(near_misses, ", "), 600));
     }
     if (const auto candidates = spellings(rows); candidates.size() > 1) {
-        refuse(written,
-               "is ambiguous; it could be " + text::excerpt(text::join(candidates, ", "), 1000));
+        throw_error(written, "is ambiguous; it could be " +
+                                 text::excerpt(text::join(candidates, ", "), 1000));
     }
     return choice;
 }
@@ -247,8 +248,8 @@ std::vector<Device> assume(const std::vector<std::string>& names) {
         std::string name = text::lower(text::trim(written).substr(0, max_name_size));
         const std::size_t count = take_count(name);
         if (count == 0 || count > max_devices - assumed.size()) {
-            refuse(written,
-                   text::format("must bring the devices to between 1 and {}", max_devices));
+            throw_error(written,
+                        text::format("must bring the devices to between 1 and {}", max_devices));
         }
         Device device = idle_device(choose(written, without_chip(name)));
         for (std::size_t copy = 0; copy < count; ++copy) {

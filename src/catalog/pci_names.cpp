@@ -7,8 +7,8 @@ namespace berth::catalog {
 namespace {
 
 /// The list is no fact of a machine, so a replay without one may use this machine's.
-std::string read_database(const os::Machine& surveyed) {
-    for (const os::Machine& machine : {surveyed, os::Machine::live()}) {
+std::string read_database(const os::Machine& probed) {
+    for (const os::Machine& machine : {probed, os::Machine::live()}) {
         for (const char* folder : {"/usr/share/misc", "/usr/share/hwdata", "/usr/share"}) {
             if (auto database = machine.read(text::concat(folder, "/pci.ids"))) {
                 return std::move(*database);

@@ -30,7 +30,7 @@ struct Program : Resource {
     KernelInfo info{};
 };
 
-struct Outcome {
+struct WorkResult {
     std::optional<std::string> failure{};
     std::chrono::nanoseconds duration{};  ///< Of a kernel.
 };
@@ -39,7 +39,7 @@ struct Outcome {
 class Marker : public Resource {
 public:
     /// Empty while the work has not ended.
-    [[nodiscard]] virtual std::optional<Outcome> poll() = 0;
+    [[nodiscard]] virtual std::optional<WorkResult> poll() = 0;
     virtual void wait() = 0;
 };
 

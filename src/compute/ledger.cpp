@@ -46,7 +46,7 @@ Queue::Done Ledger::mark() {
     return submit({}, [](Queue& queue) { return queue.mark(); });
 }
 
-void Ledger::account(const Work& work, Outcome outcome) {
+void Ledger::account(const Work& work, WorkResult outcome) {
     if (work.call && !outcome.failure) {
         const std::lock_guard lock(work.call->mutex);
         outcome.failure = work.call->failure;
@@ -73,7 +73,7 @@ void Ledger::count_ended() {
     const std::lock_guard lock(mutex_);
     while (!pending_.empty()) {
         Work& work = pending_.front();
-        std::optional<Outcome> outcome = work.end->poll();
+        std::optional<WorkResult> outcome = work.end->poll();
         if (!outcome) {
             break;
         }

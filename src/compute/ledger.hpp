@@ -52,7 +52,7 @@ public:
 private:
     /// Counts the work that has ended, but frees nothing: that can wait for the whole device.
     void count_ended();
-    void account(const Work& work, Outcome outcome);
+    void account(const Work& work, WorkResult outcome);
 
     std::unique_ptr<Queue> queue_;
     std::shared_ptr<Tally> tally_;

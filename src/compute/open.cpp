@@ -23,18 +23,19 @@ Opener opener_for(Accelerator accelerator) {
     }
 }
 
-[[noreturn]] void refuse(const Device& device, std::string_view why, const std::string& hint = {}) {
+[[noreturn]] void throw_error(const Device& device, std::string_view why,
+                              const std::string& hint = {}) {
     throw Error(ErrorCode::unsupported, text::format("cannot open {}: {}", label(device), why),
                 hint);
 }
 
 void check_reachable(const Device& device) {
     if (device.location == Location::network || device.node != os::host_name()) {
-        refuse(device, "it is not a device of this machine");
+        throw_error(device, "it is not a device of this machine");
     }
     // A busy device may be held by this very process, so its driver decides.
     if (!device.usable() && device.status != DeviceStatus::busy) {
-        refuse(device, device.status_reason.value_or("it cannot take work"));
+        throw_error(device, device.status_reason.value_or("it cannot take work"));
     }
 }
 
@@ -46,10 +47,12 @@ Context open(const Device& device, Accelerator accelerator) {
     check_reachable(device);
     const Opener opener = opener_for(accelerator);
     if (opener == nullptr) {
-        refuse(device, text::format("berth has no {} back end", to_string(accelerator)), back_ends);
+        throw_error(device, text::format("berth has no {} back end", to_string(accelerator)),
+                    back_ends);
     }
     if (!device.reachable_by(accelerator)) {
-        refuse(device, text::format("accelerator '{}' does not reach it", to_string(accelerator)));
+        throw_error(device,
+                    text::format("accelerator '{}' does not reach it", to_string(accelerator)));
     }
     return Context(std::make_shared<compute::Session>(device, accelerator, opener(device)));
 }
@@ -73,7 +76,7 @@ Context open(const Device& device) {
     if (first_refusal) {
         std::rethrow_exception(first_refusal);
     }
-    refuse(device, "none of berth's back ends reaches it", back_ends);
+    throw_error(device, "none of berth's back ends reaches it", back_ends);
 }
 
 }  // namespace berth

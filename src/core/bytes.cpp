@@ -27,8 +27,8 @@ std::optional<std::uint64_t> unit_size(std::string_view written) {
     return std::uint64_t{1} << (10 * (letter + 1));
 }
 
-[[noreturn]] void refuse(std::string_view written, std::string_view problem,
-                         const std::string& hint = "write it as 8GiB, 7.5GB or 512MiB") {
+[[noreturn]] void throw_error(std::string_view written, std::string_view problem,
+                              const std::string& hint = "write it as 8GiB, 7.5GB or 512MiB") {
     throw Error(ErrorCode::invalid_argument,
                 text::format("'{}' {}", text::excerpt(written), problem), hint);
 }
@@ -40,25 +40,25 @@ Bytes parse_bytes(std::string_view text) {
     const std::string_view amount = written.substr(0, written.find_first_not_of("0123456789."));
     const std::string_view unit = text::trim(written.substr(amount.size()));
     if (!amount.empty() && unit.starts_with(',')) {
-        refuse(written, "has a comma, which could mark decimals or thousands",
-               "use a point for decimals and nothing for thousands: 7.5GiB, 8192MiB");
+        throw_error(written, "has a comma, which could mark decimals or thousands",
+                    "use a point for decimals and nothing for thousands: 7.5GiB, 8192MiB");
     }
     const auto value = text::number(amount);
     const auto scale = unit_size(unit);
     if (!value || !scale) {
-        refuse(written, "is not a size");
+        throw_error(written, "is not a size");
     }
     const double exact = *value * static_cast<double>(*scale);
     if (exact >= 0x1p63) {
-        refuse(written, "is too large a size");
+        throw_error(written, "is too large a size");
     }
     // A whole number skips floating point, which would round it above 2^53.
     const auto whole = text::integer<std::uint64_t>(amount);
     const Bytes size{whole ? *whole * *scale : static_cast<std::uint64_t>(std::ceil(exact))};
     if (unit.empty() && size < 1_MiB) {
-        refuse(written, "has no unit, so it would mean bytes",
-               size == Bytes{} ? "to ask for no memory, leave the size out"
-                               : text::format("did you mean {0}GiB or {0}MiB?", amount));
+        throw_error(written, "has no unit, so it would mean bytes",
+                    size == Bytes{} ? "to ask for no memory, leave the size out"
+                                    : text::format("did you mean {0}GiB or {0}MiB?", amount));
     }
     return size;
 }

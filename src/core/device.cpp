@@ -37,6 +37,28 @@ bool draws_on_host(const Device& device) {
     return memory.unified == true && !carved_out;
 }
 
+std::string short_name(const Device& device, bool with_node) {
+    const std::string node = with_node ? device.node + "/" : "";
+    if (device.type != DeviceType::cpu && !device.accelerators.empty()) {
+        const auto ordinal = device.ordinals.find(device.accelerators.front());
+        if (ordinal != device.ordinals.end()) {
+            return text::format("{}{}:{}", node, to_string(ordinal->first), ordinal->second);
+        }
+    }
+    const bool is_long_uuid = device.id.size() == 40 && device.id == device.uuid;
+    if (device.pci && !device.parent) {
+        return node + *device.pci;
+    }
+    return node + (is_long_uuid ? device.id.substr(0, 12) : device.id);
+}
+
+std::string display_name(const Device& device) {
+    if (!device.name.empty()) {
+        return device.name;
+    }
+    return text::concat("unknown ", device.type ? to_string(*device.type) : "device");
+}
+
 const std::string& label(const Device& device) {
     return device.name.empty() ? device.id : device.name;
 }

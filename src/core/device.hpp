@@ -1,7 +1,7 @@
 // Questions about a device that several stages ask.
 #pragma once
 
-#include <berth/device.hpp>
+#include <berth/facts.hpp>
 
 namespace berth {
 

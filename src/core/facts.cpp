@@ -62,7 +62,7 @@ struct InWords {
     const Unit& unit;
 
     std::string operator()(const std::string& text) const { return text; }
-    std::string operator()(bool truth) const { return truth ? "yes" : "no"; }
+    std::string operator()(bool flag) const { return flag ? "yes" : "no"; }
     std::string operator()(const Process& process) const {
         const std::string used = process.used_bytes ? ", " + to_string(*process.used_bytes) : "";
         return text::format("{} (pid {}{})", process.name.value_or("unnamed"), process.pid, used);

@@ -24,16 +24,16 @@ void read(Value value, std::string& text) {
     text = value.text().value_or("");
 }
 
-void read(Value value, bool& truth) {
-    truth = value.truth().value_or(false);
+void read(Value value, bool& flag) {
+    flag = value.as_bool().value_or(false);
 }
 
 void read(Value value, int& number) {
-    number = static_cast<int>(value.count(INT_MAX).value_or(0));
+    number = static_cast<int>(value.as_uint(INT_MAX).value_or(0));
 }
 
 void read(Value value, std::uint64_t& number) {
-    number = value.count().value_or(0);
+    number = value.as_uint().value_or(0);
 }
 
 void read(Value value, double& number) {
@@ -41,12 +41,12 @@ void read(Value value, double& number) {
 }
 
 void read(Value value, Bytes& size) {
-    size = Bytes{value.count().value_or(0)};
+    size = Bytes{value.as_uint().value_or(0)};
 }
 
 void read(Value value, ComputeCapability& capability) {
     if (!value.is_object() || value["major"].is_null() || value["minor"].is_null()) {
-        value.refuse(R"(must look like {"major": 8, "minor": 9})");
+        value.throw_error(R"(must look like {"major": 8, "minor": 9})");
     }
     read(value["major"], capability.major);
     read(value["minor"], capability.minor);
@@ -242,18 +242,19 @@ void read(Value value, Diagnostic& diagnostic) {
 template <class Record>
 void append(Value value, std::vector<Record>& records) {
     if (!value.is_object()) {
-        value.refuse("must be an object");
+        value.throw_error("must be an object");
     }
     if (records.size() == max_records) {
-        value.refuse(text::format("is past the limit of {} entries", max_records));
+        value.throw_error(text::format("is past the limit of {} entries", max_records));
     }
     read(value, records.emplace_back());
 }
 
 void check_schema(Value root) {
-    if (root.is_object() && root["schema"].count().value_or(json::schema) != json::schema) {
-        root["schema"].refuse(text::format("is {}, but this berth reads only schema {}",
-                                           root["schema"].count().value_or(0), json::schema));
+    if (root.is_object() && root["schema"].as_uint().value_or(json::schema) != json::schema) {
+        root["schema"].throw_error(text::format("is {}, but this berth reads only schema {}",
+                                                root["schema"].as_uint().value_or(0),
+                                                json::schema));
     }
 }
 
@@ -264,7 +265,7 @@ void check_shape(Value root) {
     }
     for (const std::string_view key : {"devices", "runtimes", "nodes", "leases", "diagnostics"}) {
         if (!root[key].is_null() && !root[key].is_array()) {
-            root[key].refuse("must be an array");
+            root[key].throw_error("must be an array");
         }
     }
 }
@@ -273,7 +274,7 @@ void read_record(std::string_view array, Value record, bool needs_ids, Inventory
     if (array == "devices") {
         append(record, inventory.devices);
         if (needs_ids && inventory.devices.back().id.empty()) {
-            record.refuse(R"(has no "id")");
+            record.throw_error(R"(has no "id")");
         }
     } else if (array == "runtimes") {
         append(record, inventory.runtimes);
@@ -308,7 +309,7 @@ Inventory read_inventory(std::string_view json, bool needs_ids) {
         throw Error(*fault);
     }
     check_shape(root);
-    inventory.complete = root["complete"].truth().value_or(true);
+    inventory.complete = root["complete"].as_bool().value_or(true);
     read(root["observed_at"], inventory.observed_at);
     return inventory;
 }

@@ -18,9 +18,6 @@ void write(json::Writer& writer, const LeaseRecord& lease);
 void write(json::Writer& writer, const Diagnostic& diagnostic);
 void write(json::Writer& writer, const Rejection& rejection);
 
-/// The inventory's leases and diagnostics alone.
-std::string leases_to_json(const Inventory& inventory);
-
 /// A probe's report: an inventory without the facts that are unknown.
 std::string report_to_json(const Inventory& report);
 

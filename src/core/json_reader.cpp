@@ -52,7 +52,7 @@ public:
         : document_(document), read_record_(read_record) {}
 
     bool Null() { return scalar(Kind::null, {}); }
-    bool Bool(bool truth) { return scalar(Kind::truth, truth ? "true" : "false"); }
+    bool Bool(bool flag) { return scalar(Kind::boolean, flag ? "true" : "false"); }
     bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
         return scalar(Kind::number, {text, size});
     }
@@ -181,8 +181,8 @@ bool Value::is_null() const {
     return document_ == nullptr || document_->entries_[index_].kind == Document::Kind::null;
 }
 
-bool Value::is_truth() const {
-    return !is_null() && document_->entries_[index_].kind == Document::Kind::truth;
+bool Value::is_bool() const {
+    return !is_null() && document_->entries_[index_].kind == Document::Kind::boolean;
 }
 
 bool Value::is_text() const {
@@ -224,14 +224,14 @@ std::vector<Value> Value::children() const {
 
 std::vector<Value> Value::members() const {
     if (!is_null() && !is_object()) {
-        refuse("must be an object");
+        throw_error("must be an object");
     }
     return children();
 }
 
 std::vector<Value> Value::items() const {
     if (!is_null() && !is_array()) {
-        refuse("must be an array");
+        throw_error("must be an array");
     }
     return children();
 }
@@ -250,17 +250,17 @@ std::optional<std::string_view> Value::text() const {
         return std::nullopt;
     }
     if (!is_text()) {
-        refuse("must be a string");
+        throw_error("must be a string");
     }
     return written();
 }
 
-std::optional<bool> Value::truth() const {
+std::optional<bool> Value::as_bool() const {
     if (is_null()) {
         return std::nullopt;
     }
-    if (!is_truth()) {
-        refuse("must be true or false");
+    if (!is_bool()) {
+        throw_error("must be true or false");
     }
     return written() == "true";
 }
@@ -272,12 +272,12 @@ std::optional<double> Value::number() const {
     const bool is_number = document_->entries_[index_].kind == Document::Kind::number;
     const auto value = is_number ? text::number(written()) : std::nullopt;
     if (!value) {
-        refuse("must be a number");
+        throw_error("must be a number");
     }
     return value;
 }
 
-std::optional<std::uint64_t> Value::count(std::uint64_t most) const {
+std::optional<std::uint64_t> Value::as_uint(std::uint64_t most) const {
     if (is_null()) {
         return std::nullopt;
     }
@@ -290,13 +290,13 @@ std::optional<std::uint64_t> Value::count(std::uint64_t most) const {
         }
     }
     if (!whole || *whole > most) {
-        refuse(text::format("must be a whole number from 0 to {}, not {}", most,
-                            text::excerpt(written())));
+        throw_error(text::format("must be a whole number from 0 to {}, not {}", most,
+                                 text::excerpt(written())));
     }
     return whole;
 }
 
-void Value::refuse(std::string_view problem) const {
+void Value::throw_error(std::string_view problem) const {
     std::string place;
     for (std::uint32_t at = index_; at != 0; at = document_->entries_[at].parent) {
         const Document::Entry& entry = document_->entries_[at];

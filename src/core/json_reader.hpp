@@ -22,7 +22,7 @@ class Document;
 class Value {
 public:
     [[nodiscard]] bool is_null() const;
-    [[nodiscard]] bool is_truth() const;
+    [[nodiscard]] bool is_bool() const;
     [[nodiscard]] bool is_text() const;
     [[nodiscard]] bool is_object() const;
     [[nodiscard]] bool is_array() const;
@@ -35,12 +35,12 @@ public:
     [[nodiscard]] std::vector<Value> items() const;
 
     [[nodiscard]] std::optional<std::string_view> text() const;
-    [[nodiscard]] std::optional<bool> truth() const;
+    [[nodiscard]] std::optional<bool> as_bool() const;
     [[nodiscard]] std::optional<double> number() const;
-    [[nodiscard]] std::optional<std::uint64_t> count(std::uint64_t most = UINT64_MAX) const;
+    [[nodiscard]] std::optional<std::uint64_t> as_uint(std::uint64_t most = UINT64_MAX) const;
 
     /// Throws an Error that starts with the value's place: "devices[2].id must be ...".
-    [[noreturn]] void refuse(std::string_view problem) const;
+    [[noreturn]] void throw_error(std::string_view problem) const;
 
 private:
     friend class Document;
@@ -68,7 +68,7 @@ private:
     friend class Value;
     class Builder;
 
-    enum class Kind : std::uint8_t { null, truth, number, text, array, object };
+    enum class Kind : std::uint8_t { null, boolean, number, text, array, object };
 
     struct Entry {
         Kind kind;

@@ -86,8 +86,8 @@ void Writer::value(std::string_view text) {
     state_->writer.String(mended.data(), static_cast<rapidjson::SizeType>(mended.size()));
 }
 
-void Writer::value(bool truth) {
-    state_->writer.Bool(truth);
+void Writer::value(bool flag) {
+    state_->writer.Bool(flag);
 }
 
 void Writer::value(int number) {

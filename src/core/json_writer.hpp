@@ -34,7 +34,7 @@ public:
 
     void value(std::string_view text);
     void value(const char* text) { value(std::string_view(text)); }
-    void value(bool truth);
+    void value(bool flag);
     void value(int number);
     void value(std::uint64_t number);
     void value(double number);

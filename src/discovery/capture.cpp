@@ -3,7 +3,7 @@
 #include "core/json_output.hpp"
 #include "discovery/anonymize.hpp"
 #include "discovery/capture_format.hpp"
-#include "discovery/survey.hpp"
+#include "discovery/discovery.hpp"
 #include "discovery/visibility.hpp"
 #include "probes/probe.hpp"
 #include "support/format.hpp"
@@ -144,14 +144,15 @@ Inventory capture(const std::string& folder, const Options& options) {
             recording.files[discovery::answer_path(probe.name)] = report_to_json(answer) + "\n";
         }
     }
-    complete(recording, machine, discovery::conclude(reports, machine));
+    complete(recording, machine, discovery::build_inventory(reports, machine));
     try {
         write_folder(utf8_path(folder), recording);
     } catch (const fs::filesystem_error& error) {
         throw Error(ErrorCode::system, text::format("cannot write the capture to '{}': {}", folder,
                                                     error.code().message()));
     }
-    return discover({.timeout = std::max(options.timeout, Options{}.timeout), .root = folder});
+    return discovery::probe_machine(
+        {.timeout = std::max(options.timeout, Options{}.timeout), .root = folder});
 }
 
 }  // namespace berth

@@ -14,11 +14,11 @@ os::Environment read_manifest(const std::string& json) {
     const json::Document document(json);
     const json::Value format = document.root()["format"];
     if (format.is_null()) {
-        document.root().refuse(R"(has no "format")");
+        document.root().throw_error(R"(has no "format")");
     }
-    if (format.count() != capture_format) {
-        format.refuse(text::format("is {}, but this berth reads only format {}",
-                                   format.count().value_or(0), capture_format));
+    if (format.as_uint() != capture_format) {
+        format.throw_error(text::format("is {}, but this berth reads only format {}",
+                                        format.as_uint().value_or(0), capture_format));
     }
     os::Environment variables;
     for (const json::Value variable : document.root()["variables"].members()) {

@@ -11,6 +11,6 @@ std::optional<std::string> find_helper(const std::optional<std::string>& given);
 
 /// Whatever goes wrong becomes a diagnostic, beside the findings that came before it.
 void run_in_helper(const probes::Probe& probe, const std::string& program, const Cache& cache,
-                   const probes::Survey& survey);
+                   const probes::ProbeContext& context);
 
 }  // namespace berth::discovery

@@ -40,7 +40,7 @@ std::optional<Measured> parse(const std::string& content, const Device& device) 
         }
         Measured measured;
         for (const auto& [key, member] : figures) {
-            measured.*member = document.root()[key].count();
+            measured.*member = document.root()[key].as_uint();
         }
         return measured;
     } catch (const Error&) {

@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using probes::Probe;
-using probes::Survey;
+using probes::ProbeContext;
 
 /// Probes that a call gave up on, and whose threads have not come back. A bit for each.
 std::atomic<std::uint64_t> stuck_threads = 0;
@@ -53,9 +53,9 @@ bool confirms(const Inventory& live, const Inventory& stored) {
 }
 
 /// One call's state. Its threads share it, since one that is stuck outlives the call.
-class Round : public std::enable_shared_from_this<Round> {
+class ProbeRun : public std::enable_shared_from_this<ProbeRun> {
 public:
-    Round(const os::Machine& machine, const Options& options, Extras extras)
+    ProbeRun(const os::Machine& machine, const Options& options, Extras extras)
         : machine_(machine),
           options_(options),
           extras_(std::move(extras)),
@@ -97,7 +97,7 @@ private:
         return machine_.is_live() ? std::uint64_t{1} << index : 0;
     }
 
-    Survey survey_for(std::size_t index) {
+    ProbeContext context_for(std::size_t index) {
         // Children are stopped a little early, which leaves time to collect them.
         const os::Deadline early = deadline_ - std::min(options_.timeout / 10, 100ms);
         const Probe& probe = probes::all()[index];
@@ -138,17 +138,17 @@ private:
         if (probe.kind == Probe::Kind::checkup && !extras_.checkups) {
             return;
         }
-        const Survey survey = survey_for(index);
+        const ProbeContext context = context_for(index);
         if ((stuck_threads & stuck_bit(index)) != 0) {
-            survey.fail("timed_out",
-                        text::format("{} is still stuck in an earlier call", probe.name),
-                        std::string(probe.cure));
+            context.fail("timed_out",
+                         text::format("{} is still stuck in an earlier call", probe.name),
+                         std::string(probe.hint));
             return;
         }
         try {
-            machine_.is_live() ? probe_live(index, survey) : replay(probe, survey);
+            machine_.is_live() ? probe_live(index, context) : replay(probe, context);
         } catch (const std::exception& error) {
-            survey.fail("crashed", error.what(), "");
+            context.fail("crashed", error.what(), "");
         }
     }
 
@@ -176,79 +176,82 @@ private:
         report.diagnostics.push_back(
             {std::string(probe.name), Level::error, "timed_out",
              text::format("{} timed out", probe.name),
-             std::string(probe.cure.empty() ? "raise --timeout" : probe.cure)});
+             std::string(probe.hint.empty() ? "raise --timeout" : probe.hint)});
         return report;
     }
 
-    void replay(const Probe& probe, const Survey& survey) const {
+    void replay(const Probe& probe, const ProbeContext& context) const {
         if (!probe.reads_only_kernel() || machine_.exists(answer_path(probe.name))) {
-            survey.pass_on(read_answer(machine_, probe.name));
-        } else if (probe.plan == nullptr || probe.plan(survey).wanted) {
-            probe.run(survey);
+            context.pass_on(read_answer(machine_, probe.name));
+        } else if (probe.plan == nullptr || probe.plan(context).wanted) {
+            probe.run(context);
         }
     }
 
-    void probe_live(std::size_t index, const Survey& survey) {
+    void probe_live(std::size_t index, const ProbeContext& context) {
         const Probe& probe = probes::all()[index];
-        const probes::Plan plan = probe.plan != nullptr ? probe.plan(survey) : probes::Plan{true};
+        const probes::ProbePlan plan =
+            probe.plan != nullptr ? probe.plan(context) : probes::ProbePlan{true};
         if (!plan.wanted || (probe.reads_only_kernel() && !os::has_kernel_files())) {
             return;
         }
         slots_[index].asked = true;
-        const bool lets_sleep = plan.would_wake && !survey.may_wake;
+        const bool lets_sleep = plan.would_wake && !context.may_wake;
         const bool uses_cache = plan.cache_key && !extras_.recording;
         // The doctor asks afresh, and so also mends a stale entry.
         auto stored = uses_cache && !extras_.checkups ? cache_.load(probe.name, *plan.cache_key)
                                                       : std::nullopt;
         if (stored && (lets_sleep || is_confirmed(probe, *stored))) {
-            survey.pass_on(std::move(*stored));
+            context.pass_on(std::move(*stored));
             return;
         }
-        if (lets_sleep || (plan.wakes_every_gpu && !survey.may_wake &&
+        if (lets_sleep || (plan.wakes_every_gpu && !context.may_wake &&
                            probes::pci::any_asleep(probes::pci::compute_functions(machine_)))) {
-            survey.diagnose(Level::info, "asleep",
-                            text::format("{} was not asked, to let a GPU sleep", probe.name), "");
+            context.diagnose(Level::info, "asleep",
+                             text::format("{} was not asked, to let a GPU sleep", probe.name), "");
             return;
         }
-        execute(probe, survey);
+        execute(probe, context);
         // Only this thread writes the slot, so it can read it without the lock.
         if (uses_cache && worth_keeping(slots_[index].report)) {
             cache_.store(probe.name, *plan.cache_key, slots_[index].report);
         }
     }
 
-    /// Waits for the probe's witness, but keeps half of the time to ask afresh.
+    /// Waits for the probe's cache validator, but keeps half of the time to ask afresh.
     bool is_confirmed(const Probe& probe, const Inventory& stored) {
-        const auto witness = std::ranges::find(probes::all(), probe.witness, &Probe::name);
-        if (witness == probes::all().end()) {
+        const auto validator =
+            std::ranges::find(probes::all(), probe.cache_validator, &Probe::name);
+        if (validator == probes::all().end()) {
             return true;
         }
-        const Slot& slot = slots_[static_cast<std::size_t>(witness - probes::all().begin())];
+        const Slot& slot = slots_[static_cast<std::size_t>(validator - probes::all().begin())];
         add_workers(1);
         std::unique_lock lock(mutex_);
         one_done_.wait_until(lock, deadline_ - options_.timeout / 2, [&] { return slot.done; });
         return slot.done && (!slot.asked || confirms(slot.report, stored));
     }
 
-    void execute(const Probe& probe, const Survey& survey) {
+    void execute(const Probe& probe, const ProbeContext& context) {
         const bool recorded = extras_.recording && probe.reads_only_kernel();
         if (probe.kind == Probe::Kind::kernel || probe.kind == Probe::Kind::software || recorded) {
-            probe.run(survey);
+            probe.run(context);
             return;
         }
         add_workers(1);  // this one is about to wait
         if (const auto helper = find_helper(options_.program)) {
-            run_in_helper(probe, *helper, cache_, survey);
+            run_in_helper(probe, *helper, cache_, context);
             return;
         }
         const bool harmless = probe.kind < Probe::Kind::runtime;
-        survey.diagnose(Level::warning, "not_isolated",
-                        text::format("the berth program was not found, so {} was {}", probe.name,
-                                     harmless ? "probed on a thread of this process" : "not asked"),
-                        "install it, give its path as the option `program`, or in C++ call "
-                        "berth::host_probes() in main()");
+        context.diagnose(
+            Level::warning, "not_isolated",
+            text::format("the berth program was not found, so {} was {}", probe.name,
+                         harmless ? "probed on a thread of this process" : "not asked"),
+            "install it, give its path as the option `program`, or in C++ call "
+            "berth::host_probes() in main()");
         if (harmless) {
-            probe.run(survey);
+            probe.run(context);
         }
     }
 
@@ -269,7 +272,7 @@ private:
 
 std::vector<Inventory> run_probes(const os::Machine& machine, const Options& options,
                                   const Extras& extras) {
-    return std::make_shared<Round>(machine, options, extras)->run();
+    return std::make_shared<ProbeRun>(machine, options, extras)->run();
 }
 
 }  // namespace berth::discovery

@@ -12,7 +12,7 @@ namespace {
 struct Obstacle {
     std::string reason{};
     std::string code{};
-    std::string cure{};
+    std::string hint{};
 };
 
 const Diagnostic* nvidia_failure(const Inventory& inventory) {
@@ -43,7 +43,7 @@ Obstacle nvidia_obstacle(const Inventory& inventory) {
             "install the NVIDIA driver's libraries; start a container with `--gpus all`"};
 }
 
-std::string driver_cure(const Device& device) {
+std::string driver_hint(const Device& device) {
     if (device.vendor == "nvidia") {
         return "install the NVIDIA driver; with Secure Boot, its module must be signed";
     }
@@ -59,7 +59,7 @@ Obstacle obstacle_of(const Device& device, const Inventory& inventory) {
         return {"it only drives a display: no compute API reaches it"};
     }
     if (!device.driver) {
-        return {"no kernel driver is bound to it", "no_driver", driver_cure(device)};
+        return {"no kernel driver is bound to it", "no_driver", driver_hint(device)};
     }
     if (device.driver == "vfio-pci" || device.driver == "pci-stub") {
         return {text::format("it is set aside for a virtual machine ({})", *device.driver)};
@@ -134,7 +134,7 @@ void settle(Device& device, Inventory& inventory, const os::Environment& variabl
         add_once(inventory.diagnostics,
                  {"pci", Level::warning, obstacle.code,
                   text::format("{}: {}", device.pci.value_or(device.id), obstacle.reason),
-                  obstacle.cure});
+                  obstacle.hint});
     }
 }
 

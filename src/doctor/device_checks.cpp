@@ -13,7 +13,7 @@ bool works(const Device& device) {
     return is_gpu(device) && device.usable() && !device.accelerators.empty();
 }
 
-std::string api_cure(const Device& device) {
+std::string api_hint(const Device& device) {
     if (device.vendor == "intel") {
         return "install Intel's compute runtime (intel-opencl-icd, libze-intel-gpu1) or Mesa's "
                "Vulkan driver";
@@ -58,13 +58,13 @@ public:
             add(Level::error, "nouveau", "it is driven by nouveau, which has no CUDA",
                 "install the NVIDIA driver, blacklist nouveau, and reboot");
         } else if (device_.status_reason && !is_explained(reason)) {
-            const auto [problem, cure] = text::cut(reason, ';');
+            const auto [problem, hint] = text::cut(reason, ';');
             const bool of_access = text::contains(reason, "/dev/");
             add(Level::error, of_access ? "access_denied" : "unusable", std::string(problem),
-                std::string(text::trim(cure)));
+                std::string(text::trim(hint)));
         } else if (device_.status == DeviceStatus::available && is_gpu(device_) &&
                    device_.accelerators.empty()) {
-            add(Level::warning, "no_api", "no compute API reaches it", api_cure(device_));
+            add(Level::warning, "no_api", "no compute API reaches it", api_hint(device_));
         }
     }
 

@@ -2,7 +2,7 @@
 
 #include "core/device.hpp"
 #include "core/json_output.hpp"
-#include "discovery/survey.hpp"
+#include "discovery/discovery.hpp"
 #include "doctor/checks.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -44,8 +44,8 @@ void adopt_diagnostics(Checkup& checkup) {
         }
         checkup.complete = checkup.complete && !unfinished;
         if (each.hint.empty()) {
-            const auto [problem, cure] = text::cut(each.message, ';');
-            each.hint = text::trim(cure);
+            const auto [problem, hint] = text::cut(each.message, ';');
+            each.hint = text::trim(hint);
             each.message = std::string(problem);
         }
         checkup.findings.push_back(std::move(each));
@@ -59,12 +59,12 @@ Checkup doctor(const Options& options) {
     Checkup checkup;
     std::optional<os::Machine> machine;
     if (options.from || !options.assume.empty()) {
-        checkup.inventory = discover(options);
+        checkup.inventory = discovery::read_source(options);
     } else {
         Options waking = options;
         waking.wake = true;
         machine = discovery::open_machine(options);
-        checkup.inventory = discovery::conclude(
+        checkup.inventory = discovery::build_inventory(
             discovery::run_probes(*machine, waking, {.checkups = true}), *machine);
     }
 

@@ -65,7 +65,7 @@ Device as_rocm_sees(Device gpu, std::string_view gfx_override) {
     return gpu;
 }
 
-std::string architecture_cure(const std::vector<std::string_view>& targets, const Device& gpu) {
+std::string architecture_hint(const std::vector<std::string_view>& targets, const Device& gpu) {
     if (!gpu.compute_capability) {
         return "; a close relative may run with HSA_OVERRIDE_GFX_VERSION, and an iGPU can be "
                "hidden";
@@ -93,7 +93,7 @@ void check_targets(const Runtime& torch, std::string_view list, const Device& gp
              {"doctor", Level::error, "wheel_architecture",
               text::format("{} has no code for {}, which is {}; it was built for {}",
                            full_name(torch), describe(gpu), own, text::join(targets, " ")),
-              "install a build that lists " + own + architecture_cure(targets, gpu)});
+              "install a build that lists " + own + architecture_hint(targets, gpu)});
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t max_url_size = 2048;
 constexpr std::size_t max_token_size = 4096;
 
-[[noreturn]] void refuse(std::string_view url, std::string_view problem) {
+[[noreturn]] void throw_error(std::string_view url, std::string_view problem) {
     // A password may hold any character, so all that could be one is left out.
     const std::size_t at = url.rfind('@');
     const std::string shown =
@@ -37,19 +37,19 @@ struct Parts {
 /// `rest` is what follows the scheme's colon.
 Parts split_url(std::string_view url, std::string_view rest, bool takes_user) {
     if (!rest.starts_with("//")) {
-        refuse(url, "needs // before its host");
+        throw_error(url, "needs // before its host");
     }
     auto [authority, path] = text::cut(rest.substr(2), '/');
     if (text::contains(path, "@") && text::contains(authority, ":")) {
-        refuse(url, "has a user or password, or a path that is not valid");
+        throw_error(url, "has a user or password, or a path that is not valid");
     }
     Parts parts;
     if (const std::size_t at = authority.rfind('@'); at != std::string_view::npos) {
         parts.user = authority.substr(0, at);
         authority.remove_prefix(at + 1);
         if (!takes_user || !is_plain(parts.user, "._-@")) {
-            refuse(url, takes_user ? "has a password, or a user's name that is not valid"
-                                   : "has a user or password; give it a token in its place");
+            throw_error(url, takes_user ? "has a password, or a user's name that is not valid"
+                                        : "has a user or password; give it a token in its place");
         }
     }
     const bool bracketed = authority.starts_with('[') && text::contains(authority, "]");
@@ -57,19 +57,19 @@ Parts split_url(std::string_view url, std::string_view rest, bool takes_user) {
     parts.host = authority.substr(0, colon);
     const std::string_view host = parts.host;
     if (bracketed ? !is_plain(host.substr(1, host.size() - 2), ":.%") : !is_plain(host, "._-")) {
-        refuse(url, "has no valid host");
+        throw_error(url, "has no valid host");
     }
     if (colon != std::string_view::npos) {
         const auto port = text::integer<std::uint16_t>(authority.substr(colon + 1));
         if (port.value_or(0) == 0) {
-            refuse(url, "has no valid port");
+            throw_error(url, "has no valid port");
         }
         parts.port = std::to_string(*port);
     }
     path = path.substr(0, path.find_last_not_of('/') + 1);
     parts.path = path.empty() ? "" : text::concat("/", path);
     if (!path.empty() && !is_plain(parts.path, "/._-~%+")) {
-        refuse(url, "has a path that is not valid");
+        throw_error(url, "has a path that is not valid");
     }
     return parts;
 }
@@ -107,7 +107,7 @@ Address cluster_address(Kind kind, std::string_view url, std::string_view rest) 
     const bool slurm = kind == Kind::slurm;
     rest.remove_prefix(rest.starts_with("//") ? 2 : 0);
     if (!rest.empty() && !is_plain(rest, slurm ? "._-," : "._-:/@+")) {
-        refuse(url, slurm ? "has no valid partition" : "has no valid context");
+        throw_error(url, slurm ? "has no valid partition" : "has no valid context");
     }
     const std::string scheme = slurm ? "slurm" : "kubernetes";
     const std::string whole = text::concat(scheme, ":", rest);
@@ -146,7 +146,7 @@ std::string checked_token(std::string_view written, std::string_view place) {
 Address parse_address(std::string_view url) {
     url = text::trim(url);
     if (url.size() > max_url_size) {
-        refuse(url.substr(0, 8), text::format("is longer than {} characters", max_url_size));
+        throw_error(url.substr(0, 8), text::format("is longer than {} characters", max_url_size));
     }
     const auto [written, rest] = text::cut(url, ':');
     const std::string scheme = text::lower(written);
@@ -165,7 +165,7 @@ Address parse_address(std::string_view url) {
     if (scheme == "kubernetes" || scheme == "k8s") {
         return cluster_address(Kind::kubernetes, url, rest);
     }
-    refuse(text::contains(rest, "@") ? written : url, "is of no kind that berth knows");
+    throw_error(text::contains(rest, "@") ? written : url, "is of no kind that berth knows");
 }
 
 }  // namespace berth::remote

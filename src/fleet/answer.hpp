@@ -57,12 +57,9 @@ void check_lengths(std::string_view json);
 os::Command tool(std::string_view program, std::vector<std::string> arguments);
 
 /// Throws Error unless it exits in time, whatever its status, and within the limit of a reply.
-os::Outcome run_tool(const os::Command& command, os::Deadline deadline);
+os::ProcessResult run_tool(const os::Command& command, os::Deadline deadline);
 
 /// The last thing that a program which failed said.
-std::string complaint_of(const os::Command& command, const os::Outcome& outcome);
-
-/// Node::machine, from the kernel's id for this boot. Unknown where that is empty.
-std::optional<std::string> machine_of(std::string_view boot_id);
+std::string complaint_of(const os::Command& command, const os::ProcessResult& outcome);
 
 }  // namespace berth::remote

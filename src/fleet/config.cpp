@@ -34,8 +34,8 @@ using Keys = std::vector<std::string_view>;
     throw Error(ErrorCode::invalid_input, text::format("line {}: {}", line, problem), hint);
 }
 
-[[noreturn]] void refuse(const toml::node& node, std::string_view problem,
-                         const std::string& hint = "") {
+[[noreturn]] void throw_error(const toml::node& node, std::string_view problem,
+                              const std::string& hint = "") {
     refuse_line(node.source().begin.line, problem, hint);
 }
 
@@ -45,7 +45,7 @@ auto at_line_of(const toml::node& node, const Read& read) {
     try {
         return read();
     } catch (const Error& error) {
-        refuse(node, error.what(), error.hint());
+        throw_error(node, error.what(), error.hint());
     }
 }
 
@@ -63,14 +63,14 @@ void check_keys(const toml::table& table, const Keys& valid) {
 
 std::string text_of(const toml::node& node, std::string_view key) {
     if (!node.is_string()) {
-        refuse(node, text::format("'{}' must be text in quotes", text::excerpt(key)));
+        throw_error(node, text::format("'{}' must be text in quotes", text::excerpt(key)));
     }
     return std::string(text::trim(node.as_string()->get()));
 }
 
 std::vector<std::string> texts_of(const toml::node& node, std::string_view key) {
     if (!node.is_array()) {
-        refuse(node, text::format(R"('{}' must be a list: ["one", "two"])", key));
+        throw_error(node, text::format(R"('{}' must be a list: ["one", "two"])", key));
     }
     std::vector<std::string> texts;
     for (const toml::node& item : *node.as_array()) {
@@ -83,7 +83,7 @@ const toml::table& table_at(const toml::table& parent, std::string_view key) {
     static const auto& none = *new toml::table;
     const toml::node* node = parent.get(key);
     if (node != nullptr && !node->is_table()) {
-        refuse(*node, text::format("'{}' must be a table", key));
+        throw_error(*node, text::format("'{}' must be a table", key));
     }
     return node != nullptr ? *node->as_table() : none;
 }
@@ -97,8 +97,8 @@ std::shared_ptr<const GpuTable> read_gpus(const toml::table& parent, GpuTable gp
     for (const auto& [key, value] : table_at(parent, "gpu_models")) {
         const std::string model = text_of(value, key.str());
         if (catalog::match_name(model).rows.empty()) {
-            refuse(value, text::format("'{}' is not in the catalog", text::excerpt(model)),
-                   "`berth list --assume NAME` lists the names that are near");
+            throw_error(value, text::format("'{}' is not in the catalog", text::excerpt(model)),
+                        "`berth list --assume NAME` lists the names that are near");
         }
         gpus.models[text::lower(key.str())] = model;
     }
@@ -152,7 +152,7 @@ void read_setting(Address& address, std::string_view key, const toml::node& valu
     const std::string setting = text_of(value, key);
     if (key == "name") {
         if (setting.empty() || setting.size() > 253 || text::contains(setting, "/")) {
-            refuse(value, "a name has 1 to 253 characters, and no slash");
+            throw_error(value, "a name has 1 to 253 characters, and no slash");
         }
         address.name = setting;
     } else if (key == "token") {
@@ -163,7 +163,7 @@ void read_setting(Address& address, std::string_view key, const toml::node& valu
         address.ca_file = path_from(folder, setting);
     } else if (key == "namespace") {
         if (!is_plain(setting, "-")) {
-            refuse(value, "a namespace is made of letters, digits and hyphens");
+            throw_error(value, "a namespace is made of letters, digits and hyphens");
         }
         address.kubernetes_namespace = setting;
     }
@@ -171,27 +171,27 @@ void read_setting(Address& address, std::string_view key, const toml::node& valu
 
 Address read_node(const toml::node& node, const Config& config, const std::string& folder) {
     if (!node.is_table()) {
-        refuse(node, "each node is a table that starts with [[nodes]]");
+        throw_error(node, "each node is a table that starts with [[nodes]]");
     }
     const toml::table& table = *node.as_table();
     check_keys(table, {"name", "url", "token", "token_file", "ca", "namespace", "tolerations",
                        "srun_options", "gpu_memory", "gpu_models"});
     const toml::node* url = table.get("url");
     if (url == nullptr) {
-        refuse(node, "this node has no 'url'");
+        throw_error(node, "this node has no 'url'");
     }
     const std::string written = text_of(*url, "url");
     Address address = at_line_of(*url, [&] { return parse_address(written); });
     const Keys valid = keys_for(address.kind);
     for (const auto& [key, value] : table) {
         if (!holds(valid, key.str())) {
-            refuse(value, text::format("'{}' means nothing to {}", key.str(), address.url),
-                   "its keys are " + text::join(valid, ", "));
+            throw_error(value, text::format("'{}' means nothing to {}", key.str(), address.url),
+                        "its keys are " + text::join(valid, ", "));
         }
         read_setting(address, key.str(), value, folder);
     }
     if (table.contains("token") && table.contains("token_file")) {
-        refuse(node, "this node has both 'token' and 'token_file'");
+        throw_error(node, "this node has both 'token' and 'token_file'");
     }
     if (address.is_cluster()) {
         address.gpus = read_gpus(table, *config.gpus);
@@ -243,10 +243,11 @@ toml::table parse_toml(std::string_view toml) {
 void check_version(const toml::table& root) {
     const toml::node* version = root.get("version");
     if (version != nullptr && version->value<int>() != config_version) {
-        refuse(*version,
-               version->is_string()
-                   ? text::format("'version' must be a number without quotes: {}", config_version)
-                   : text::format("this berth reads only version = {}", config_version));
+        throw_error(
+            *version,
+            version->is_string()
+                ? text::format("'version' must be a number without quotes: {}", config_version)
+                : text::format("this berth reads only version = {}", config_version));
     }
 }
 
@@ -262,13 +263,14 @@ Config parse_config(std::string_view toml, const std::string& folder) {
         return config;
     }
     if (!nodes->is_array()) {
-        refuse(*nodes, "each node starts with [[nodes]], in two pairs of brackets");
+        throw_error(*nodes, "each node starts with [[nodes]], in two pairs of brackets");
     }
     std::set<std::string> names;
     for (const toml::node& node : *nodes->as_array()) {
         const std::string& name = config.nodes.emplace_back(read_node(node, config, folder)).name;
         if (!name.empty() && !names.insert(text::lower(name)).second) {
-            refuse(node, text::format("an earlier node is also called '{}'", text::excerpt(name)));
+            throw_error(node,
+                        text::format("an earlier node is also called '{}'", text::excerpt(name)));
         }
     }
     return config;

@@ -1,5 +1,6 @@
 #include "fleet/kubernetes_state.hpp"
 
+#include "discovery/discovery.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -59,7 +60,7 @@ std::string problem_of(Value node, const std::vector<std::string>& tolerations) 
     if (std::ranges::none_of(node["status"]["conditions"].items(), is_ready)) {
         return "it is not ready, says Kubernetes";
     }
-    if (node["spec"]["unschedulable"].truth() == true) {
+    if (node["spec"]["unschedulable"].as_bool() == true) {
         return "it is cordoned";
     }
     for (const Value taint : node["spec"]["taints"].items()) {
@@ -140,8 +141,9 @@ std::string_view gpu_vendor(std::string_view resource) {
 void KubernetesState::read_node(Value item, const std::vector<std::string>& tolerations) {
     const Value about = item["status"]["nodeInfo"];
     const std::string boot = text_of(about["bootID"]);
-    Node node{.name = text_of(item["metadata"]["name"]),
-              .machine = machine_of(boot.empty() ? text_of(item["metadata"]["uid"]) : boot)};
+    Node node{
+        .name = text_of(item["metadata"]["name"]),
+        .machine = discovery::machine_of(boot.empty() ? text_of(item["metadata"]["uid"]) : boot)};
     if (const std::string version = text_of(about["kubeletVersion"]); !version.empty()) {
         node.version = version;
     }
@@ -165,7 +167,7 @@ void KubernetesState::read_slice(Value item) {
         return;
     }
     const std::string pool = text::concat(driver, "/", text_of(slice["pool"]["name"]));
-    const std::uint64_t generation = slice["pool"]["generation"].count().value_or(0);
+    const std::uint64_t generation = slice["pool"]["generation"].as_uint().value_or(0);
     generations[pool] = std::max(generations[pool], generation);
     for (const Value device : slice["devices"].items()) {
         if (auto found = read_device(device, driver)) {
@@ -180,7 +182,7 @@ void KubernetesState::read_slice(Value item) {
 
 void KubernetesState::read_claim(Value item) {
     for (const Value result : item["status"]["allocation"]["devices"]["results"].items()) {
-        if (result["adminAccess"].truth() != true) {
+        if (result["adminAccess"].as_bool() != true) {
             claimed.insert(text::concat(text_of(result["driver"]), "/", text_of(result["pool"]),
                                         "/", text_of(result["device"])));
         }

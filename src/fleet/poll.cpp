@@ -45,9 +45,9 @@ std::string key_of(const Address& address) {
 }
 
 /// Its threads share it, since one that is stuck outlives the call.
-class Round : public std::enable_shared_from_this<Round> {
+class NodePoll : public std::enable_shared_from_this<NodePoll> {
 public:
-    Round(std::vector<Address> addresses, std::chrono::milliseconds timeout)
+    NodePoll(std::vector<Address> addresses, std::chrono::milliseconds timeout)
         : addresses_(std::move(addresses)),
           deadline_(os::Clock::now() + timeout),
           // Asking stops a little early, which leaves time to collect children and replies.
@@ -168,14 +168,12 @@ private:
 
 }  // namespace
 
-Fleet gather(std::vector<Address> addresses, Options options, bool with_this_machine,
-             RecentResults* recent) {
-    const auto round = std::make_shared<Round>(std::move(addresses), options.timeout);
+Fleet gather(std::vector<Address> addresses, std::chrono::milliseconds timeout,
+             const std::function<Inventory()>& discover_here, RecentResults* recent) {
+    const auto poll = std::make_shared<NodePoll>(std::move(addresses), timeout);
     RecentResults none;
-    round->start(recent != nullptr ? *recent : none);
-    options.nodes.clear();
-    options.configured_nodes = false;
-    return round->join(with_this_machine ? discover(options) : Inventory{}, recent);
+    poll->start(recent != nullptr ? *recent : none);
+    return poll->join(discover_here ? discover_here() : Inventory{}, recent);
 }
 
 }  // namespace berth::remote

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <berth/discover.hpp>
-
 #include "fleet/roster.hpp"
 
 namespace berth::remote {
@@ -14,9 +12,8 @@ struct RecentResults {
     std::map<std::string, std::pair<os::Deadline, Result>> by_node{};  ///< With when it expires.
 };
 
-/// Asks the nodes side by side while this machine is discovered, all under the options' deadline.
-/// The options' own nodes are ignored.
-Fleet gather(std::vector<Address> addresses, Options options, bool with_this_machine = true,
-             RecentResults* recent = nullptr);
+/// Asks the nodes side by side, while `discover_here` runs on this thread. That may be empty.
+Fleet gather(std::vector<Address> addresses, std::chrono::milliseconds timeout,
+             const std::function<Inventory()>& discover_here, RecentResults* recent = nullptr);
 
 }  // namespace berth::remote

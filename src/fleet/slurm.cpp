@@ -1,4 +1,5 @@
 // A Slurm cluster, through `sinfo`. Its JSON changes with every release, and its columns do not.
+#include "discovery/discovery.hpp"
 #include "fleet/cluster.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
@@ -175,7 +176,7 @@ void add_gpus(Cluster& cluster, const Row& row, std::string_view shortage) {
 void add_node(Cluster& cluster, const Row& row) {
     const std::string_view partition = text::cut(row.partition, '*').first;
     Node node{.name = std::string(row.node),
-              .machine = machine_of(text::concat("slurm ", row.cluster, " ", row.node)),
+              .machine = discovery::machine_of(text::concat("slurm ", row.cluster, " ", row.node)),
               .labels = {{"partition", std::string(partition)},
                          {"state", std::string(row.state)},
                          {"gres", std::string(row.gres)},
@@ -241,7 +242,7 @@ Answer ask_slurm(const Address& address, os::Deadline deadline) {
     if (!address.target.empty()) {
         command.arguments.push_back("--partition=" + address.target);
     }
-    const os::Outcome outcome = run_tool(command, deadline);
+    const os::ProcessResult outcome = run_tool(command, deadline);
     if (outcome.status != 0) {
         const bool offline = text::contains(outcome.errors, "Unable to contact");
         throw Error(offline ? ErrorCode::network : ErrorCode::system,

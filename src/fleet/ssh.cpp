@@ -13,7 +13,7 @@ constexpr int ssh_failed = 255;
 
 // A login script may print first, so the answer starts at one of these lines.
 constexpr std::string_view inventory_mark = "berth-inventory";
-constexpr std::string_view survey_mark = "berth-survey";
+constexpr std::string_view scan_mark = "berth-context";
 
 std::optional<std::string_view> after(std::string_view output, std::string_view mark) {
     const std::size_t at = output.find(text::concat(mark, "\n"));
@@ -68,18 +68,18 @@ Answer ask_ssh(const Address& address, os::Deadline deadline) {
     const std::string script = text::format(
         R"(if [ -n "$berth" ]; then echo {}; exec "$berth" list --json --timeout {:.3f}; fi; )"
         "echo {}; seconds={:.0f}; {}",
-        inventory_mark, seconds, survey_mark, std::max(seconds, 1.0), survey_script());
+        inventory_mark, seconds, scan_mark, std::max(seconds, 1.0), scan_script());
     const os::Command command =
         tool("ssh", ssh_arguments(address, {"-T", "-o", "BatchMode=yes"}, script));
-    const os::Outcome outcome = run_tool(command, deadline);
+    const os::ProcessResult outcome = run_tool(command, deadline);
     if (outcome.status == ssh_failed) {
         refuse_connection(address, complaint_of(command, outcome));
     }
     if (const auto json = after(outcome.output, inventory_mark); json && outcome.status == 0) {
         return {read_inventory(*json)};
     }
-    if (const auto survey = after(outcome.output, survey_mark); survey && outcome.status == 0) {
-        return {read_survey(*survey)};
+    if (const auto context = after(outcome.output, scan_mark); context && outcome.status == 0) {
+        return {read_scan(*context)};
     }
     throw Error(ErrorCode::system, complaint_of(command, outcome));
 }

@@ -10,9 +10,9 @@ std::vector<std::string> ssh_arguments(const Address& address, std::vector<std::
                                        std::string_view script);
 
 /// For a machine without berth: a script that prints its kernel's files and nvidia-smi's answers.
-std::string survey_script();
+std::string scan_script();
 
 /// Runs discovery's own probes over what that script printed. Throws Error.
-Member read_survey(std::string_view output);
+Member read_scan(std::string_view output);
 
 }  // namespace berth::remote

@@ -3,8 +3,7 @@
 #include "leases/applicant.hpp"
 
 #include "core/device.hpp"
-#include "discovery/survey.hpp"
-#include "fleet/options.hpp"
+#include "discovery/discovery.hpp"
 #include "leases/demand.hpp"
 #include "leases/hints.hpp"
 #include "leases/parts.hpp"
@@ -75,7 +74,6 @@ Applicant::Applicant(Requirement need, const ReserveOptions& how, Options option
     record.command = text::excerpt(os::name_of(record.command), max_label);
     record.account = os::own_account();
 
-    options_.wake = wakes_for(need_, options_);
     probe();
     // Many jobs that start together can make a cold driver miss its deadline.
     for (int tries = 1; tries < max_first_probes && how.wait > options_.timeout * tries &&

@@ -5,7 +5,7 @@
 #include "leases/parts.hpp"
 #include "placement/explain.hpp"
 #include "placement/filter.hpp"
-#include "placement/for_model.hpp"
+#include "placement/model/choose.hpp"
 #include "placement/rank.hpp"
 #include "support/lists.hpp"
 

@@ -82,31 +82,31 @@ std::vector<std::string> texts_of(Value list) {
 }
 
 Bytes size_of(Value value) {
-    return Bytes{value.count().value_or(0)};
+    return Bytes{value.as_uint().value_or(0)};
 }
 
 Parts read_parts(Value list) {
     Parts parts;
     for (const Value part : list.items()) {
         parts.push_back({.id = text_of(part["id"]),
-                         .exclusive = part["exclusive"].truth().value_or(false),
+                         .exclusive = part["exclusive"].as_bool().value_or(false),
                          .promised_bytes = size_of(part["bytes"])});
     }
     return parts;
 }
 
 Demand read_demand(Value value) {
-    Demand demand{.count = static_cast<std::size_t>(value["count"].count(INT_MAX).value_or(1)),
+    Demand demand{.count = static_cast<std::size_t>(value["count"].as_uint(INT_MAX).value_or(1)),
                   .vram = size_of(value["vram_bytes"]),
                   .total_vram = size_of(value["total_vram_bytes"]),
                   .ram = size_of(value["ram_bytes"]),
-                  .exclusive = value["exclusive"].truth().value_or(false)};
+                  .exclusive = value["exclusive"].as_bool().value_or(false)};
     std::ranges::transform(value["groups"].items(), std::back_inserter(demand.groups), texts_of);
     return demand;
 }
 
 Record read_lasting(Value line) {
-    if (line["format"].count() != format_version) {
+    if (line["format"].as_uint() != format_version) {
         throw Error(ErrorCode::invalid_input,
                     text::format("it is not in format {}, which this berth reads", format_version));
     }
@@ -118,24 +118,24 @@ Record read_lasting(Value line) {
             .view = text_of(line["view"]),
             .pid_namespace = text_of(line["pid_namespace"]),
             .demand = read_demand(line["demand"]),
-            .arrived = line["arrived"].count().value_or(0)};
+            .arrived = line["arrived"].as_uint().value_or(0)};
 }
 
 void read_changing(Value line, Record& record) {
     const auto* const stage = std::ranges::find(stages, line["stage"].text().value_or(""));
     if (stage == stages.end()) {
-        line["stage"].refuse("is not a known stage");
+        line["stage"].throw_error("is not a known stage");
     }
     record.stage = static_cast<Stage>(stage - stages.begin());
-    record.round = line["round"].count();
+    record.round = line["round"].as_uint();
     record.round = std::min(record.round, std::optional(max_round));
-    record.granted = line["granted"].count().value_or(0);
+    record.granted = line["granted"].as_uint().value_or(0);
     record.bell = text_of(line["bell"]);
     record.parts = read_parts(line["parts"]);
     record.fallback = read_parts(line["fallback"]);
     for (const Value process : line["processes"].items()) {
-        record.processes.push_back({static_cast<int>(process["pid"].count(INT_MAX).value_or(0)),
-                                    process["started"].count().value_or(0)});
+        record.processes.push_back({static_cast<int>(process["pid"].as_uint(INT_MAX).value_or(0)),
+                                    process["started"].as_uint().value_or(0)});
     }
 }
 

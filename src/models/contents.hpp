@@ -9,7 +9,7 @@
 namespace berth::models {
 
 /// One variant, and how it is to be run.
-struct Subject {
+struct ModelVariant {
     Header header{};  ///< Its names and paths. The tensors are summed into the networks.
     Network network{};
     std::optional<Network> draft{};
@@ -17,7 +17,7 @@ struct Subject {
 };
 
 struct Contents {
-    std::vector<Subject> variants{};
+    std::vector<ModelVariant> variants{};
     std::vector<Diagnostic> diagnostics{};
 
     /// Why there are none, for a model that another node's Ollama may yet hold.

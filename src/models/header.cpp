@@ -19,7 +19,7 @@ Result copy_of(const Metadata& metadata, std::string_view key) {
 
 }  // namespace
 
-std::optional<bool> Metadata::truth(std::string_view key) const {
+std::optional<bool> Metadata::flag(std::string_view key) const {
     return copy_of<bool>(*this, key);
 }
 

@@ -31,14 +31,14 @@ struct Metadata {
     std::map<std::string, Value, std::less<>> values{};
 
     [[nodiscard]] bool has(std::string_view key) const { return values.contains(key); }
-    [[nodiscard]] std::optional<bool> truth(std::string_view key) const;
+    [[nodiscard]] std::optional<bool> flag(std::string_view key) const;
     [[nodiscard]] std::optional<double> number(std::string_view key) const;
 
     /// A whole number from 0 to 2^53.
     [[nodiscard]] std::optional<std::uint64_t> count(std::string_view key) const;
     [[nodiscard]] std::optional<std::string_view> text(std::string_view key) const;
 
-    /// An array of numbers, or of truths as 0 and 1.
+    /// An array of numbers, or of booleans as 0 and 1.
     [[nodiscard]] std::vector<double> numbers(std::string_view key) const;
     [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
 

@@ -54,7 +54,7 @@ void warn(Contents& contents, const std::string& message) {
     add_once(contents.diagnostics, Diagnostic{"model", Level::warning, "model_files", message});
 }
 
-Subject make_subject(Header header, const std::string& reference, ModelOptions options) {
+ModelVariant make_variant(Header header, const std::string& reference, ModelOptions options) {
     const bool gguf = header.format == Format::gguf;
     const bool narrowed = header.model.metadata.has("model_type") && narrow_to_16_bits(header);
     Network network =
@@ -76,14 +76,14 @@ Subject make_subject(Header header, const std::string& reference, ModelOptions o
         std::min(network.facts.trained_context.value_or(default_context), default_context);
     options.context = options.context.value_or(each * static_cast<std::uint64_t>(options.parallel));
 
-    Subject subject{.network = std::move(network), .options = std::move(options)};
+    ModelVariant variant{.network = std::move(network), .options = std::move(options)};
     if (header.draft) {
-        subject.draft = gguf_network(*header.draft);
+        variant.draft = gguf_network(*header.draft);
     }
     header.model = {.path = header.model.path};
-    subject.header = std::move(header);
-    check_options(subject);
-    return subject;
+    variant.header = std::move(header);
+    check_options(variant);
+    return variant;
 }
 
 /// Options that one variant cannot take are an error only where none can.
@@ -97,7 +97,7 @@ void add_variants(Contents& contents, std::vector<Header> headers, const std::st
         const std::string own = headers.size() == 1 ? reference : header.model.path;
         const std::string name = header.name;
         try {
-            contents.variants.push_back(make_subject(std::move(header), own, options));
+            contents.variants.push_back(make_variant(std::move(header), own, options));
         } catch (const Error& error) {
             first_refusal = first_refusal.value_or(error);
             warn(contents, text::concat(name, " is left out: ", error.what()));

@@ -5,11 +5,11 @@
 
 namespace berth::os {
 
-void add_output(Outcome& outcome, const Command& command, ChildOutput received) {
+void add_output(ProcessResult& outcome, const Command& command, ChildOutput received) {
     if (received.reports.ends_with(end_of_reports)) {
-        outcome.end = Outcome::End::exited;
-    } else if (command.is_helper && outcome.end == Outcome::End::exited) {
-        outcome.end = Outcome::End::crashed;
+        outcome.end = ProcessResult::End::exited;
+    } else if (command.is_helper && outcome.end == ProcessResult::End::exited) {
+        outcome.end = ProcessResult::End::crashed;
         outcome.cause = text::format("it exited with status {}", outcome.status);
     }
     outcome.output = std::move(received.output);

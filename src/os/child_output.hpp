@@ -20,6 +20,6 @@ struct ChildOutput {
 
 /// Adds the output to an outcome that says how the process ended. A helper has ended well exactly
 /// if its reports are whole.
-void add_output(Outcome& outcome, const Command& command, ChildOutput received);
+void add_output(ProcessResult& outcome, const Command& command, ChildOutput received);
 
 }  // namespace berth::os

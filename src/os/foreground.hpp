@@ -1,6 +1,7 @@
-// Running a command as though it were this process. It takes over signals, so it is for the
-// `berth` program alone.
+// Running a command as though it were this process. It takes over signals.
 #pragma once
+
+#include <berth/run.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -18,17 +19,11 @@ struct ForegroundCommand {
     std::function<void(int pid)> on_start{};
 };
 
-struct Ending {
-    int status = 0;  ///< As a shell gives it: 126 cannot be run, 127 not found, 128 + a signal.
-    int signal = 0;  ///< The one that killed it.
-    std::string problem{};  ///< Why it did not start.
-};
-
 /// It shares the standard streams and the terminal. Signals for this process are passed on, and
 /// this process stops when job control stops the command.
-Ending run_in_foreground(const ForegroundCommand& command);
+JobResult run_in_foreground(const ForegroundCommand& command);
 
 /// Ends this process in the same way, so that a shell sees Ctrl-C for what it was.
-[[noreturn]] void end_like(const Ending& ending);
+[[noreturn]] void end_like(const JobResult& ending);
 
 }  // namespace berth::os

@@ -125,7 +125,7 @@ void prepare(const Curl& curl, Transfer& transfer) {
     transfer.reply.problem = "no reply in time";
 }
 
-void conclude(const Curl& curl, Transfer& transfer, CURLcode result) {
+void build_inventory(const Curl& curl, Transfer& transfer, CURLcode result) {
     HttpReply& reply = transfer.reply;
     reply.timed_out = false;
     const bool cut = result == CURLE_WRITE_ERROR;
@@ -181,7 +181,7 @@ public:
         curl_.multi_perform(multi_, &count);
         while (const CURLMsg* message = curl_.multi_info_read(multi_, &count)) {
             const auto done = std::ranges::find(open_, message->easy_handle, &Transfer::handle);
-            conclude(curl_, *done, message->data.result);
+            build_inventory(curl_, *done, message->data.result);
             hand_over(done, take);
         }
     }

@@ -24,7 +24,7 @@ struct Command {
     std::size_t max_output_bytes = std::size_t{1} << 20U;
 };
 
-struct Outcome {
+struct ProcessResult {
     enum class End : std::uint8_t { exited, crashed, timed_out, not_started };
 
     End end = End::not_started;
@@ -39,9 +39,9 @@ struct Outcome {
 };
 
 /// Standard input is empty. No shell is involved.
-Outcome run(const Command& command, Deadline deadline);
+ProcessResult run(const Command& command, Deadline deadline);
 
-/// Whether an Outcome's survivor is still there.
+/// Whether an ProcessResult's survivor is still there.
 bool still_alive(std::string_view survivor);
 
 /// In a helper: arranges to die, with its children, at the deadline or when its parent is gone.

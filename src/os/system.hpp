@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,10 @@ Environment environment();
 
 /// One entry of environment(). A variable that is set to nothing gives an empty text.
 std::optional<std::string> variable(std::string_view name);
+
+/// From now on this thread, and those that start_thread() starts from it, read these variables in
+/// place of the process's, which another thread may then change. Windows needs no such copy.
+void use_on_this_thread(std::shared_ptr<const Environment> variables);
 
 std::string host_name();
 std::optional<std::string> working_folder();

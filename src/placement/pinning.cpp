@@ -183,15 +183,6 @@ private:
 
 }  // namespace
 
-bool lacks_pin(const Resolution& resolution, const Inventory& inventory) {
-    const Device& target = resolution.devices.front();
-    const auto is_beside = [&](const Device& each) {
-        return is_gpu(each) && each.usable() && each.node == target.node;
-    };
-    return resolution.environment.empty() && is_gpu(target) &&
-           std::ranges::count_if(inventory.devices, is_beside) > std::ssize(resolution.devices);
-}
-
 void pin(Resolution& resolution, const Inventory& inventory, const Requirement& need) {
     const std::size_t hints_before = resolution.hints.size();
     Pinning pinning(resolution, inventory, need.visible_as);
@@ -210,3 +201,15 @@ void pin(Resolution& resolution, const Inventory& inventory, const Requirement& 
 }
 
 }  // namespace berth::placement
+
+bool berth::lacks_pin(const Resolution& resolution, const Inventory& inventory) {
+    if (resolution.devices.empty()) {
+        return false;
+    }
+    const Device& target = resolution.devices.front();
+    const auto is_beside = [&](const Device& each) {
+        return is_gpu(each) && each.usable() && each.node == target.node;
+    };
+    return resolution.environment.empty() && is_gpu(target) &&
+           std::ranges::count_if(inventory.devices, is_beside) > std::ssize(resolution.devices);
+}

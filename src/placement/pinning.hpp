@@ -8,7 +8,4 @@ namespace berth::placement {
 /// Each value is a checked index or UUID, whatever the inventory holds.
 void pin(Resolution& resolution, const Inventory& inventory, const Requirement& need);
 
-/// Whether nothing keeps a process on the chosen GPUs, though their node has others.
-bool lacks_pin(const Resolution& resolution, const Inventory& inventory);
-
 }  // namespace berth::placement

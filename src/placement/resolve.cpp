@@ -1,10 +1,9 @@
 #include <berth/resolve.hpp>
 
-#include "fleet/options.hpp"
 #include "placement/explain.hpp"
 #include "placement/filter.hpp"
-#include "placement/for_model.hpp"
 #include "placement/groups.hpp"
+#include "placement/model/choose.hpp"
 #include "placement/pinning.hpp"
 #include "placement/rank.hpp"
 #include "support/format.hpp"
@@ -97,26 +96,5 @@ Resolution resolve(const Inventory& inventory, const Requirement& need) {
 Unsatisfied::Unsatisfied(Resolution resolution)
     : Error(ErrorCode::unsatisfied, resolution.reason, text::join(resolution.hints, "; ")),
       resolution_(std::make_shared<const Resolution>(std::move(resolution))) {}
-
-Resolution resolve(const Requirement& need, const Options& options) {
-    placement::validate(need);
-    return resolve(discover(options_for(need, options)), need);
-}
-
-bool check(const Requirement& need, const Options& options) {
-    return prefer(need, options).has_value();
-}
-
-std::optional<Device> prefer(const Requirement& need, const Options& options) {
-    return resolve(need, options).target;
-}
-
-Device require(const Requirement& need, const Options& options) {
-    Resolution answer = resolve(need, options);
-    if (!answer.target) {
-        throw Unsatisfied(std::move(answer));
-    }
-    return std::move(*answer.target);
-}
 
 }  // namespace berth

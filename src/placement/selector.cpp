@@ -94,28 +94,14 @@ bool name_has(const Device& device, std::string_view part) {
 
 }  // namespace
 
-std::string handle(const Device& device, bool with_node) {
-    const std::string node = with_node ? device.node + "/" : "";
-    if (device.type != DeviceType::cpu && !device.accelerators.empty()) {
-        const auto ordinal = device.ordinals.find(device.accelerators.front());
-        if (ordinal != device.ordinals.end()) {
-            return text::format("{}{}:{}", node, to_string(ordinal->first), ordinal->second);
-        }
-    }
-    const bool is_long_uuid = device.id.size() == 40 && device.id == device.uuid;
-    if (device.pci && !device.parent) {
-        return node + *device.pci;
-    }
-    return node + (is_long_uuid ? device.id.substr(0, 12) : device.id);
-}
-
 std::string list_candidates(const std::vector<const Device*>& devices) {
     constexpr std::size_t most = 8;
     const bool several_nodes = std::ranges::any_of(
         devices, [&](const Device* each) { return each->node != devices.front()->node; });
     std::vector<std::string> parts;
     for (const Device* device : std::span(devices).first(std::min(devices.size(), most))) {
-        parts.push_back(text::format("{} ({})", handle(*device, several_nodes), label(*device)));
+        parts.push_back(
+            text::format("{} ({})", short_name(*device, several_nodes), label(*device)));
     }
     if (devices.size() > most) {
         parts.push_back(text::format("and {} more", devices.size() - most));

@@ -14,7 +14,4 @@ std::vector<const Device*> select(const Inventory& inventory, std::string_view s
 /// "node/id (name), ..." for a message.
 std::string list_candidates(const std::vector<const Device*>& devices);
 
-/// The shortest thing to type for the device, with its node if there are several: "cuda:1".
-std::string handle(const Device& device, bool with_node);
-
 }  // namespace berth::placement

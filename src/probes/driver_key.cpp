@@ -17,8 +17,8 @@ std::string stamp_manifest(const os::Machine& machine, const std::string& path,
 
 }  // namespace
 
-Plan plan_for_loader(const os::Machine& machine, os::KnownLibrary loader,
-                     std::initializer_list<std::string_view> variable_prefixes) {
+ProbePlan plan_for_loader(const os::Machine& machine, os::KnownLibrary loader,
+                          std::initializer_list<std::string_view> variable_prefixes) {
     const auto library = machine.find_library(loader);
     if (!library) {
         return {};

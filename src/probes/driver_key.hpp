@@ -7,8 +7,8 @@ namespace berth::probes {
 
 /// The plan for such a loader, whose key holds its file, the GPUs that this process can open, and
 /// the variables that start with one of the prefixes.
-Plan plan_for_loader(const os::Machine& machine, os::KnownLibrary loader,
-                     std::initializer_list<std::string_view> variable_prefixes);
+ProbePlan plan_for_loader(const os::Machine& machine, os::KnownLibrary loader,
+                          std::initializer_list<std::string_view> variable_prefixes);
 
 /// The stamps of a manifest, or of each in a folder, and of the library that `library_in` finds
 /// named in it.

@@ -10,23 +10,24 @@
 
 namespace berth::probes {
 
-void Survey::report(Device device, Source source) const {
+void ProbeContext::report(Device device, Source source) const {
     credit(device, source);
     Inventory findings;
     findings.devices.push_back(std::move(device));
     sink_(std::move(findings));
 }
 
-void Survey::report(Runtime runtime) const {
+void ProbeContext::report(Runtime runtime) const {
     sink_({.runtimes = {std::move(runtime)}});
 }
 
-void Survey::diagnose(Level level, std::string code, std::string message, std::string hint) const {
+void ProbeContext::diagnose(Level level, std::string code, std::string message,
+                            std::string hint) const {
     sink_({.diagnostics = {{std::string(probe_), level, std::move(code), std::move(message),
                             std::move(hint)}}});
 }
 
-void Survey::fail(std::string code, std::string message, std::string hint) const {
+void ProbeContext::fail(std::string code, std::string message, std::string hint) const {
     diagnose(Level::error, std::move(code), std::move(message), std::move(hint));
     sink_({.complete = false});
 }

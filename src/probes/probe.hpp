@@ -13,12 +13,13 @@ namespace berth::probes {
 
 /// What a probe reads from, and reports to. Each finding is passed on at once, so that it
 /// survives a later hang or crash. Thread-safe.
-class Survey {
+class ProbeContext {
 public:
     using Sink = std::function<void(Inventory findings)>;
 
-    Survey(std::string_view probe, os::Machine surveyed, os::Deadline until, bool wake, Sink sink)
-        : machine(std::move(surveyed)),
+    ProbeContext(std::string_view probe, os::Machine probed, os::Deadline until, bool wake,
+                 Sink sink)
+        : machine(std::move(probed)),
           deadline(until),
           may_wake(wake),
           probe_(probe),
@@ -45,7 +46,7 @@ private:
 };
 
 /// Decided cheaply in the caller's process, before any child is spawned.
-struct Plan {
+struct ProbePlan {
     bool wanted = false;
     bool would_wake = false;  ///< A GPU is asleep, and running would wake it.
 
@@ -68,12 +69,12 @@ struct Probe {
 
     std::string_view name;
     Kind kind;
-    void (*run)(const Survey&);
-    Plan (*plan)(const Survey&) = nullptr;  ///< Null: always run, never cached.
-    std::string_view cure = {};             ///< What to do when it hangs or crashes.
+    void (*run)(const ProbeContext&);
+    ProbePlan (*plan)(const ProbeContext&) = nullptr;  ///< Null: always run, never cached.
+    std::string_view hint = {};                        ///< What to do when it hangs or crashes.
 
     /// An earlier, live probe of the same cards. A cached answer counts only while it agrees.
-    std::string_view witness = {};
+    std::string_view cache_validator = {};
 
     [[nodiscard]] bool reads_only_kernel() const { return kind <= Kind::sensors; }
 };

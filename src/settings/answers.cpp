@@ -1,6 +1,7 @@
 #include "settings/answers.hpp"
 
-#include "fleet/options.hpp"
+#include "api/options.hpp"
+#include "core/json_output.hpp"
 #include "placement/filter.hpp"
 #include "support/text.hpp"
 
@@ -37,9 +38,17 @@ Inventory discover_for_need(const Settings& settings) {
     return discover(options_for(settings.need, settings.options));
 }
 
+Inventory discover_fleet(const Settings& settings) {
+    return discover(with_fleet(settings.options));
+}
+
+bool asks_configured_nodes(const Settings& settings) {
+    return with_fleet(settings.options).configured_nodes == true;
+}
+
 Inventory discover_for_device(const Settings& settings) {
     const bool names_node = text::contains(settings.device, "/");
-    return discover(names_node ? with_fleet(settings.options) : settings.options);
+    return names_node ? discover_fleet(settings) : discover(settings.options);
 }
 
 const Model& model_of(const Settings& settings) {
@@ -58,6 +67,14 @@ Fit fit_at_location(const Inventory& inventory, const Settings& settings) {
     Inventory there = inventory;
     std::erase_if(there.devices, [&](const Device& each) { return each.location != wanted; });
     return fit(there, model_of(settings));
+}
+
+std::string texts_to_json(std::initializer_list<std::pair<const char*, std::string>> members) {
+    return json_document([&](json::Writer& writer) {
+        for (const auto& [key, value] : members) {
+            writer.member(key, value);
+        }
+    });
 }
 
 }  // namespace berth::settings

@@ -18,6 +18,12 @@ Status status_of(const Error& error);
 /// Discovers for resolve(). A need that is invalid is refused before any driver is asked.
 Inventory discover_for_need(const Settings& settings);
 
+/// Discovers this machine and, unless something replaces it, the configured nodes.
+Inventory discover_fleet(const Settings& settings);
+
+/// Whether discover_fleet() asks the configured nodes.
+bool asks_configured_nodes(const Settings& settings);
+
 /// Discovers for `settings.device`, which may name a configured node.
 Inventory discover_for_device(const Settings& settings);
 
@@ -26,5 +32,8 @@ const Model& model_of(const Settings& settings);
 
 /// fit() on the devices at the need's location.
 Fit fit_at_location(const Inventory& inventory, const Settings& settings);
+
+/// A JSON answer whose members are all text.
+std::string texts_to_json(std::initializer_list<std::pair<const char*, std::string>> members);
 
 }  // namespace berth::settings

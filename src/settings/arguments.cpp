@@ -15,11 +15,11 @@ std::string as_text(json::Value value) {
     if (value.is_text()) {
         return std::string(*value.text());
     }
-    if (value.is_truth()) {
-        return *value.truth() ? "true" : "false";
+    if (value.is_bool()) {
+        return *value.as_bool() ? "true" : "false";
     }
     if (value.is_null() || value.is_object() || value.is_array()) {
-        value.refuse("must be text, a number, true or false");
+        value.throw_error("must be text, a number, true or false");
     }
     return text::format("{}", *value.number());
 }

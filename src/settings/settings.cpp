@@ -58,7 +58,7 @@ void take_device(Settings& to, Text name) {
 void add_process(Settings& to, Text value) {
     const auto pid = text::integer<int>(value);
     if (!pid) {
-        refuse(value, "a process id");
+        throw_error(value, "a process id");
     }
     to.reserve.adopt.push_back(*pid);
 }

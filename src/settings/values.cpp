@@ -2,6 +2,9 @@
 
 #include <berth/lease.hpp>
 
+#include "fleet/address.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 
@@ -10,7 +13,7 @@
 
 namespace berth::settings {
 
-void refuse(std::string_view value, std::string_view expected) {
+void throw_error(std::string_view value, std::string_view expected) {
     throw Error(ErrorCode::invalid_argument,
                 text::format("'{}' is not {}", text::excerpt(value), expected));
 }
@@ -18,7 +21,7 @@ void refuse(std::string_view value, std::string_view expected) {
 int parse_whole(std::string_view value, int least) {
     const auto number = text::integer<int>(value);
     if (!number || *number < least) {
-        refuse(value, text::format("a whole number of {} or more", least));
+        throw_error(value, text::format("a whole number of {} or more", least));
     }
     return *number;
 }
@@ -26,7 +29,7 @@ int parse_whole(std::string_view value, int least) {
 std::uint64_t parse_large_count(std::string_view value) {
     const auto count = text::integer<std::uint64_t>(value);
     if (!count || *count == 0) {
-        refuse(value, "a whole number of 1 or more");
+        throw_error(value, "a whole number of 1 or more");
     }
     return *count;
 }
@@ -49,7 +52,7 @@ std::uint64_t parse_tokens(std::string_view value) {
     }
     const auto count = text::integer<std::uint32_t>(digits);
     if (!count || *count == 0) {
-        refuse(value, "a number of tokens, such as 8192 or 32k");
+        throw_error(value, "a number of tokens, such as 8192 or 32k");
     }
     return *count * unit;
 }
@@ -60,7 +63,7 @@ bool parse_switch(std::string_view value) {
         return true;
     }
     if (word != "off" && word != "false" && word != "0") {
-        refuse(value, "true or false, on or off");
+        throw_error(value, "true or false, on or off");
     }
     return false;
 }
@@ -96,7 +99,7 @@ std::optional<double> milliseconds_of(std::string_view value) {
 std::chrono::milliseconds parse_seconds(std::string_view value) {
     const auto total = milliseconds_of(value);
     if (!total || *total <= 0 || *total > 864e5) {
-        refuse(value, "a number of seconds above 0 and up to 86400");
+        throw_error(value, "a number of seconds above 0 and up to 86400");
     }
     return std::chrono::milliseconds(std::llround(std::ceil(*total)));
 }
@@ -117,9 +120,27 @@ std::chrono::milliseconds parse_duration(std::string_view value) {
 
 std::string parse_path(std::string_view value) {
     if (value.empty()) {
-        refuse(value, "a path");
+        throw_error(value, "a path");
     }
     return std::string(value);
+}
+
+std::string parse_token(std::string_view written, std::string_view place) {
+    return remote::checked_token(written, place);
+}
+
+std::string read_token_file(const std::string& path) {
+    std::string written;
+    try {
+        written = os::read_input(path, 64_KiB);
+    } catch (const Error& error) {
+        throw Error(error.code(), text::format("{}: {}", path, error.what()));
+    }
+    return parse_token(written, path);
+}
+
+std::string node_name(const std::string& given) {
+    return given.empty() ? os::host_name() : given;
 }
 
 }  // namespace berth::settings

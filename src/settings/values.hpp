@@ -11,7 +11,7 @@
 namespace berth::settings {
 
 /// Throws "'VALUE' is not EXPECTED".
-[[noreturn]] void refuse(std::string_view value, std::string_view expected);
+[[noreturn]] void throw_error(std::string_view value, std::string_view expected);
 
 int parse_whole(std::string_view value, int least);
 std::uint64_t parse_large_count(std::string_view value);
@@ -32,5 +32,12 @@ std::chrono::milliseconds parse_seconds(std::string_view value);
 std::chrono::milliseconds parse_duration(std::string_view value);
 
 std::string parse_path(std::string_view value);
+
+/// A server's token. An Error names `place`, and never the token.
+std::string parse_token(std::string_view written, std::string_view place);
+std::string read_token_file(const std::string& path);
+
+/// `given`, or else this machine's host name.
+std::string node_name(const std::string& given);
 
 }  // namespace berth::settings

@@ -80,7 +80,7 @@ def test_a_lost_card_is_marked_and_the_rest_are_listed(berth, drivers, fault):
 
 
 @pytest.mark.parametrize(
-    ("driver", "code", "cure"),
+    ("driver", "code", "hint"),
     [
         ({"nvml_init": 18, "cuda_init": 803}, "driver_mismatch", "reboot"),
         ({"smi": "mismatch", "parts": ["smi"]}, "driver_mismatch", "reboot"),
@@ -89,10 +89,10 @@ def test_a_lost_card_is_marked_and_the_rest_are_listed(berth, drivers, fault):
         ({"cuda_init": 802}, "cuda_unusable", "fabricmanager"),
     ],
 )
-def test_a_broken_driver_is_named_with_its_cure(berth, drivers, driver, code, cure):
+def test_a_broken_driver_is_named_with_its_hint(berth, drivers, driver, code, hint):
     drivers.install(rtx_4090(1), **driver)
     answer = berth.json("resolve", "--accelerator", "cuda", status=1)
-    assert cure in diagnostic(answer, code)["hint"]
+    assert hint in diagnostic(answer, code)["hint"]
 
 
 def test_probes_die_with_a_killed_caller(berth, drivers):

@@ -140,11 +140,11 @@ RC_GTEST_PROP(Config, IsReadOrRefusedByLine, ()) {
     }
 }
 
-RC_GTEST_PROP(Ssh, AnySurveyGivesOneCpu, ()) {
+RC_GTEST_PROP(Ssh, AnyScanGivesOneCpu, ()) {
     const Member member =
-        read_survey("\n==> /proc/meminfo <==\nMemTotal: 8 kB\n" +
-                    jumble({"\n==> ", "cards", "/sys/bus/pci/devices/0000:01:00.0/class", " <==\n",
-                            "0x030000", ",,,,,,,,", "\n", "/.."}));
+        read_scan("\n==> /proc/meminfo <==\nMemTotal: 8 kB\n" +
+                  jumble({"\n==> ", "cards", "/sys/bus/pci/devices/0000:01:00.0/class", " <==\n",
+                          "0x030000", ",,,,,,,,", "\n", "/.."}));
     RC_ASSERT(std::ranges::count(member.inventory.devices, "cpu", &Device::id) == 1);
 }
 

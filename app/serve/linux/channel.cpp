@@ -2,9 +2,9 @@
 
 #include <berth/error.hpp>
 
-#include "os/library.hpp"
 #include "support/format.hpp"
 
+#include <dlfcn.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
@@ -48,23 +48,27 @@ private:
     int socket_;
 };
 
-os::Library load_openssl() {
-    return os::Library({"libssl.so." OPENSSL_MSTR(OPENSSL_SHLIB_VERSION)});
-}
+/// Loaded on first use, since linking it would slow the start of every command.
+struct SslLibrary {
+    void* handle = ::dlopen("libssl.so." OPENSSL_MSTR(OPENSSL_SHLIB_VERSION), RTLD_LAZY);
+    std::string problem = handle != nullptr ? "" : ::dlerror();
 
-template <class Function>
-Function* find(os::Library& library, const char* symbol) {
-    Function* function = nullptr;
-    library.required(function, symbol);
-    return function;
-}
+    template <class Function>
+    Function* find(const char* symbol) {
+        void* function = handle != nullptr ? ::dlsym(handle, symbol) : nullptr;
+        if (function == nullptr && problem.empty()) {
+            problem = std::string("libssl has no ") + symbol;
+        }
+        return reinterpret_cast<Function*>(function);
+    }
+};
 
 // NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses): OpenSSL's names
 // Each function takes its type from OpenSSL's own header.
-#define BERTH_OPENSSL(name) decltype(&::name) name = find<decltype(::name)>(library, #name)
+#define BERTH_OPENSSL(name) decltype(&::name) name = library.find<decltype(::name)>(#name)
 
 struct OpenSsl {
-    os::Library library = load_openssl();
+    SslLibrary library;
     BERTH_OPENSSL(ERR_clear_error);
     BERTH_OPENSSL(ERR_get_error);
     BERTH_OPENSSL(ERR_reason_error_string);
@@ -160,8 +164,8 @@ std::unique_ptr<Channel> plain_channel(int socket) {
 
 Tls::Tls(const std::string& certificate_file, const std::string& key_file) {
     const OpenSsl& api = openssl();
-    if (!api.library.problem().empty()) {
-        throw Error(ErrorCode::unsupported, "TLS needs OpenSSL: " + api.library.problem(),
+    if (!api.library.problem.empty()) {
+        throw Error(ErrorCode::unsupported, "TLS needs OpenSSL: " + api.library.problem,
                     "install OpenSSL 3; Debian calls it libssl3");
     }
     SSL_CTX* context = api.SSL_CTX_new(api.TLS_server_method());

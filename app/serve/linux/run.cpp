@@ -1,11 +1,11 @@
 #include "serve/run.hpp"
 
-#include "os/system.hpp"
 #include "report.hpp"
 #include "serve/linux/server.hpp"
 #include "serve/routes.hpp"
-#include "serve/views.hpp"
+#include "settings/values.hpp"
 #include "support/format.hpp"
+#include "watch_flags.hpp"
 
 namespace berth::app::serve {
 
@@ -22,9 +22,9 @@ Exit run(const Invocation& invocation) {
                     settings.key_file.empty() ? settings.certificate_file : settings.key_file);
     }
 
-    const std::string name = settings.name.empty() ? os::host_name() : settings.name;
+    const std::string name = berth::settings::node_name(settings.name);
     Watcher watcher(invocation.options, name, invocation.interval);
-    Routes routes(watcher, access, invocation.interval);
+    Routes routes(watcher, access);
 
     const auto announce = [&](const std::string& url) {
         // Not before it listens, since the config file may list this very node.
@@ -36,7 +36,7 @@ Exit run(const Invocation& invocation) {
         }
         print_diagnostics(invocation, watcher.own()->diagnostics);
         if (invocation.json) {
-            print_json(invocation, listening_json(name, url));
+            print_json(invocation, berth::settings::texts_to_json({{"name", name}, {"url", url}}));
         } else {
             invocation.out.paragraph("", text::format("Serving {} at {}", name, url));
         }
@@ -47,7 +47,7 @@ Exit run(const Invocation& invocation) {
                         .client_timeout = settings.client_timeout,
                         .handler = [&](const Request& request) { return routes.answer(request); },
                         .on_listening = announce});
-    watcher.stop_or_exit();
+    stop_or_exit(watcher);
     return Exit::yes;
 }
 

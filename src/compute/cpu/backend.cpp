@@ -48,7 +48,7 @@ struct Callable : Program {
 
 class Signal : public Marker {
 public:
-    void set(Outcome outcome) {
+    void set(WorkResult outcome) {
         {
             const std::lock_guard lock(mutex_);
             outcome_ = std::move(outcome);
@@ -56,7 +56,7 @@ public:
         ended_.notify_all();
     }
 
-    std::optional<Outcome> poll() override {
+    std::optional<WorkResult> poll() override {
         const std::lock_guard lock(mutex_);
         return outcome_;
     }
@@ -69,7 +69,7 @@ public:
 private:
     std::mutex mutex_;
     std::condition_variable ended_;
-    std::optional<Outcome> outcome_;
+    std::optional<WorkResult> outcome_;
 };
 
 std::byte* address_of(Place place) {

@@ -19,7 +19,7 @@ public:
         }
     }
 
-    std::optional<Outcome> poll() override {
+    std::optional<WorkResult> poll() override {
         const Current current(*vendor_);
         auto result = status == streams::success ? vendor_->api.query_event(end.handle) : status;
         if (result == streams::not_ready) {
@@ -30,10 +30,10 @@ public:
             result = vendor_->api.elapsed_milliseconds(&milliseconds, start.handle, end.handle);
         }
         if (result != streams::success) {
-            return Outcome{.failure = "the device failed: " + vendor_->describe(result)};
+            return WorkResult{.failure = "the device failed: " + vendor_->describe(result)};
         }
-        return Outcome{.duration = std::chrono::round<std::chrono::nanoseconds>(
-                           std::chrono::duration<double, std::milli>(milliseconds))};
+        return WorkResult{.duration = std::chrono::round<std::chrono::nanoseconds>(
+                              std::chrono::duration<double, std::milli>(milliseconds))};
     }
 
     void wait() override {

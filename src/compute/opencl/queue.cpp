@@ -12,20 +12,20 @@ public:
     EventMarker(std::shared_ptr<const Driver> driver, cl::Event made, bool timed)
         : driver_(std::move(driver)), event_(made, driver_->api.release_event), timed_(timed) {}
 
-    std::optional<Outcome> poll() override {
+    std::optional<WorkResult> poll() override {
         cl::Result status = cl::complete;
         const cl::Result asked =
             driver_->api.event_info(event(), cl::event_status, sizeof status, &status, nullptr);
         if (asked != cl::success || status < cl::complete) {
-            return Outcome{.failure = "the device failed: " +
-                                      describe(asked != cl::success ? asked : status)};
+            return WorkResult{.failure = "the device failed: " +
+                                         describe(asked != cl::success ? asked : status)};
         }
         if (status != cl::complete) {
             return std::nullopt;
         }
         const std::uint64_t elapsed =
             timed_ ? time(cl::profiling_end) - time(cl::profiling_start) : 0;
-        return Outcome{.duration = std::chrono::nanoseconds(elapsed)};
+        return WorkResult{.duration = std::chrono::nanoseconds(elapsed)};
     }
 
     void wait() override {

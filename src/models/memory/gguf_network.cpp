@@ -297,7 +297,7 @@ Network gguf_network(const Weights& weights, const std::optional<Weights>& proje
     const double count = keys("block_count");
     if (count > 0 && count <= max_layers && network.width > 0) {
         network.encoder = holds(encoders, architecture) || text::contains(architecture, "bert") ||
-                          metadata.truth(text::concat(architecture, ".attention.causal")) == false;
+                          metadata.flag(text::concat(architecture, ".attention.causal")) == false;
         network.embeds = keys("pooling_type") > 0 || text::contains(architecture, "bert");
         constexpr double pools_last_token = 3;
         network.takes_input_whole =

@@ -48,18 +48,18 @@ using Starts = std::vector<int>;
 
 class LlamaCpp final : public Rules {
 public:
-    LlamaCpp(const Subject& subject, const ModelOptions& options)
-        : subject_(subject),
-          network_(subject.network),
+    LlamaCpp(const ModelVariant& variant, const ModelOptions& options)
+        : variant_(variant),
+          network_(variant.network),
           buffers_(network_, options),
           slots_(buffers_.layers() + 1) {
         const Projector& projector = network_.projector;
         companions_.weights = projector.weights;
         companions_.compute =
             projector.activations + (options.flash_attention ? 0 : projector.scores);
-        if (subject.draft) {
-            Part draft = LlamaCppBuffers(*subject.draft, options).whole();
-            draft.weights += subject.draft->tied;
+        if (variant.draft) {
+            Part draft = LlamaCppBuffers(*variant.draft, options).whole();
+            draft.weights += variant.draft->tied;
             draft.read = 0;
             add(companions_, draft);
         }
@@ -113,7 +113,7 @@ public:
 
     void write_command(const Plan& plan, Placement& placement) const override {
         placement.argv =
-            llama_server_command(subject_, plan, placement.fits_now ? When::now : When::idle);
+            llama_server_command(variant_, plan, placement.fits_now ? When::now : When::idle);
     }
 
     [[nodiscard]] std::vector<std::string> assumptions(bool with_gpus) const override;
@@ -210,7 +210,7 @@ private:
         return balance(plan, when);
     }
 
-    const Subject& subject_;
+    const ModelVariant& variant_;
     const Network& network_;
     LlamaCppBuffers buffers_;
     int slots_;
@@ -221,7 +221,7 @@ std::vector<std::string> LlamaCpp::assumptions(bool with_gpus) const {
     std::vector<std::string> all{
         network_.takes_input_whole
             ? text::format("a batch of {} tokens, since each input must fit into one",
-                           batch_size(network_, subject_.options))
+                           batch_size(network_, variant_.options))
             : "llama.cpp's default batch of 512 tokens, and a cache of its own for each sequence"};
     if (with_gpus) {
         all.emplace_back(
@@ -238,9 +238,9 @@ std::vector<std::string> LlamaCpp::assumptions(bool with_gpus) const {
                                    to_string(to_bytes(network_.projector.weights)),
                                    to_string(to_bytes(network_.projector.activations))));
     }
-    if (subject_.draft) {
+    if (variant_.draft) {
         all.push_back(text::format("the draft model beside it takes {}, and its own buffers",
-                                   to_string(to_bytes(subject_.draft->weights()))));
+                                   to_string(to_bytes(variant_.draft->weights()))));
     }
     if (network_.draft_layers > 0) {
         all.push_back(
@@ -252,8 +252,8 @@ std::vector<std::string> LlamaCpp::assumptions(bool with_gpus) const {
 
 }  // namespace
 
-std::unique_ptr<Rules> llama_cpp_rules(const Subject& subject, const ModelOptions& options) {
-    return std::make_unique<LlamaCpp>(subject, options);
+std::unique_ptr<Rules> llama_cpp_rules(const ModelVariant& variant, const ModelOptions& options) {
+    return std::make_unique<LlamaCpp>(variant, options);
 }
 
 }  // namespace berth::models

@@ -74,15 +74,16 @@ void limit_prompt_cache(Arguments& argv, const Plan& plan, When when) {
 
 }  // namespace
 
-std::vector<std::string> llama_server_command(const Subject& subject, const Plan& plan, When when) {
-    const ModelOptions& options = subject.options;
+std::vector<std::string> llama_server_command(const ModelVariant& variant, const Plan& plan,
+                                              When when) {
+    const ModelOptions& options = variant.options;
     Arguments argv{"llama-server"};
-    add_files(argv, subject.header);
-    if (subject.network.embeds) {
+    add_files(argv, variant.header);
+    if (variant.network.embeds) {
         append(argv, {"--embeddings"});
     }
     append(argv, {"--ctx-size", std::to_string(*options.context)});
-    if (const std::uint64_t batch = batch_size(subject.network, options); batch > default_batch) {
+    if (const std::uint64_t batch = batch_size(variant.network, options); batch > default_batch) {
         append(argv, {"--batch-size", std::to_string(batch)});
         append(argv, {"--ubatch-size", std::to_string(batch)});
     }
@@ -92,7 +93,7 @@ std::vector<std::string> llama_server_command(const Subject& subject, const Plan
         append(argv, {"--cache-type-k", options.kv_type, "--cache-type-v", options.kv_type});
     }
     add_layout(argv, plan);
-    if (plan.gpus.empty() && subject.header.projector) {
+    if (plan.gpus.empty() && variant.header.projector) {
         append(argv, {"--no-mmproj-offload"});
     }
     limit_prompt_cache(argv, plan, when);

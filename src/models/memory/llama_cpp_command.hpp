@@ -5,6 +5,7 @@
 namespace berth::models {
 
 /// The arguments with which llama-server lays the model out as the plan does.
-std::vector<std::string> llama_server_command(const Subject& subject, const Plan& plan, When when);
+std::vector<std::string> llama_server_command(const ModelVariant& variant, const Plan& plan,
+                                              When when);
 
 }  // namespace berth::models

@@ -42,19 +42,19 @@ constexpr auto cache_types = std::to_array<CacheType>({{Engine::llama_cpp, "f32"
     throw Error(ErrorCode::invalid_argument, message, hint);
 }
 
-void check_for_llama_cpp(const Subject& subject, bool quantised) {
-    if (subject.header.format != Format::gguf) {
+void check_for_llama_cpp(const ModelVariant& variant, bool quantised) {
+    if (variant.header.format != Format::gguf) {
         refuse_options("llama.cpp runs GGUF files, and this model is in safetensors",
                        "choose a GGUF conversion of it, or the engine vllm");
     }
-    if (subject.options.parallel > most_llama_cpp_sequences) {
+    if (variant.options.parallel > most_llama_cpp_sequences) {
         refuse_options(
             text::format("llama.cpp runs {} sequences at most", most_llama_cpp_sequences));
     }
-    if (quantised && !subject.options.flash_attention) {
+    if (quantised && !variant.options.flash_attention) {
         refuse_options("llama.cpp needs flash attention for a quantised cache");
     }
-    for (const Layer& layer : subject.network.layers) {
+    for (const Layer& layer : variant.network.layers) {
         const bool whole_blocks =
             std::fmod(layer.key_length, block) == 0 && std::fmod(layer.value_length, block) == 0;
         if (quantised && layer.has_cache && !whole_blocks) {
@@ -66,10 +66,10 @@ void check_for_llama_cpp(const Subject& subject, bool quantised) {
     }
 }
 
-void check_for_vllm(const Subject& subject) {
-    const auto sequences = static_cast<std::uint64_t>(subject.options.parallel);
-    const auto longest = subject.network.longest_sequence();
-    if (longest && *subject.options.context / sequences > *longest) {
+void check_for_vllm(const ModelVariant& variant) {
+    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
+    const auto longest = variant.network.longest_sequence();
+    if (longest && *variant.options.context / sequences > *longest) {
         refuse_options(
             text::format("vLLM refuses more than the {} tokens a sequence that this model allows",
                          *longest),
@@ -99,9 +99,9 @@ std::optional<double> cache_number_size(Engine engine, std::string_view type) {
     return std::nullopt;
 }
 
-void check_options(const Subject& subject) {
-    const Engine engine = *subject.options.engine;
-    const auto size = cache_number_size(engine, subject.options.kv_type);
+void check_options(const ModelVariant& variant) {
+    const Engine engine = *variant.options.engine;
+    const auto size = cache_number_size(engine, variant.options.kv_type);
     if (!size) {
         std::vector<std::string_view> known;
         for (const CacheType& each : cache_types) {
@@ -110,19 +110,19 @@ void check_options(const Subject& subject) {
             }
         }
         refuse_options(text::format("{} has no cache type '{}'", to_string(engine),
-                                    text::excerpt(subject.options.kv_type)),
+                                    text::excerpt(variant.options.kv_type)),
                        "it has " + text::join(known, ", "));
     }
     if (engine == Engine::llama_cpp) {
-        check_for_llama_cpp(subject, *size < 2);
+        check_for_llama_cpp(variant, *size < 2);
     } else {
-        check_for_vllm(subject);
+        check_for_vllm(variant);
     }
 }
 
-std::unique_ptr<Rules> make_rules(const Subject& subject, const ModelOptions& options) {
-    return options.engine == Engine::vllm ? vllm_rules(subject, options)
-                                          : llama_cpp_rules(subject, options);
+std::unique_ptr<Rules> make_rules(const ModelVariant& variant, const ModelOptions& options) {
+    return options.engine == Engine::vllm ? vllm_rules(variant, options)
+                                          : llama_cpp_rules(variant, options);
 }
 
 std::optional<Bytes> memory_of(const Device& device, When when) {

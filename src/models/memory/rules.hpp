@@ -37,7 +37,7 @@ struct Plan {
     [[nodiscard]] const Device& lead() const { return gpus.empty() ? *host : *gpus.front(); }
 };
 
-/// An engine's rules for one variant at one context. They refer to the subject.
+/// An engine's rules for one variant at one context. They refer to the variant.
 class Rules {
 public:
     virtual ~Rules() = default;
@@ -71,13 +71,13 @@ public:
     }
 };
 
-/// For a subject whose accuracy is not unknown.
-std::unique_ptr<Rules> make_rules(const Subject& subject, const ModelOptions& options);
-std::unique_ptr<Rules> llama_cpp_rules(const Subject& subject, const ModelOptions& options);
-std::unique_ptr<Rules> vllm_rules(const Subject& subject, const ModelOptions& options);
+/// For a variant whose accuracy is not unknown.
+std::unique_ptr<Rules> make_rules(const ModelVariant& variant, const ModelOptions& options);
+std::unique_ptr<Rules> llama_cpp_rules(const ModelVariant& variant, const ModelOptions& options);
+std::unique_ptr<Rules> vllm_rules(const ModelVariant& variant, const ModelOptions& options);
 
 /// Throws Error for options that the engine would refuse.
-void check_options(const Subject& subject);
+void check_options(const ModelVariant& variant);
 
 /// The cache's types, of any engine.
 std::span<const std::string_view> cache_type_names();

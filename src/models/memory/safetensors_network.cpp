@@ -35,7 +35,7 @@ Layer attention_layer(const Metadata& config, const Network& network) {
     Layer layer{.heads = number(config, {"num_attention_heads", "n_head", "n_heads", "num_heads",
                                          "decoder_attention_heads"})};
     const bool one_head =
-        config.truth("multi_query") == true && config.truth("new_decoder_architecture") != true;
+        config.flag("multi_query") == true && config.flag("new_decoder_architecture") != true;
     layer.kv_heads =
         one_head
             ? 1

@@ -29,9 +29,9 @@ double total_of(const Device& gpu) {
 
 class Vllm final : public Rules {
 public:
-    Vllm(const Subject& subject, const ModelOptions& options)
-        : subject_(subject),
-          network_(subject.network),
+    Vllm(const ModelVariant& variant, const ModelOptions& options)
+        : variant_(variant),
+          network_(variant.network),
           options_(options),
           length_(*options.context / static_cast<std::uint64_t>(options.parallel)),
           number_size_(*cache_number_size(Engine::vllm, options.kv_type)) {}
@@ -56,7 +56,7 @@ public:
     }
 
     [[nodiscard]] std::optional<Plan> arrange(Plan plan, When /*when*/) const override {
-        const bool cpu_can = plan.gpus.empty() && subject_.header.format != Format::gguf;
+        const bool cpu_can = plan.gpus.empty() && variant_.header.format != Format::gguf;
         if ((plan.runs_on_cpu() && !cpu_can) ||
             !divides_among(static_cast<double>(plan.gpus.size()))) {
             return std::nullopt;
@@ -85,7 +85,7 @@ public:
     }
 
     void write_command(const Plan& plan, Placement& placement) const override {
-        const Header& header = subject_.header;
+        const Header& header = variant_.header;
         placement.argv = {"vllm", "serve", header.model.path};
         const auto set = [&](const char* flag, const auto& value) {
             placement.argv.insert(placement.argv.end(), {flag, text::format("{}", value)});
@@ -124,7 +124,7 @@ public:
             all.emplace_back(
                 "the driver and captured graphs take 1.5 GiB of each GPU, or 3 GiB in a split");
         }
-        if (subject_.header.format == Format::gguf) {
+        if (variant_.header.format == Format::gguf) {
             all.emplace_back("vLLM has its GGUF plugin, which is experimental");
         }
         return all;
@@ -184,7 +184,7 @@ private:
         return std::floor(whole().cache / gibibyte) + 1;
     }
 
-    const Subject& subject_;
+    const ModelVariant& variant_;
     const Network& network_;
     ModelOptions options_;
     std::uint64_t length_;  ///< Of each sequence.
@@ -193,8 +193,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Rules> vllm_rules(const Subject& subject, const ModelOptions& options) {
-    return std::make_unique<Vllm>(subject, options);
+std::unique_ptr<Rules> vllm_rules(const ModelVariant& variant, const ModelOptions& options) {
+    return std::make_unique<Vllm>(variant, options);
 }
 
 }  // namespace berth::models

@@ -55,7 +55,7 @@ public:
 private:
     static void count(std::size_t& so_far, std::size_t most, std::string_view what) {
         if (++so_far > most) {
-            refuse(text::format("more than the limit of {} {}", most, what));
+            throw_error(text::format("more than the limit of {} {}", most, what));
         }
     }
 
@@ -67,8 +67,8 @@ private:
             return whole ? Metadata::Value(static_cast<double>(*whole))
                          : std::string(*value.text());
         }
-        return value.is_truth() ? Metadata::Value(*value.truth())
-                                : Metadata::Value(*value.number());
+        return value.is_bool() ? Metadata::Value(*value.as_bool())
+                               : Metadata::Value(*value.number());
     }
 
     Metadata::Value array(json::Value value) {
@@ -87,8 +87,8 @@ private:
             if (auto* text = std::get_if<std::string>(&each)) {
                 texts.push_back(std::move(*text));
             } else {
-                const bool* truth = std::get_if<bool>(&each);
-                numbers.push_back(truth != nullptr ? *truth : std::get<double>(each));
+                const bool* flag = std::get_if<bool>(&each);
+                numbers.push_back(flag != nullptr ? *flag : std::get<double>(each));
             }
         }
         if (texts.empty()) {
@@ -136,14 +136,14 @@ std::vector<std::string> files_of_index(std::string_view json) {
     for (const json::Value entry : document.root()["weight_map"].members()) {
         const std::string_view file = entry.text().value_or("");
         if (files.insert(file).second && !stays_inside(file)) {
-            entry.refuse("names " + in_quotes(file) + ", which is not in the model's folder");
+            entry.throw_error("names " + in_quotes(file) + ", which is not in the model's folder");
         }
         if (files.size() > max_shards) {
-            refuse(text::format("names more than the limit of {} shards", max_shards));
+            throw_error(text::format("names more than the limit of {} shards", max_shards));
         }
     }
     if (files.empty()) {
-        refuse("has no weight_map");
+        throw_error("has no weight_map");
     }
     return {files.begin(), files.end()};
 }

@@ -40,8 +40,8 @@ public:
         return read_small_file(locate(path), limit);
     }
 
-    std::vector<Outcome> read_headers(const std::vector<std::string>& paths) override {
-        std::vector<Outcome> outcomes;
+    std::vector<HeaderOrError> read_headers(const std::vector<std::string>& paths) override {
+        std::vector<HeaderOrError> outcomes;
         for (const std::string& path : paths) {
             try {
                 outcomes.emplace_back(read_file_header(locate(path), deadline_));
@@ -95,7 +95,7 @@ FileHeader read_file_header(const std::string& path, os::Deadline deadline) {
 std::string read_small_file(const std::string& path, Bytes limit) {
     const os::InputFile file(path);
     if (Bytes{file.size()} > limit) {
-        refuse("larger than the limit of " + to_string(limit));
+        throw_error("larger than the limit of " + to_string(limit));
     }
     std::string content(file.size(), '\0');
     file.read(0, content);

@@ -31,7 +31,7 @@ enum class Kind : std::uint8_t {
     u32,
     i32,
     f32,
-    truth,
+    boolean,
     text,
     array,
     u64,
@@ -86,7 +86,7 @@ public:
         }
         const std::uint64_t end = size_tensors(header, places_, position_, file_size_);
         if (has_jumped_ && end < file_size_) {
-            refuse("the tensors end before the file does");
+            throw_error("the tensors end before the file does");
         }
         return std::nullopt;
     }
@@ -122,7 +122,7 @@ private:
             refuse_cut_off(file_size_, end);
         }
         if (end > limit_) {
-            refuse("the header is larger than the limit of " + to_string(max_header_size));
+            throw_error("the header is larger than the limit of " + to_string(max_header_size));
         }
     }
 
@@ -141,18 +141,18 @@ private:
         const bool has_room = count <= (file_size_ - cursor_.position()) / smallest;
         const std::string limit = count > most ? text::format("the limit of {}", most)
                                                : to_string(max_header_size) + " of header can hold";
-        refuse(text::format("the file is {}: at byte {} it claims {} {}, more than {}",
-                            has_room ? "corrupt" : "cut off or corrupt",
-                            cursor_.position() - length_size, count, what,
-                            has_room ? limit : "the rest of it can hold"),
-               "download it again");
+        throw_error(text::format("the file is {}: at byte {} it claims {} {}, more than {}",
+                                 has_room ? "corrupt" : "cut off or corrupt",
+                                 cursor_.position() - length_size, count, what,
+                                 has_room ? limit : "the rest of it can hold"),
+                    "download it again");
     }
 
     std::string_view read_name() {
         const std::string_view name =
             cursor_.bytes(read_count("bytes in a name", 1, max_name_size));
         if (has_jumped_ && text::printable(name) != name) {
-            refuse("a jump over an array has landed among numbers");
+            throw_error("a jump over an array has landed among numbers");
         }
         return name;
     }
@@ -170,8 +170,8 @@ private:
     Kind read_kind(std::string_view key) {
         const auto number = cursor_.read<std::uint32_t>();
         if (number >= smallest_size.size()) {
-            refuse(text::format("the file is corrupt: key {} has the unknown type {}",
-                                in_quotes(key), number));
+            throw_error(text::format("the file is corrupt: key {} has the unknown type {}",
+                                     in_quotes(key), number));
         }
         return static_cast<Kind>(number);
     }
@@ -186,7 +186,7 @@ private:
             header.notes.emplace_back("the file is big-endian, and runs only on such a machine");
         }
         if (version != 2 && version != 3) {
-            refuse(text::format("GGUF version {}, and berth reads versions 2 and 3", version));
+            throw_error(text::format("GGUF version {}, and berth reads versions 2 and 3", version));
         }
         tensors_left_ = read_count("tensors", smallest_tensor, max_tensors);
         keys_left_ = read_count("keys", smallest_key, max_keys);
@@ -195,15 +195,15 @@ private:
     void spend(std::uint64_t bytes) {
         kept_bytes_ += bytes;
         if (Bytes{kept_bytes_} > max_kept_metadata) {
-            refuse("the names and metadata are larger than the limit of " +
-                   to_string(max_kept_metadata));
+            throw_error("the names and metadata are larger than the limit of " +
+                        to_string(max_kept_metadata));
         }
     }
 
     void keep(Metadata& metadata, std::string_view key, Metadata::Value value) {
         spend(key.size());
         if (!metadata.values.emplace(key, std::move(value)).second) {
-            refuse("the file is corrupt: it has the key " + in_quotes(key) + " twice");
+            throw_error("the file is corrupt: it has the key " + in_quotes(key) + " twice");
         }
     }
 
@@ -217,7 +217,7 @@ private:
                 spend(value->size());
                 keep(metadata, key, std::string(*value));
             }
-        } else if (kind == Kind::truth) {
+        } else if (kind == Kind::boolean) {
             keep(metadata, key, read_number(cursor_, kind) != 0);
         } else if (const double value = read_number(cursor_, kind); std::isfinite(value)) {
             keep(metadata, key, value);
@@ -227,7 +227,8 @@ private:
     void read_array(Metadata& metadata, std::string_view key) {
         const Kind kind = read_kind(key);
         if (kind == Kind::array) {
-            refuse("key " + in_quotes(key) + " holds nested arrays, which llama.cpp cannot load");
+            throw_error("key " + in_quotes(key) +
+                        " holds nested arrays, which llama.cpp cannot load");
         }
         const std::uint64_t item_size = smallest_size[static_cast<std::size_t>(kind)];
         const std::uint64_t count = read_count("items in an array", item_size);
@@ -286,12 +287,12 @@ private:
         Tensor tensor{.name = std::string(read_name())};
         const auto dimensions = cursor_.read<std::uint32_t>();
         if (tensor.name.empty() || tensor.name.find('\0') != std::string::npos) {
-            refuse(
+            throw_error(
                 text::format("the file is corrupt: tensor {} of the {} that it claims has no name",
                              tensors.size() + 1, tensors.size() + tensors_left_));
         }
         if (dimensions > max_dimensions) {
-            refuse(
+            throw_error(
                 text::format("the file is corrupt: tensor {} has {} dimensions, and {} is the most",
                              in_quotes(tensor.name), dimensions, max_dimensions));
         }

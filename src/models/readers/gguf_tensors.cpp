@@ -45,13 +45,13 @@ std::uint64_t alignment_of(const Metadata& metadata) {
     constexpr std::string_view key = "general.alignment";
     const std::uint64_t alignment = metadata.has(key) ? metadata.count(key).value_or(0) : 32;
     if (!std::has_single_bit(alignment) || alignment > UINT32_MAX) {
-        refuse("the file is corrupt: general.alignment is not a power of two");
+        throw_error("the file is corrupt: general.alignment is not a power of two");
     }
     return alignment;
 }
 
 [[noreturn]] void refuse_tensor(const Tensor& tensor, const std::string& problem) {
-    refuse("the file is corrupt: tensor " + in_quotes(tensor.name) + " " + problem);
+    throw_error("the file is corrupt: tensor " + in_quotes(tensor.name) + " " + problem);
 }
 
 void set_known_type(Tensor& tensor, const TensorType& type) {

@@ -89,14 +89,14 @@ int bits_of(std::string_view path) {
 /// Which model a file's name speaks of: "gemma34b" for "mmproj-gemma-3-4b-f16.gguf".
 std::string subject_of(std::string_view path) {
     constexpr std::array<std::string_view, 5> filler = {"ggml", "mmproj", "mtp", "model", "ud"};
-    std::string subject;
+    std::string variant;
     for (const std::string& word : words_of(os::name_of(stem_of(path)))) {
         if (!holds(filler, word)) {
-            subject += word.substr(0, word.size() - quantization_in(word).size());
+            variant += word.substr(0, word.size() - quantization_in(word).size());
         }
     }
-    std::erase(subject, '_');
-    return subject;
+    std::erase(variant, '_');
+    return variant;
 }
 
 /// With its slash, or empty at the top.
@@ -185,8 +185,8 @@ std::string quantization_label(std::string_view path) {
 }
 
 bool is_named_after(std::string_view path, std::string_view model) {
-    const std::string subject = subject_of(model);
-    return !subject.empty() && text::contains(subject_of(path), subject);
+    const std::string variant = subject_of(model);
+    return !variant.empty() && text::contains(subject_of(path), variant);
 }
 
 Companions::Companions(const std::vector<std::string>& paths) {
@@ -201,21 +201,21 @@ Companions::Companions(const std::vector<std::string>& paths) {
 }
 
 std::string Companions::of(const std::string& model, Role role) const {
-    const std::string subject = subject_of(model);
+    const std::string variant = subject_of(model);
     const int bits = bits_of(model);
     std::string best;
     std::tuple<bool, std::size_t, bool, int> best_rank{};
     for (const Candidate& each : candidates_) {
-        const bool is_named_so = text::contains(subject, each.subject);
-        const bool is_for_another = each.subject != subject && !each.subject.empty() &&
-                                    model_subjects_.contains(each.subject);
-        const bool is_related = is_named_so || text::contains(each.subject, subject);
+        const bool is_named_so = text::contains(variant, each.variant);
+        const bool is_for_another = each.variant != variant && !each.variant.empty() &&
+                                    model_subjects_.contains(each.variant);
+        const bool is_related = is_named_so || text::contains(each.variant, variant);
         if (each.role != role || is_for_another || !is_related ||
             !model.starts_with(folder_part(each.path))) {
             continue;
         }
         // Names aside, as llama.cpp chooses: the nearest folder, then the nearest number of bits.
-        const std::tuple rank{is_named_so, folder_part(each.path).size(), each.subject == subject,
+        const std::tuple rank{is_named_so, folder_part(each.path).size(), each.variant == variant,
                               -std::abs(each.bits - bits)};
         if (best.empty() || rank > best_rank) {
             best = each.path;

@@ -55,7 +55,7 @@ private:
     struct Candidate {
         std::string path;
         Role role;
-        std::string subject;
+        std::string variant;
         int bits;
     };
     std::vector<Candidate> candidates_;

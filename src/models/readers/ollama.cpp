@@ -76,7 +76,7 @@ std::multimap<std::string, std::string> layers_of(const std::string& manifest) {
     for (const json::Value layer : document.root()["layers"].items()) {
         const auto [algorithm, hash] = text::cut(layer["digest"].text().value_or(""), ':');
         if (algorithm != "sha256" || hash.size() != 64 || !is_hexadecimal(hash)) {
-            layer.refuse("must have a digest of sha256: and 64 hexadecimal digits");
+            layer.throw_error("must have a digest of sha256: and 64 hexadecimal digits");
         }
         const std::string_view type = layer["mediaType"].text().value_or("");
         layers.emplace(type.substr(type.rfind('.') + 1), text::concat("sha256-", hash));
@@ -96,7 +96,7 @@ Header read_manifest(const std::string& store, const std::string& manifest,
         return reading(path, [&] {
             const FileHeader file = read_file_header(path, options.deadline);
             if (file.format != Format::gguf) {
-                refuse("not a GGUF file");
+                throw_error("not a GGUF file");
             }
             const Shard whole{.header = &file};
             Weights weights = join_shards({&whole, 1}, header.notes);
@@ -105,11 +105,12 @@ Header read_manifest(const std::string& store, const std::string& manifest,
         });
     };
     if (layers.contains("tensor") && !layers.contains("model")) {
-        refuse("stored as separate tensors for Ollama's MLX engine, for which berth has no rules",
-               "pull one of the model's GGUF tags");
+        throw_error(
+            "stored as separate tensors for Ollama's MLX engine, for which berth has no rules",
+            "pull one of the model's GGUF tags");
     }
     if (!layers.contains("model")) {
-        refuse("has no weights on this machine, as is so for a model in Ollama's cloud");
+        throw_error("has no weights on this machine, as is so for a model in Ollama's cloud");
     }
     header.model = *read_layer("model");
     header.projector = read_layer("projector");
@@ -138,12 +139,12 @@ Header read_ollama_model(std::string_view name, const ReadOptions& options) {
             os::list_folder(find_manifest(store, untagged).value_or(""));
         std::ranges::sort(tags);
         if (!tags.empty()) {
-            refuse("Ollama's store has no tag " + in_quotes(parts.back()),
-                   "it has " + text::excerpt(text::join(tags, ", "), 600));
+            throw_error("Ollama's store has no tag " + in_quotes(parts.back()),
+                        "it has " + text::excerpt(text::join(tags, ", "), 600));
         }
     }
-    refuse("no such model can be read in " + text::join(folders, " or "),
-           "`ollama pull` it, or set OLLAMA_MODELS to the server's folder");
+    throw_error("no such model can be read in " + text::join(folders, " or "),
+                "`ollama pull` it, or set OLLAMA_MODELS to the server's folder");
 }
 
 }  // namespace berth::models::readers

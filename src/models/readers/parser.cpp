@@ -25,23 +25,25 @@ constexpr std::uint64_t bytes_to_tell_format = 128;
         refuse_pickle();
     }
     if (start.starts_with("PK\3\4")) {
-        refuse("a zip archive, such as PyTorch saves its pickle files in, which berth never loads",
-               "use the model's safetensors or GGUF files");
+        throw_error(
+            "a zip archive, such as PyTorch saves its pickle files in, which berth never loads",
+            "use the model's safetensors or GGUF files");
     }
     for (const std::string_view magic : {"lmgg", "fmgg", "tjgg"}) {
         if (start.starts_with(magic)) {
-            refuse("in the GGML format that came before GGUF", "download a GGUF of the model");
+            throw_error("in the GGML format that came before GGUF", "download a GGUF of the model");
         }
     }
     if (start.find_first_not_of('\0') == std::string_view::npos) {
-        refuse("starts with zeros, as a download does that has not finished", "download it again");
+        throw_error("starts with zeros, as a download does that has not finished",
+                    "download it again");
     }
     const std::string_view line = text::trim(text::cut(start, '\n').first);
     const auto is_text = [](char each) { return each >= ' ' && each <= '~'; };
     if (!line.empty() && std::ranges::all_of(line, is_text)) {
-        refuse("not a GGUF or safetensors file, but text that starts " + in_quotes(line));
+        throw_error("not a GGUF or safetensors file, but text that starts " + in_quotes(line));
     }
-    refuse("not a GGUF or safetensors file");
+    throw_error("not a GGUF or safetensors file");
 }
 
 std::unique_ptr<Parser> parser_for(std::string_view start, std::uint64_t size, ArraySizes* arrays) {
@@ -60,10 +62,10 @@ std::unique_ptr<Parser> parser_for(std::string_view start, std::uint64_t size, A
 FileParser::FileParser(std::uint64_t file_size, ArraySizes* arrays)
     : file_size_(file_size), arrays_(arrays), wanted_(Range{0, bytes_to_tell_format}) {
     if (file_size == 0) {
-        refuse("the file is empty", "download it again");
+        throw_error("the file is empty", "download it again");
     }
     if (Bytes{file_size} > max_file_size) {
-        refuse("larger than the limit of " + to_string(max_file_size));
+        throw_error("larger than the limit of " + to_string(max_file_size));
     }
 }
 
@@ -78,39 +80,40 @@ void FileParser::feed(std::string_view bytes) {
     wanted_ = parser_->feed(bytes, header_);
 }
 
-void refuse(const std::string& problem, const std::string& hint) {
+void throw_error(const std::string& problem, const std::string& hint) {
     throw Error(ErrorCode::invalid_input, problem, hint);
 }
 
 void refuse_cut_off(std::uint64_t file_size, std::uint64_t needed) {
-    refuse(text::format("the file is cut off: it has {} bytes, and needs at least {} more",
-                        file_size, to_string(Bytes{needed - file_size})),
-           "finish the download, or download it again");
+    throw_error(text::format("the file is cut off: it has {} bytes, and needs at least {} more",
+                             file_size, to_string(Bytes{needed - file_size})),
+                "finish the download, or download it again");
 }
 
 void refuse_pickle() {
-    refuse("a pickle file, which berth never opens since loading one can run code",
-           "use the model's safetensors or GGUF files");
+    throw_error("a pickle file, which berth never opens since loading one can run code",
+                "use the model's safetensors or GGUF files");
 }
 
 void refuse_if_placeholder(std::string_view start) {
     start.remove_prefix(start.starts_with("\xEF\xBB\xBF") ? 3 : 0);
     start = text::trim(start);
     if (start.starts_with("version https://git-lfs")) {
-        refuse("a Git LFS pointer, and not the file that it stands for", "run `git lfs pull`");
+        throw_error("a Git LFS pointer, and not the file that it stands for", "run `git lfs pull`");
     }
     if (start.starts_with("Invalid username or password") || start.starts_with("Access to model")) {
-        refuse("the Hub's refusal of a download without access, and not the file",
-               "check the repository's name, accept its terms, and download it again with a token");
+        throw_error(
+            "the Hub's refusal of a download without access, and not the file",
+            "check the repository's name, accept its terms, and download it again with a token");
     }
     if (start.starts_with("Entry not found") || start.starts_with("Repository not found")) {
-        refuse("the Hub's answer for a file that it does not have, and not the file",
-               "check the address, and download it again");
+        throw_error("the Hub's answer for a file that it does not have, and not the file",
+                    "check the address, and download it again");
     }
     for (const std::string_view tag : {"<!doctype", "<html", "<head", "<body", "<?xml", "<!--"}) {
         if (text::starts_with_ignoring_case(start, tag)) {
-            refuse("an HTML page, such as a server sends for an error or a login",
-                   "download it again; on the Hub, from /resolve/ and not from /blob/");
+            throw_error("an HTML page, such as a server sends for an error or a login",
+                        "download it again; on the Hub, from /resolve/ and not from /blob/");
         }
     }
 }
@@ -120,7 +123,7 @@ void check_shape(const Tensor& tensor) {
     std::uint64_t product = 1;
     for (const std::uint64_t extent : tensor.shape) {
         if (extent > max_elements / product) {
-            refuse("tensor " + in_quotes(tensor.name) + " has a shape too large for any file");
+            throw_error("tensor " + in_quotes(tensor.name) + " has a shape too large for any file");
         }
         product *= std::max<std::uint64_t>(extent, 1);
     }
@@ -130,7 +133,7 @@ void check_unique_names(std::span<const Tensor> tensors) {
     std::unordered_set<std::string_view> seen(tensors.size());
     for (const Tensor& tensor : tensors) {
         if (!seen.insert(tensor.name).second) {
-            refuse("two tensors are named " + in_quotes(tensor.name));
+            throw_error("two tensors are named " + in_quotes(tensor.name));
         }
     }
 }

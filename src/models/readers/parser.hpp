@@ -62,7 +62,7 @@ private:
 };
 
 /// Throws an Error with invalid_input.
-[[noreturn]] void refuse(const std::string& problem, const std::string& hint = {});
+[[noreturn]] void throw_error(const std::string& problem, const std::string& hint = {});
 [[noreturn]] void refuse_cut_off(std::uint64_t file_size, std::uint64_t needed);
 [[noreturn]] void refuse_pickle();
 

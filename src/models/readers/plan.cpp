@@ -14,7 +14,7 @@ constexpr std::size_t max_variants = 256;
 constexpr std::string_view index_name = "model.safetensors.index.json";
 constexpr std::string_view single_name = "model.safetensors";
 
-void add_companions(Plan& plan, const Companions& companions) {
+void add_companions(VariantFiles& plan, const Companions& companions) {
     const auto shards_for = [&](Role role) {
         const std::string path = companions.of(plan.shards.front(), role);
         return path.empty() ? std::vector<std::string>{} : shards_of(path);
@@ -24,8 +24,8 @@ void add_companions(Plan& plan, const Companions& companions) {
 }
 
 /// One for each set of shards, which it stands for by any one of them.
-std::vector<Plan> gguf_plans(const Store& store) {
-    std::vector<Plan> plans;
+std::vector<VariantFiles> gguf_plans(const Store& store) {
+    std::vector<VariantFiles> plans;
     std::set<std::string> stems;
     std::map<std::string, int> uses_of_label;
     for (const std::string& path : store.paths()) {
@@ -34,17 +34,17 @@ std::vector<Plan> gguf_plans(const Store& store) {
             ++uses_of_label[plans.back().label];
         }
     }
-    for (Plan& plan : plans) {
+    for (VariantFiles& plan : plans) {
         const bool is_telling = !plan.label.empty() && uses_of_label[plan.label] == 1;
         plan.name = is_telling ? plan.label : stem_of(plan.shards.front());
     }
     return plans;
 }
 
-std::vector<Plan> select(std::vector<Plan> plans, std::string_view selector) {
-    std::vector<Plan> exact;
-    std::vector<Plan> dynamic;
-    for (Plan& plan : plans) {
+std::vector<VariantFiles> select(std::vector<VariantFiles> plans, std::string_view selector) {
+    std::vector<VariantFiles> exact;
+    std::vector<VariantFiles> dynamic;
+    for (VariantFiles& plan : plans) {
         const std::string& path = plan.shards.front();
         const auto is_it = [&](const std::string& name) {
             return text::equals_ignoring_case(name, selector);
@@ -120,18 +120,18 @@ std::vector<std::string> checkpoint_beside(Store& store, const std::string& neig
         }
     }
     if (all.size() > max_shards) {
-        refuse(text::format("more than the limit of {} shards", max_shards));
+        throw_error(text::format("more than the limit of {} shards", max_shards));
     }
     return {all.begin(), all.end()};
 }
 
 /// Without a config or an index, files make one model only where their names say so.
-std::vector<Plan> safetensors_plans(Store& store) {
+std::vector<VariantFiles> safetensors_plans(Store& store) {
     const std::vector<std::string> files = checkpoint_beside(store, "");
     if (!files.empty() && (store.has(std::string(index_name)) || store.has("config.json"))) {
         return {{.shards = files, .is_whole_folder = true}};
     }
-    std::vector<Plan> plans;
+    std::vector<VariantFiles> plans;
     for (const std::string& path : files) {
         if (plans.empty() || plans.back().name != stem_of(path)) {
             plans.push_back({.name = stem_of(path)});
@@ -149,50 +149,51 @@ std::vector<Plan> safetensors_plans(Store& store) {
     for (const std::string& path : store.paths()) {
         for (const std::string_view ending : {".crdownload", ".part", ".download", ".incomplete"}) {
             if (has_ending(path, ending)) {
-                refuse("holds only a download that has not finished: " + in_quotes(path),
-                       "finish the download");
+                throw_error("holds only a download that has not finished: " + in_quotes(path),
+                            "finish the download");
             }
         }
     }
     if (store.has("config.json")) {
-        refuse("holds a config.json but no GGUF or safetensors weights",
-               "download them, or size the model on the Hub with hf:ORG/REPO");
+        throw_error("holds a config.json but no GGUF or safetensors weights",
+                    "download them, or size the model on the Hub with hf:ORG/REPO");
     }
     const auto is_gguf = [](const std::string& path) { return has_ending(path, ".gguf"); };
     const auto gguf = std::ranges::find_if(store.paths(), is_gguf);
-    refuse("holds no GGUF or safetensors model",
-           gguf == store.paths().end()
-               ? ""
-               : "by its name, " + in_quotes(*gguf) + " only goes with a model");
+    throw_error("holds no GGUF or safetensors model",
+                gguf == store.paths().end()
+                    ? ""
+                    : "by its name, " + in_quotes(*gguf) + " only goes with a model");
 }
 
-[[noreturn]] void refuse_selector(const std::vector<Plan>& plans, std::string_view selector) {
+[[noreturn]] void refuse_selector(const std::vector<VariantFiles>& plans,
+                                  std::string_view selector) {
     std::vector<std::string_view> names;
     names.reserve(plans.size());
-    for (const Plan& plan : plans) {
+    for (const VariantFiles& plan : plans) {
         names.emplace_back(plan.name);
     }
-    refuse("has no GGUF quantisation " + in_quotes(selector),
-           names.empty() ? "leave out the colon and what follows it"
-                         : "it has " + text::excerpt(text::join(names, ", "), 600));
+    throw_error("has no GGUF quantisation " + in_quotes(selector),
+                names.empty() ? "leave out the colon and what follows it"
+                              : "it has " + text::excerpt(text::join(names, ", "), 600));
 }
 
 }  // namespace
 
-std::vector<Plan> plan_variants(Store& store, std::string_view selector) {
-    const std::vector<Plan> all = gguf_plans(store);
-    std::vector<Plan> plans = selector.empty() ? all : select(all, selector);
+std::vector<VariantFiles> plan_variants(Store& store, std::string_view selector) {
+    const std::vector<VariantFiles> all = gguf_plans(store);
+    std::vector<VariantFiles> plans = selector.empty() ? all : select(all, selector);
     if (plans.empty() && !selector.empty()) {
         refuse_selector(all, selector);
     }
-    const std::vector<Plan> others =
-        selector.empty() ? safetensors_plans(store) : std::vector<Plan>{};
+    const std::vector<VariantFiles> others =
+        selector.empty() ? safetensors_plans(store) : std::vector<VariantFiles>{};
     if (plans.size() + others.size() > max_variants) {
-        refuse(text::format("holds more than the limit of {} models", max_variants),
-               "name one file or quantisation");
+        throw_error(text::format("holds more than the limit of {} models", max_variants),
+                    "name one file or quantisation");
     }
     const Companions companions(store.paths());
-    for (Plan& plan : plans) {
+    for (VariantFiles& plan : plans) {
         plan.shards = shards_of(plan.shards.front());
         add_companions(plan, companions);
     }
@@ -203,16 +204,17 @@ std::vector<Plan> plan_variants(Store& store, std::string_view selector) {
     return plans;
 }
 
-Plan plan_variant_of(Store& store, const std::string& path) {
+VariantFiles plan_variant_of(Store& store, const std::string& path) {
     const std::string name = os::name_of(path);
-    Plan plan{.name = name, .shards = shards_of(path)};
+    VariantFiles plan{.name = name, .shards = shards_of(path)};
     const bool describes_folder = name == "config.json" || name == index_name;
     if (describes_folder || has_ending(name, ".safetensors")) {
         const std::vector<std::string> files = checkpoint_beside(store, path);
         const bool has_config = store.has(beside(path, "config.json"));
         const bool is_one_model = has_config || store.has(beside(path, index_name));
         if (describes_folder && files.empty()) {
-            refuse("has no safetensors weights beside it, and berth takes sizes only from tensors");
+            throw_error(
+                "has no safetensors weights beside it, and berth takes sizes only from tensors");
         }
         const bool is_checkpoint = describes_folder || (is_one_model && holds(files, path));
         plan.shards = is_checkpoint ? files : safetensors_shards(store, path);

@@ -5,7 +5,7 @@
 
 namespace berth::models::readers {
 
-struct Plan {
+struct VariantFiles {
     std::string name{};
     std::string label{};  ///< The quantisation, as the publisher calls it.
     std::vector<std::string> shards{};
@@ -15,8 +15,8 @@ struct Plan {
 };
 
 /// Never empty: it throws an Error that says what the store holds instead.
-std::vector<Plan> plan_variants(Store& store, std::string_view selector);
-Plan plan_variant_of(Store& store, const std::string& path);
+std::vector<VariantFiles> plan_variants(Store& store, std::string_view selector);
+VariantFiles plan_variant_of(Store& store, const std::string& path);
 
 /// The path of a file in the same folder as `path`.
 inline std::string beside(const std::string& path, std::string_view name) {

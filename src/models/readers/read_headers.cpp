@@ -20,11 +20,11 @@ constexpr const char* forms = "a model is a file, a folder, hf:ORG/REPO[:QUANT] 
     const bool names_hub = text::contains_ignoring_case(path, "huggingface.co/") ||
                            text::contains_ignoring_case(path, "hf.co/");
     if (text::contains(path, "://") || (names_hub && on_hub)) {
-        refuse("berth reads no web address",
-               "for a model on the Hub, write " + on_hub.value_or("hf:ORG/REPO[:QUANT]"));
+        throw_error("berth reads no web address",
+                    "for a model on the Hub, write " + on_hub.value_or("hf:ORG/REPO[:QUANT]"));
     }
     if (os::read_link(path)) {
-        refuse("a link to a file that is missing", "download it again");
+        throw_error("a link to a file that is missing", "download it again");
     }
     const auto slashes = std::ranges::count(path, '/');
     const bool is_file_name =
@@ -35,7 +35,7 @@ constexpr const char* forms = "a model is a file, a folder, hf:ORG/REPO[:QUANT] 
     } else if (!is_file_name && slashes == 0 && text::contains(path, ":")) {
         hint = "for a model of Ollama's, write ollama:" + text::excerpt(path);
     }
-    refuse("no such file or folder", hint);
+    throw_error("no such file or folder", hint);
 }
 
 std::vector<Header> read_any_folder(const std::string& path, const ReadOptions& options) {
@@ -64,7 +64,7 @@ std::vector<Header> read_any(const std::string& reference, const ReadOptions& op
         case os::FileKind::folder:
             return read_any_folder(reference, options);
         case os::FileKind::other:
-            refuse("not a regular file or a folder");
+            throw_error("not a regular file or a folder");
         default:
             refuse_missing(reference);
     }

@@ -32,16 +32,16 @@ struct Extent {
 
 std::uint64_t read_count(json::Value value, std::uint64_t most = UINT64_MAX) {
     if (value.is_null()) {
-        value.refuse("must be a number");
+        value.throw_error("must be a number");
     }
-    return *value.count(most);
+    return *value.as_uint(most);
 }
 
 Tensor read_tensor(json::Value entry, std::vector<Extent>& extents) {
     Tensor tensor{std::string(entry.key()), std::string(entry["dtype"].text().value_or(""))};
     const std::vector<json::Value> offsets = entry["data_offsets"].items();
     if (tensor.type.empty() || !entry["shape"].is_array() || offsets.size() != 2) {
-        entry.refuse("must have a dtype, a shape and two data_offsets");
+        entry.throw_error("must have a dtype, a shape and two data_offsets");
     }
     for (const json::Value extent : entry["shape"].items()) {
         tensor.shape.push_back(read_count(extent));
@@ -51,12 +51,12 @@ Tensor read_tensor(json::Value entry, std::vector<Extent>& extents) {
     const Extent extent{read_count(offsets[0]), read_count(offsets[1], max_file_size.count())};
     const auto bits = bits_of_type(tensor.type);
     if (!bits) {
-        entry.refuse("has the unknown dtype " + in_quotes(tensor.type));
+        entry.throw_error("has the unknown dtype " + in_quotes(tensor.type));
     }
     tensor.bytes = extent.end - extent.begin;
     if (extent.begin > extent.end || tensor.elements() * *bits != tensor.bytes * 8) {
-        entry.refuse(text::format("has {} elements of {}, which do not match its data_offsets",
-                                  tensor.elements(), text::excerpt(tensor.type)));
+        entry.throw_error(text::format("has {} elements of {}, which do not match its data_offsets",
+                                       tensor.elements(), text::excerpt(tensor.type)));
     }
     extents.push_back(extent);
     return tensor;
@@ -76,8 +76,8 @@ std::uint64_t read_tensors(std::string_view text, std::vector<Tensor>& tensors) 
     std::uint64_t end = 0;
     for (const Extent& extent : extents) {
         if (extent.begin != end) {
-            refuse(text::format("the tensors {} at byte {} of the data",
-                                extent.begin < end ? "overlap" : "leave a gap", end));
+            throw_error(text::format("the tensors {} at byte {} of the data",
+                                     extent.begin < end ? "overlap" : "leave a gap", end));
         }
         end = extent.end;
     }
@@ -98,7 +98,7 @@ public:
         try {
             end += read_tensors(bytes.substr(prefix_size, length), header.tensors);
         } catch (const Error& error) {
-            refuse(text::concat("the safetensors header is corrupt: ", error.what()));
+            throw_error(text::concat("the safetensors header is corrupt: ", error.what()));
         }
         if (end > file_size_) {
             refuse_cut_off(file_size_, end);
@@ -113,14 +113,15 @@ private:
             length |= std::uint64_t{static_cast<unsigned char>(bytes[index])} << (8 * index);
         }
         if (length > file_size_ - prefix_size) {
-            refuse(text::format("the file is cut off or corrupt: it claims a header of {} bytes, "
-                                "and has {} in all",
-                                length, file_size_),
-                   "download it again");
+            throw_error(
+                text::format("the file is cut off or corrupt: it claims a header of {} bytes, "
+                             "and has {} in all",
+                             length, file_size_),
+                "download it again");
         }
         if (Bytes{length} > max_json_size) {
-            refuse(text::format("it claims a header of {}, and the limit is {}",
-                                to_string(Bytes{length}), to_string(max_json_size)));
+            throw_error(text::format("it claims a header of {}, and the limit is {}",
+                                     to_string(Bytes{length}), to_string(max_json_size)));
         }
         return length;
     }

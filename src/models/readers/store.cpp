@@ -32,13 +32,13 @@ void Store::account_for(const Metadata& metadata, std::span<const Tensor> tensor
                               tensor.shape.size() * sizeof(std::uint64_t)};
     }
     if (kept_ > max_kept) {
-        refuse("the headers together take more than the limit of " + to_string(max_kept),
-               "name one file or quantisation");
+        throw_error("the headers together take more than the limit of " + to_string(max_kept),
+                    "name one file or quantisation");
     }
 }
 
-Error about(std::string_view subject, const Error& error) {
-    return {error.code(), text::concat(subject, ": ", error.what()), error.hint()};
+Error about(std::string_view variant, const Error& error) {
+    return {error.code(), text::concat(variant, ": ", error.what()), error.hint()};
 }
 
 std::string variable(const ReadOptions& options, std::string_view name) {

@@ -10,7 +10,7 @@
 namespace berth::models::readers {
 
 /// A fault in one file spoils only the variants that need the file.
-using Outcome = std::variant<FileHeader, Error>;
+using HeaderOrError = std::variant<FileHeader, Error>;
 
 /// Paths are relative to its top.
 class Store {
@@ -29,7 +29,7 @@ public:
     virtual std::string read_text(const std::string& path, Bytes limit) = 0;
 
     /// In the same order. It throws only for what spoils them all, such as the deadline.
-    virtual std::vector<Outcome> read_headers(const std::vector<std::string>& paths) = 0;
+    virtual std::vector<HeaderOrError> read_headers(const std::vector<std::string>& paths) = 0;
 
     /// Called for each header or copy of one that is kept, to bound the memory of them all.
     void account_for(const Metadata& metadata, std::span<const Tensor> tensors);
@@ -39,15 +39,15 @@ private:
 };
 
 /// The same error, with the file or model that it is about before it.
-Error about(std::string_view subject, const Error& error);
+Error about(std::string_view variant, const Error& error);
 
-/// Runs `work`, and names `subject` in any fault that it finds in the input.
+/// Runs `work`, and names `variant` in any fault that it finds in the input.
 template <class Work>
-auto reading(std::string_view subject, const Work& work) {
+auto reading(std::string_view variant, const Work& work) {
     try {
         return work();
     } catch (const Error& error) {
-        throw error.code() == ErrorCode::invalid_input ? about(subject, error) : error;
+        throw error.code() == ErrorCode::invalid_input ? about(variant, error) : error;
     }
 }
 

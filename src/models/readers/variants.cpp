@@ -46,26 +46,27 @@ void account_for(Store& store, const Header& header) {
 class Reader {
 public:
     /// `named` is the file that the caller's messages name already.
-    Reader(Store& store, const std::vector<Plan>& plans, std::string named = {})
+    Reader(Store& store, const std::vector<VariantFiles>& plans, std::string named = {})
         : store_(store), named_(std::move(named)) {
         std::vector<std::string> paths;
-        for (const auto part : {&Plan::shards, &Plan::projector, &Plan::draft}) {
-            for (const Plan& plan : plans) {
+        for (const auto part :
+             {&VariantFiles::shards, &VariantFiles::projector, &VariantFiles::draft}) {
+            for (const VariantFiles& plan : plans) {
                 want(plan.*part, paths);
             }
         }
-        std::vector<Outcome> outcomes = store.read_headers(paths);
+        std::vector<HeaderOrError> outcomes = store.read_headers(paths);
         for (std::size_t index = 0; index < paths.size(); ++index) {
             outcomes_.at(paths[index]) = std::move(outcomes[index]);
         }
     }
 
-    Header read(const Plan& plan) {
+    Header read(const VariantFiles& plan) {
         Header header{.name = plan.name};
         header.model = weights(plan.shards, header.notes);
         if (header.model.metadata.text("general.architecture") == "clip") {
-            refuse("a projector for images or sound, and not a model",
-                   "name the model's own file; a projector beside it is counted");
+            throw_error("a projector for images or sound, and not a model",
+                        "name the model's own file; a projector beside it is counted");
         }
         header.format = std::get<FileHeader>(outcomes_.at(plan.shards.front())).format;
         if (header.format == Format::safetensors) {
@@ -106,15 +107,15 @@ private:
 
     Weights weights(const std::vector<std::string>& paths, std::vector<std::string>& notes) const {
         if (const auto missing = first_missing(paths); missing != paths.end()) {
-            refuse(paths.size() == 1
-                       ? *missing + " is missing"
-                       : text::format("shard {} of {} is missing: {}", missing - paths.begin() + 1,
-                                      paths.size(), *missing),
-                   "download all of the model's files into one folder");
+            throw_error(paths.size() == 1
+                            ? *missing + " is missing"
+                            : text::format("shard {} of {} is missing: {}",
+                                           missing - paths.begin() + 1, paths.size(), *missing),
+                        "download all of the model's files into one folder");
         }
         std::vector<Shard> shards;
         for (const std::string& path : paths) {
-            const Outcome& outcome = outcomes_.at(path);
+            const HeaderOrError& outcome = outcomes_.at(path);
             if (const Error* error = std::get_if<Error>(&outcome)) {
                 throw path == named_ ? *error : about(path, *error);
             }
@@ -164,18 +165,18 @@ private:
 
     Store& store_;
     std::string named_;
-    std::map<std::string, Outcome> outcomes_;
+    std::map<std::string, HeaderOrError> outcomes_;
 };
 
 }  // namespace
 
 std::vector<Header> read_variants(Store& store, std::string_view selector) {
-    const std::vector<Plan> plans = plan_variants(store, selector);
+    const std::vector<VariantFiles> plans = plan_variants(store, selector);
     Reader reader(store, plans);
     std::vector<Header> headers;
     std::vector<std::string> faults;
     std::optional<Error> first_fault;
-    for (const Plan& plan : plans) {
+    for (const VariantFiles& plan : plans) {
         try {
             headers.push_back(reader.read(plan));
         } catch (const Error& error) {
@@ -199,7 +200,7 @@ std::vector<Header> read_variants(Store& store, std::string_view selector) {
 }
 
 Header read_variant_of(Store& store, const std::string& path) {
-    const Plan plan = plan_variant_of(store, path);
+    const VariantFiles plan = plan_variant_of(store, path);
     return Reader(store, {plan}, path).read(plan);
 }
 

@@ -102,7 +102,7 @@ int start(const ForegroundCommand& command) {
 
 }  // namespace
 
-Ending run_in_foreground(const ForegroundCommand& command) {
+JobResult run_in_foreground(const ForegroundCommand& command) {
     if (const int error = start(command); error != 0) {
         return {.status = error == ENOENT ? 127 : 126,
                 .problem =
@@ -130,7 +130,7 @@ Ending run_in_foreground(const ForegroundCommand& command) {
     return {.status = WEXITSTATUS(status)};
 }
 
-void end_like(const Ending& ending) {
+void end_like(const JobResult& ending) {
     if (ending.signal != 0) {
         const rlimit no_core{};
         ::setrlimit(RLIMIT_CORE, &no_core);

@@ -116,21 +116,21 @@ int spawn(const Command& command, Streams& streams, pid_t& child) {
 }
 
 /// It leaves the child unreaped, so that its number still names its process group.
-bool has_ended(pid_t child, Outcome& outcome) {
+bool has_ended(pid_t child, ProcessResult& outcome) {
     siginfo_t info{};
     if (::waitid(P_PID, static_cast<id_t>(child), &info, WEXITED | WNOHANG | WNOWAIT) != 0) {
         // A host that ignores SIGCHLD or reaps every child has taken the status.
-        outcome.end = Outcome::End::exited;
+        outcome.end = ProcessResult::End::exited;
         return true;
     }
     if (info.si_pid != child) {
         return false;
     }
     if (info.si_code == CLD_EXITED) {
-        outcome.end = Outcome::End::exited;
+        outcome.end = ProcessResult::End::exited;
         outcome.status = info.si_status;
     } else {
-        outcome.end = Outcome::End::crashed;
+        outcome.end = ProcessResult::End::crashed;
         outcome.cause = text::format("signal {}, {}", info.si_status, ::strsignal(info.si_status));
     }
     return true;
@@ -140,8 +140,8 @@ bool reports_are_whole(const Streams& streams) {
     return streams.back().received.ends_with(end_of_reports);
 }
 
-void follow(pid_t child, Streams& streams, Deadline deadline, Outcome& outcome) {
-    outcome.end = Outcome::End::timed_out;
+void follow(pid_t child, Streams& streams, Deadline deadline, ProcessResult& outcome) {
+    outcome.end = ProcessResult::End::timed_out;
     while (Clock::now() < deadline && !reports_are_whole(streams) && !has_ended(child, outcome)) {
         std::vector<pollfd> open;
         for (const Stream& stream : streams) {
@@ -202,11 +202,11 @@ std::optional<std::string> survivor_of(pid_t group) {
 
 }  // namespace
 
-Outcome run(const Command& command, Deadline deadline) {
+ProcessResult run(const Command& command, Deadline deadline) {
     constexpr std::size_t mebibyte = std::size_t{1} << 20U;
     Streams streams{Stream{STDOUT_FILENO, command.max_output_bytes},
                     Stream{STDERR_FILENO, mebibyte}, Stream{report_descriptor, 64 * mebibyte}};
-    Outcome outcome;
+    ProcessResult outcome;
     pid_t child = 0;
     if (const int error = spawn(command, streams, child); error != 0) {
         outcome.cause = std::generic_category().message(error);
@@ -214,7 +214,7 @@ Outcome run(const Command& command, Deadline deadline) {
     }
 
     follow(child, streams, deadline, outcome);
-    if (command.is_helper || outcome.end == Outcome::End::timed_out) {
+    if (command.is_helper || outcome.end == ProcessResult::End::timed_out) {
         ::kill(command.is_helper ? -child : child, SIGKILL);
     }
     reap(child);

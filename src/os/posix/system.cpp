@@ -2,7 +2,6 @@
 
 #include "os/files.hpp"
 #include "os/posix/descriptor.hpp"
-#include "os/posix/own_environment.hpp"
 #include "support/text.hpp"
 
 #include <fcntl.h>

@@ -15,7 +15,7 @@ BOOL WINAPI leave_to_command(DWORD event) {
 
 }  // namespace
 
-Ending run_in_foreground(const ForegroundCommand& command) {
+JobResult run_in_foreground(const ForegroundCommand& command) {
     for (const auto& [name, value] : command.variables) {
         ::SetEnvironmentVariableW(to_utf16(name).c_str(), to_utf16(value).c_str());
     }
@@ -53,7 +53,7 @@ Ending run_in_foreground(const ForegroundCommand& command) {
     return {.status = static_cast<int>(status)};
 }
 
-void end_like(const Ending& ending) {
+void end_like(const JobResult& ending) {
     // Unlike ExitProcess, it waits for a helper that is just being started.
     std::exit(ending.status);
 }

@@ -73,14 +73,14 @@ bool ends_within(HANDLE process, DWORD milliseconds) {
     return ::WaitForSingleObject(process, milliseconds) == WAIT_OBJECT_0;
 }
 
-void note_end(HANDLE process, Outcome& outcome) {
+void note_end(HANDLE process, ProcessResult& outcome) {
     DWORD status = 0;
     ::GetExitCodeProcess(process, &status);
     if (status < first_exception_code) {
-        outcome.end = Outcome::End::exited;
+        outcome.end = ProcessResult::End::exited;
         outcome.status = static_cast<int>(status);
     } else {
-        outcome.end = Outcome::End::crashed;
+        outcome.end = ProcessResult::End::crashed;
         outcome.cause = text::format("exception {:#010x}", status);
     }
 }
@@ -89,8 +89,8 @@ bool reports_are_whole(const Streams& streams) {
     return streams.back().received.ends_with(end_of_reports);
 }
 
-void follow(HANDLE process, Streams& streams, Deadline deadline, Outcome& outcome) {
-    outcome.end = Outcome::End::timed_out;
+void follow(HANDLE process, Streams& streams, Deadline deadline, ProcessResult& outcome) {
+    outcome.end = ProcessResult::End::timed_out;
     while (Clock::now() < deadline && !reports_are_whole(streams)) {
         const bool ended = ends_within(process, pipe_check_interval_ms);
         std::ranges::for_each(streams, &Stream::drain);
@@ -112,9 +112,9 @@ std::string identity_of(HANDLE process) {
 
 }  // namespace
 
-Outcome run(const Command& command, Deadline deadline) {
+ProcessResult run(const Command& command, Deadline deadline) {
     Streams streams{Stream{command.max_output_bytes}, Stream{mebibyte}, Stream{64 * mebibyte}};
-    Outcome outcome;
+    ProcessResult outcome;
     Child child;
     if (const DWORD error = start(command, streams, child); error != 0) {
         outcome.cause = describe_error(error);

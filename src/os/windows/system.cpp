@@ -66,6 +66,8 @@ std::optional<std::string> variable(std::string_view name) {
     return found != variables.end() ? std::optional(found->second) : std::nullopt;
 }
 
+void use_on_this_thread(std::shared_ptr<const Environment> /*variables*/) {}
+
 std::string host_name() {
     std::array<wchar_t, 256> name{};
     DWORD size = name.size();

@@ -6,18 +6,18 @@
 namespace berth::probes::amd {
 
 /// Memory and sensors, from the amdgpu driver's sysfs files.
-void read_amdgpu(const Survey& survey);
-Plan plan_amdgpu(const Survey& survey);
+void read_amdgpu(const ProbeContext& context);
+ProbePlan plan_amdgpu(const ProbeContext& context);
 
 /// What ROCm would see, from the KFD topology.
-void read_kfd(const Survey& survey);
-Plan plan_kfd(const Survey& survey);
+void read_kfd(const ProbeContext& context);
+ProbePlan plan_kfd(const ProbeContext& context);
 
 /// What KFD lacks, and all there is on Windows and WSL.
-void read_hip(const Survey& survey);
-Plan plan_hip(const Survey& survey);
+void read_hip(const ProbeContext& context);
+ProbePlan plan_hip(const ProbeContext& context);
 
-inline constexpr std::string_view cure =
+inline constexpr std::string_view hint =
     "look for amdgpu errors in `dmesg`, and reset the GPU or reboot";
 
 }  // namespace berth::probes::amd

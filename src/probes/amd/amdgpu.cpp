@@ -68,8 +68,9 @@ void read_sensors(const os::Machine& machine, const pci::Function& card, Device&
     device.memory.clock_mhz = highest_level(machine, card.folder + "/pp_dpm_mclk");
 }
 
-void read_card(const Survey& survey, const pci::Function& card, const std::vector<KfdNode>& nodes) {
-    const os::Machine& machine = survey.machine;
+void read_card(const ProbeContext& context, const pci::Function& card,
+               const std::vector<KfdNode>& nodes) {
+    const os::Machine& machine = context.machine;
     Device device{.vendor = "amd", .type = DeviceType::gpu, .pci = card.address};
     const auto node = std::ranges::find(nodes, parse_pci_address(card.address), &KfdNode::card);
     const bool apu = (node != nodes.end() && node->is_apu()) || looks_like_apu(machine, card);
@@ -81,23 +82,23 @@ void read_card(const Survey& survey, const pci::Function& card, const std::vecto
 
     pci::read_status(machine, card, device);
     if (!device.status_reason && node == nodes.end()) {
-        survey.diagnose(Level::warning, "no_kfd",
-                        card.address + " is not in the KFD topology, so ROCm cannot use it",
-                        "ROCm needs a card that it supports and a kernel built with HSA_AMD");
+        context.diagnose(Level::warning, "no_kfd",
+                         card.address + " is not in the KFD topology, so ROCm cannot use it",
+                         "ROCm needs a card that it supports and a kernel built with HSA_AMD");
     }
-    survey.report(std::move(device), Source::sysfs);
+    context.report(std::move(device), Source::sysfs);
 }
 
 }  // namespace
 
-Plan plan_amdgpu(const Survey& survey) {
-    return {.wanted = !pci::functions_of_driver(survey.machine, "amdgpu").empty()};
+ProbePlan plan_amdgpu(const ProbeContext& context) {
+    return {.wanted = !pci::functions_of_driver(context.machine, "amdgpu").empty()};
 }
 
-void read_amdgpu(const Survey& survey) {
-    const auto cards = pci::functions_of_driver(survey.machine, "amdgpu");
-    const auto nodes = gpu_nodes(survey.machine);
-    side_by_side(cards.size(), [&](std::size_t index) { read_card(survey, cards[index], nodes); });
+void read_amdgpu(const ProbeContext& context) {
+    const auto cards = pci::functions_of_driver(context.machine, "amdgpu");
+    const auto nodes = gpu_nodes(context.machine);
+    side_by_side(cards.size(), [&](std::size_t index) { read_card(context, cards[index], nodes); });
 }
 
 }  // namespace berth::probes::amd

@@ -72,35 +72,35 @@ Device read_device(const hip::Api& api, int index) {
 
 }  // namespace
 
-Plan plan_hip(const Survey& survey) {
-    Plan plan = plan_for_loader(survey.machine, os::KnownLibrary::hip, {"HSA_", "GPU_"});
+ProbePlan plan_hip(const ProbeContext& context) {
+    ProbePlan plan = plan_for_loader(context.machine, os::KnownLibrary::hip, {"HSA_", "GPU_"});
     if (plan.cache_key) {
         plan.wakes_every_gpu = false;
-        plan.would_wake = pci::any_asleep(pci::functions_of_driver(survey.machine, "amdgpu"));
+        plan.would_wake = pci::any_asleep(pci::functions_of_driver(context.machine, "amdgpu"));
         *plan.cache_key +=
-            survey.machine.line("/sys/class/kfd/kfd/topology/generation_id").value_or("");
+            context.machine.line("/sys/class/kfd/kfd/topology/generation_id").value_or("");
     }
     return plan;
 }
 
-void read_hip(const Survey& survey) {
+void read_hip(const ProbeContext& context) {
     const hip::Api api = hip::load();
     if (!api.problem.empty()) {
-        survey.diagnose(Level::warning, "library_unloadable",
-                        "HIP cannot be loaded: " + api.problem, "reinstall ROCm");
+        context.diagnose(Level::warning, "library_unloadable",
+                         "HIP cannot be loaded: " + api.problem, "reinstall ROCm");
         return;
     }
     int count = 0;
     if (const hip::Result result = api.device_count(&count); result != hip::success) {
         if (result != hip::no_device) {
-            survey.diagnose(Level::warning, "driver_error",
-                            text::format("HIP gave error {}", result),
-                            "see whether `rocminfo` fails too");
+            context.diagnose(Level::warning, "driver_error",
+                             text::format("HIP gave error {}", result),
+                             "see whether `rocminfo` fails too");
         }
         return;
     }
     for (int index = 0; index < std::min(count, max_devices); ++index) {
-        survey.report(read_device(api, index), Source::hip);
+        context.report(read_device(api, index), Source::hip);
     }
 }
 

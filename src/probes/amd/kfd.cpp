@@ -79,12 +79,12 @@ std::optional<std::vector<Process>> read_processes(const os::Machine& machine,
 
 }  // namespace
 
-Plan plan_kfd(const Survey& survey) {
-    return {.wanted = survey.machine.exists(std::string(topology_folder))};
+ProbePlan plan_kfd(const ProbeContext& context) {
+    return {.wanted = context.machine.exists(std::string(topology_folder))};
 }
 
-void read_kfd(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+void read_kfd(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     int index = 0;
     for (const KfdNode& node : gpu_nodes(machine)) {
         Device device{.vendor = "amd", .type = DeviceType::gpu};
@@ -103,7 +103,7 @@ void read_kfd(const Survey& survey) {
             device.accelerators = {Accelerator::rocm};
             device.driver_index = index++;
         }
-        survey.report(std::move(device), Source::kfd);
+        context.report(std::move(device), Source::kfd);
     }
 }
 

@@ -5,9 +5,9 @@
 
 namespace berth::probes::apple {
 
-inline constexpr std::string_view cure = "restart the Mac";
+inline constexpr std::string_view hint = "restart the Mac";
 
-void read_metal(const Survey& survey);
-Plan plan_metal(const Survey& survey);
+void read_metal(const ProbeContext& context);
+ProbePlan plan_metal(const ProbeContext& context);
 
 }  // namespace berth::probes::apple

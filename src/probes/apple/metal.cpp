@@ -89,19 +89,19 @@ std::vector<Gpu> list_gpus(const metal::Api& api) {
 }  // namespace
 
 /// It is never cached: the working set can be changed, and a GPU plugged in, at any time.
-Plan plan_metal(const Survey& survey) {
-    return {.wanted = survey.machine.find_library(os::KnownLibrary::metal).has_value()};
+ProbePlan plan_metal(const ProbeContext& context) {
+    return {.wanted = context.machine.find_library(os::KnownLibrary::metal).has_value()};
 }
 
-void read_metal(const Survey& survey) {
+void read_metal(const ProbeContext& context) {
     const metal::Api api = metal::load();
     if (!api.problem.empty()) {
-        survey.diagnose(Level::error, "library_unloadable",
-                        "Metal cannot be loaded: " + api.problem, "update macOS");
+        context.diagnose(Level::error, "library_unloadable",
+                         "Metal cannot be loaded: " + api.problem, "update macOS");
         return;
     }
     for (const Gpu& gpu : list_gpus(api)) {
-        survey.report(to_device(gpu), Source::metal);
+        context.report(to_device(gpu), Source::metal);
     }
 }
 

@@ -6,11 +6,11 @@
 namespace berth::probes::cpu {
 
 /// What the processor is: model, topology, caches and extensions.
-void read_processor(const Survey& survey);
-Plan plan_processor(const Survey& survey);
+void read_processor(const ProbeContext& context);
+ProbePlan plan_processor(const ProbeContext& context);
 
 /// What this process may use of it now: threads and memory.
-void read_limits(const Survey& survey);
+void read_limits(const ProbeContext& context);
 
 /// The same probe's figure for free memory, alone.
 std::optional<Bytes> free_memory(const os::Machine& machine);

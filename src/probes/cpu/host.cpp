@@ -105,9 +105,9 @@ Device to_device(const os::Host& host) {
     return device;
 }
 
-void read_host(const Survey& survey) {
+void read_host(const ProbeContext& context) {
     if (const auto host = os::describe_host()) {
-        survey.report(to_device(*host), Source::system);
+        context.report(to_device(*host), Source::system);
     }
 }
 

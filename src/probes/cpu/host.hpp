@@ -6,7 +6,7 @@
 
 namespace berth::probes::cpu {
 
-void read_host(const Survey& survey);
+void read_host(const ProbeContext& context);
 
 Device to_device(const os::Host& host);
 

@@ -75,12 +75,12 @@ std::optional<Bytes> free_memory(const os::Machine& machine) {
     return device.memory.free_bytes;
 }
 
-void read_limits(const Survey& survey) {
-    const CgroupLimits limits = read_cgroup_limits(survey.machine);
+void read_limits(const ProbeContext& context) {
+    const CgroupLimits limits = read_cgroup_limits(context.machine);
     Device device{.type = DeviceType::cpu};
-    set_memory(survey.machine, limits, device);
-    set_threads(survey.machine, limits, device);
-    survey.report(std::move(device), Source::procfs);
+    set_memory(context.machine, limits, device);
+    set_threads(context.machine, limits, device);
+    context.report(std::move(device), Source::procfs);
 }
 
 }  // namespace berth::probes::cpu

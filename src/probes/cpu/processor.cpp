@@ -97,12 +97,12 @@ std::optional<int> highest_clock_mhz(const os::Machine& machine, const CpuList& 
 
 }  // namespace
 
-Plan plan_processor(const Survey& survey) {
-    return {.wanted = true, .cache_key = survey.machine.line("/sys/devices/system/cpu/online")};
+ProbePlan plan_processor(const ProbeContext& context) {
+    return {.wanted = true, .cache_key = context.machine.line("/sys/devices/system/cpu/online")};
 }
 
-void read_processor(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+void read_processor(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     Device device{.type = DeviceType::cpu};
     // The kernel writes each x86 entry on demand and slowly; the first one says it all.
     std::string cpuinfo = machine.read("/proc/cpuinfo", 8192).value_or("");
@@ -122,7 +122,7 @@ void read_processor(const Survey& survey) {
     device.cores = device.cpu.cores;
     device.l2_cache_bytes = device.cpu.l2_cache_bytes;
     device.clock_mhz = highest_clock_mhz(machine, cpus);
-    survey.report(std::move(device), Source::sysfs);
+    context.report(std::move(device), Source::sysfs);
 }
 
 }  // namespace berth::probes::cpu

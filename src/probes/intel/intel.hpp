@@ -10,14 +10,14 @@ namespace berth::probes::intel {
 std::vector<pci::Function> cards_of(const os::Machine& machine);
 
 /// Clocks and sensors, from the sysfs files of the i915 and xe drivers.
-void read_sysfs(const Survey& survey);
-Plan plan_sysfs(const Survey& survey);
+void read_sysfs(const ProbeContext& context);
+ProbePlan plan_sysfs(const ProbeContext& context);
 
 /// Design from Level Zero, and live facts from its Sysman.
-void read_level_zero(const Survey& survey);
-Plan plan_level_zero(const Survey& survey);
+void read_level_zero(const ProbeContext& context);
+ProbePlan plan_level_zero(const ProbeContext& context);
 
-inline constexpr std::string_view cure =
+inline constexpr std::string_view hint =
     "look for i915 or xe errors in `dmesg`, and update Intel's compute runtime";
 
 }  // namespace berth::probes::intel

@@ -83,13 +83,14 @@ std::vector<Found> find_gpus(const ze::Api& api) {
 
 }  // namespace
 
-Plan plan_level_zero(const Survey& survey) {
-    Plan plan = plan_for_loader(survey.machine, os::KnownLibrary::level_zero, {"ZE_", "ZES_"});
+ProbePlan plan_level_zero(const ProbeContext& context) {
+    ProbePlan plan =
+        plan_for_loader(context.machine, os::KnownLibrary::level_zero, {"ZE_", "ZES_"});
     if (plan.cache_key) {
         plan.wakes_every_gpu = false;
-        plan.would_wake = pci::any_asleep(cards_of(survey.machine));
-        const std::string others = survey.machine.variable("ZE_ENABLE_ALT_DRIVERS").value_or("");
-        const auto intel = survey.machine.find_library(std::string("libze_intel_gpu.so.1"));
+        plan.would_wake = pci::any_asleep(cards_of(context.machine));
+        const std::string others = context.machine.variable("ZE_ENABLE_ALT_DRIVERS").value_or("");
+        const auto intel = context.machine.find_library(std::string("libze_intel_gpu.so.1"));
         for (const std::string_view driver : text::split(others, ',')) {
             *plan.cache_key += os::stamp(driver.empty() ? intel.value_or("") : std::string(driver));
         }
@@ -97,11 +98,11 @@ Plan plan_level_zero(const Survey& survey) {
     return plan;
 }
 
-void read_level_zero(const Survey& survey) {
+void read_level_zero(const ProbeContext& context) {
     const ze::Api api = ze::load();
     if (!api.problem.empty()) {
-        survey.diagnose(Level::warning, "library_unloadable",
-                        "Level Zero cannot be loaded: " + api.problem, "reinstall its loader");
+        context.diagnose(Level::warning, "library_unloadable",
+                         "Level Zero cannot be loaded: " + api.problem, "reinstall its loader");
         return;
     }
     // It fails where no driver has a device, which is no fault.
@@ -125,9 +126,9 @@ void read_level_zero(const Survey& survey) {
         }
         // An integrated GPU's free memory is the host's, so its answer can be cached.
         if (device.memory.unified != true) {
-            read_sysman(survey, api, found[index].handle, tile, device);
+            read_sysman(context, api, found[index].handle, tile, device);
         }
-        survey.report(std::move(device), Source::level_zero);
+        context.report(std::move(device), Source::level_zero);
     });
 }
 

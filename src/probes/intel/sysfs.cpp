@@ -49,12 +49,12 @@ std::vector<pci::Function> cards_of(const os::Machine& machine) {
     return cards;
 }
 
-Plan plan_sysfs(const Survey& survey) {
-    return {.wanted = !cards_of(survey.machine).empty()};
+ProbePlan plan_sysfs(const ProbeContext& context) {
+    return {.wanted = !cards_of(context.machine).empty()};
 }
 
-void read_sysfs(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+void read_sysfs(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     for (const pci::Function& card : cards_of(machine)) {
         Device device{.vendor = "intel", .type = DeviceType::gpu, .pci = card.address};
         // Intel's integrated graphics always sit at this address.
@@ -65,7 +65,7 @@ void read_sysfs(const Survey& survey) {
             read_sensors(machine, card, device);
         }
         pci::read_status(machine, card, device);
-        survey.report(std::move(device), Source::sysfs);
+        context.report(std::move(device), Source::sysfs);
     }
 }
 

@@ -26,7 +26,7 @@ ze::Handle sysman_handle(const ze::Api& api, ze::Handle core, const Device& devi
     return nullptr;
 }
 
-void read_free_memory(const Survey& survey, const ze::Api& api, ze::Handle card,
+void read_free_memory(const ProbeContext& context, const ze::Api& api, ze::Handle card,
                       std::optional<std::size_t> tile, Device& device) {
     std::vector<ze::Handle> modules = collect<ze::Handle>(api.memory_modules, card);
     if (tile && modules.size() > 1) {
@@ -44,7 +44,7 @@ void read_free_memory(const Survey& survey, const ze::Api& api, ze::Handle card,
     }
     // Without CAP_PERFMON the kernel says that all is free, instead of refusing.
     if (!modules.empty() && free == size) {
-        survey.diagnose(
+        context.diagnose(
             Level::warning, "memory_withheld",
             device.pci.value_or(device.name) + ": the kernel does not tell its free memory",
             "give berth CAP_PERFMON, or use a newer kernel");
@@ -103,10 +103,10 @@ std::string format_address(const std::array<std::uint32_t, 4>& parts) {
     return to_string(PciAddress{parts[0], parts[1], parts[2], parts[3]});
 }
 
-void read_sysman(const Survey& survey, const ze::Api& api, ze::Handle handle,
+void read_sysman(const ProbeContext& context, const ze::Api& api, ze::Handle handle,
                  std::optional<std::size_t> tile, Device& device) {
     if (const ze::Handle card = sysman_handle(api, handle, device)) {
-        read_free_memory(survey, api, card, tile, device);
+        read_free_memory(context, api, card, tile, device);
         read_temperature(api, card, device.metrics);
         read_rates(api, card, device.metrics);
     }

@@ -31,7 +31,7 @@ std::vector<Item> collect(Function* function, Owner... owner) {
 std::string format_address(const std::array<std::uint32_t, 4>& parts);
 
 /// `tile` is set for one tile of a card that has several.
-void read_sysman(const Survey& survey, const ze::Api& api, ze::Handle handle,
+void read_sysman(const ProbeContext& context, const ze::Api& api, ze::Handle handle,
                  std::optional<std::size_t> tile, Device& device);
 
 }  // namespace berth::probes::intel

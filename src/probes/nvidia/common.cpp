@@ -9,13 +9,13 @@ namespace {
 
 namespace nvml = drivers::nvml;
 
-constexpr std::string_view lost_access_cure =
+constexpr std::string_view lost_access_hint =
     "if this is a container, it has lost access to its GPUs, as happens when the host runs "
     "`systemctl daemon-reload`: restart the container. Otherwise look for Xid errors in `dmesg`";
 
 struct Fault {
     std::string_view code;
-    std::string_view cure;
+    std::string_view hint;
 };
 
 Fault fault_of(nvml::Result result) {
@@ -23,7 +23,7 @@ Fault fault_of(nvml::Result result) {
         case nvml::driver_not_loaded:
             return {"no_driver", "load it with `modprobe nvidia`, or install the NVIDIA driver"};
         case nvml::version_mismatch:
-            return {"driver_mismatch", mismatch_cure};
+            return {"driver_mismatch", mismatch_hint};
         case nvml::gpu_is_lost:
             return {"gpu_lost", "reboot; if it happens again, check the card's power and seating"};
         case nvml::reset_required:
@@ -34,7 +34,7 @@ Fault fault_of(nvml::Result result) {
                     "check the permissions of /dev/nvidia*, and that this job or container was "
                     "given the GPU"};
         default:
-            return {"access_lost", lost_access_cure};
+            return {"access_lost", lost_access_hint};
     }
 }
 
@@ -76,23 +76,24 @@ void mark_sliced(Device& card) {
         "MIG is on, and it has no slice here; make one with `nvidia-smi mig -cgi PROFILE -C`";
 }
 
-void diagnose_driver(const Survey& survey, nvml::Result result) {
+void diagnose_driver(const ProbeContext& context, nvml::Result result) {
     const Fault fault = fault_of(result);
     // Many machines without an NVIDIA card have the library.
     const Level level = result == nvml::driver_not_loaded ? Level::warning : Level::error;
-    survey.diagnose(level, std::string(fault.code),
-                    "the NVIDIA driver cannot be used: " + nvml::describe(result),
-                    std::string(fault.cure));
+    context.diagnose(level, std::string(fault.code),
+                     "the NVIDIA driver cannot be used: " + nvml::describe(result),
+                     std::string(fault.hint));
 }
 
-void report_broken_card(const Survey& survey, Device card, nvml::Result result, Source source) {
+void report_broken_card(const ProbeContext& context, Device card, nvml::Result result,
+                        Source source) {
     const Fault fault = fault_of(result);
     card.status = DeviceStatus::error;
     card.status_reason = nvml::describe(result);
-    survey.diagnose(Level::error, std::string(fault.code),
-                    text::format("{}: {}", card.pci.value_or(label(card)), *card.status_reason),
-                    std::string(fault.cure));
-    survey.report(std::move(card), source);
+    context.diagnose(Level::error, std::string(fault.code),
+                     text::format("{}: {}", card.pci.value_or(label(card)), *card.status_reason),
+                     std::string(fault.hint));
+    context.report(std::move(card), source);
 }
 
 }  // namespace berth::probes::nvidia

@@ -19,13 +19,13 @@ void apply_compute_mode(Device& card, int mode);
 void mark_sliced(Device& card);
 
 /// Reports that the driver as a whole cannot be used. nvidia-smi exits with the same codes.
-void diagnose_driver(const Survey& survey, drivers::nvml::Result result);
+void diagnose_driver(const ProbeContext& context, drivers::nvml::Result result);
 
 /// Reports a card that the driver has but cannot read.
-void report_broken_card(const Survey& survey, Device card, drivers::nvml::Result result,
+void report_broken_card(const ProbeContext& context, Device card, drivers::nvml::Result result,
                         Source source);
 
-inline constexpr std::string_view mismatch_cure =
+inline constexpr std::string_view mismatch_hint =
     "the driver was probably upgraded while its old kernel module stayed loaded: reboot, or "
     "reload the nvidia modules";
 

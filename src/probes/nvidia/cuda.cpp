@@ -121,12 +121,12 @@ private:
     cuda::Handle handle_;
 };
 
-std::string_view cure_for(cuda::Result result) {
+std::string_view hint_for(cuda::Result result) {
     switch (result) {
         case cuda::stub_library:
             return "take the CUDA toolkit's stubs folder out of LD_LIBRARY_PATH";
         case cuda::driver_mismatch:
-            return mismatch_cure;
+            return mismatch_hint;
         case cuda::compatibility_unsupported:
             return "remove the cuda-compat package, or take it out of LD_LIBRARY_PATH";
         case cuda::system_not_ready:
@@ -154,8 +154,8 @@ std::string reachable_cards(const os::Machine& machine) {
 
 }  // namespace
 
-Plan plan_cuda(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+ProbePlan plan_cuda(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     const auto library = machine.find_library(os::KnownLibrary::cuda);
     if (!library) {
         return {};
@@ -167,11 +167,11 @@ Plan plan_cuda(const Survey& survey) {
             .cache_key = key};
 }
 
-void read_cuda(const Survey& survey) {
+void read_cuda(const ProbeContext& context) {
     const cuda::Api api = cuda::load();
     if (!api.problem.empty()) {
-        survey.diagnose(Level::error, "cuda_unusable", "CUDA cannot be loaded: " + api.problem,
-                        "reinstall the NVIDIA driver's libraries");
+        context.diagnose(Level::error, "cuda_unusable", "CUDA cannot be loaded: " + api.problem,
+                         "reinstall the NVIDIA driver's libraries");
         return;
     }
     int count = 0;
@@ -181,19 +181,19 @@ void read_cuda(const Survey& survey) {
     }
     // Without a card that is the lasting truth, and may be cached. With one it is a fault.
     const auto opens = [&](int card) {
-        return !obstacle_to_opening(survey.machine, text::format("/dev/nvidia{}", card));
+        return !obstacle_to_opening(context.machine, text::format("/dev/nvidia{}", card));
     };
     const bool has_cards =
-        std::ranges::any_of(survey.machine.list_numbered("/dev", "nvidia"), opens);
+        std::ranges::any_of(context.machine.list_numbered("/dev", "nvidia"), opens);
     if (result != cuda::success && (result != cuda::no_device || has_cards)) {
-        survey.diagnose(Level::error, "cuda_unusable",
-                        "CUDA cannot be used: " + cuda::describe(result),
-                        std::string(cure_for(result)));
+        context.diagnose(Level::error, "cuda_unusable",
+                         "CUDA cannot be used: " + cuda::describe(result),
+                         std::string(hint_for(result)));
     }
     for (int ordinal = 0; ordinal < std::min(count, max_devices); ++ordinal) {
         cuda::Handle handle = 0;
         if (api.device(&handle, ordinal) == cuda::success) {
-            survey.report(CudaDevice(api, handle).read(ordinal), Source::cuda);
+            context.report(CudaDevice(api, handle).read(ordinal), Source::cuda);
         }
     }
 }

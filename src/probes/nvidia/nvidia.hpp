@@ -5,15 +5,15 @@
 
 namespace berth::probes::nvidia {
 
-void read_nvml(const Survey& survey);
-Plan plan_nvml(const Survey& survey);
+void read_nvml(const ProbeContext& context);
+ProbePlan plan_nvml(const ProbeContext& context);
 
-void read_cuda(const Survey& survey);
-Plan plan_cuda(const Survey& survey);
+void read_cuda(const ProbeContext& context);
+ProbePlan plan_cuda(const ProbeContext& context);
 
-void read_tegra(const Survey& survey);
+void read_tegra(const ProbeContext& context);
 
-inline constexpr std::string_view cure =
+inline constexpr std::string_view hint =
     "look for Xid errors in `dmesg` and reset the GPU or reboot; on a loaded machine, raise "
     "--timeout or turn on persistence mode (`nvidia-smi -pm 1`)";
 

@@ -33,15 +33,15 @@ Device blank_card(const nvml::Api& api) {
 
 class Enumeration {
 public:
-    Enumeration(const Survey& survey, const nvml::Api& api)
-        : survey_(survey),
+    Enumeration(const ProbeContext& context, const nvml::Api& api)
+        : context_(context),
           api_(api),
           blank_(blank_card(api)),
-          on_bus_(pci::functions_of_driver(survey.machine, "nvidia")) {}
+          on_bus_(pci::functions_of_driver(context.machine, "nvidia")) {}
 
     void run(unsigned count) {
         // Fetching a card's handle wakes it, so sleepers are avoided by going by address.
-        if (!survey_.may_wake && pci::any_asleep(on_bus_) && api_.handle_by_pci != nullptr) {
+        if (!context_.may_wake && pci::any_asleep(on_bus_) && api_.handle_by_pci != nullptr) {
             side_by_side(on_bus_.size(), [&](std::size_t index) { read_if_awake(on_bus_[index]); });
             return;
         }
@@ -53,7 +53,7 @@ public:
 private:
     void read_if_awake(const pci::Function& function) {
         if (function.asleep) {
-            survey_.diagnose(Level::info, "asleep", function.address + " was left to sleep", "");
+            context_.diagnose(Level::info, "asleep", function.address + " was left to sleep", "");
             return;
         }
         nvml::Handle handle = nullptr;
@@ -63,7 +63,7 @@ private:
         } else if (result != nvml::not_found) {
             Device card = blank_;
             card.pci = function.address;
-            report_broken_card(survey_, std::move(card), result, Source::nvml);
+            report_broken_card(context_, std::move(card), result, Source::nvml);
         }
     }
 
@@ -79,7 +79,7 @@ private:
     }
 
     void read(nvml::Handle handle) {
-        NvmlCard reader(api_, handle, survey_.machine);
+        NvmlCard reader(api_, handle, context_.machine);
         Device card = blank_;
         reader.read_card(card);
         const auto slices = reader.read_slices(card);
@@ -91,15 +91,15 @@ private:
             if (!card.pci && !card.uuid) {
                 card.name = "NVIDIA GPU";
             }
-            report_broken_card(survey_, std::move(card), reader.fault(), Source::nvml);
+            report_broken_card(context_, std::move(card), reader.fault(), Source::nvml);
             return;
         }
         if (slices) {
             mark_sliced(card);
         }
-        survey_.report(std::move(card), Source::nvml);
+        context_.report(std::move(card), Source::nvml);
         for (const Device& slice : slices.value_or(std::vector<Device>{})) {
-            survey_.report(slice, Source::nvml);
+            context_.report(slice, Source::nvml);
         }
     }
 
@@ -116,11 +116,11 @@ private:
                 card.id = text::format("nvml-{}", index);
                 card.name = text::format("NVIDIA GPU {} of {}", index, count);
             }
-            report_broken_card(survey_, std::move(card), result, Source::nvml);
+            report_broken_card(context_, std::move(card), result, Source::nvml);
         }
     }
 
-    const Survey& survey_;
+    const ProbeContext& context_;
     const nvml::Api& api_;
     const Device blank_;
     std::vector<pci::Function> on_bus_;
@@ -131,8 +131,8 @@ private:
 
 }  // namespace
 
-Plan plan_nvml(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+ProbePlan plan_nvml(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     const bool has_library = machine.find_library(os::KnownLibrary::nvml).has_value();
     if (!has_library && !find_smi(machine)) {
         return {};
@@ -143,21 +143,21 @@ Plan plan_nvml(const Survey& survey) {
     return {.wanted = true, .would_wake = pci::any_asleep(cards) && !can_avoid_sleepers};
 }
 
-void read_nvml(const Survey& survey) {
+void read_nvml(const ProbeContext& context) {
     const nvml::Api api = nvml::load();
     if (!api.problem.empty()) {
-        read_smi(survey, api.problem);
+        read_smi(context, api.problem);
         return;
     }
     if (const nvml::Result started = api.init(); started != nvml::success) {
-        diagnose_driver(survey, started);
+        diagnose_driver(context, started);
         return;
     }
     unsigned count = 0;
     if (const nvml::Result counted = api.device_count(&count); counted == nvml::success) {
-        Enumeration(survey, api).run(count);
+        Enumeration(context, api).run(count);
     } else {
-        diagnose_driver(survey, counted);
+        diagnose_driver(context, counted);
     }
     api.shutdown();
 }

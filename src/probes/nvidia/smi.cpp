@@ -55,12 +55,12 @@ int compute_mode_of(const Row& row) {
 
 class Smi {
 public:
-    Smi(const Survey& survey, std::string program)
-        : survey_(survey), program_(std::move(program)) {}
+    Smi(const ProbeContext& context, std::string program)
+        : context_(context), program_(std::move(program)) {}
 
     void report_cards() const {
         auto columns = smi_columns(true);
-        os::Outcome answer = query("--query-gpu=" + text::join(columns, ","));
+        os::ProcessResult answer = query("--query-gpu=" + text::join(columns, ","));
         // Drivers before 510 refuse the whole query for this one column.
         if (text::contains(answer.output + answer.errors, "compute_cap")) {
             columns = smi_columns(false);
@@ -81,18 +81,18 @@ public:
     }
 
 private:
-    [[nodiscard]] os::Outcome run(std::vector<std::string> arguments) const {
-        return os::run({program_, std::move(arguments), survey_.machine.variables()},
-                       survey_.deadline);
+    [[nodiscard]] os::ProcessResult run(std::vector<std::string> arguments) const {
+        return os::run({program_, std::move(arguments), context_.machine.variables()},
+                       context_.deadline);
     }
 
-    [[nodiscard]] os::Outcome query(const std::string& what) const {
+    [[nodiscard]] os::ProcessResult query(const std::string& what) const {
         return run({what, std::string(csv)});
     }
 
     [[nodiscard]] std::optional<ProcessesByCard> read_processes() const {
-        const os::Outcome answer = query("--query-compute-apps=gpu_uuid,pid,used_memory");
-        if (answer.end != os::Outcome::End::exited || answer.status != 0) {
+        const os::ProcessResult answer = query("--query-compute-apps=gpu_uuid,pid,used_memory");
+        if (answer.end != os::ProcessResult::End::exited || answer.status != 0) {
             return std::nullopt;
         }
         ProcessesByCard processes;
@@ -100,7 +100,7 @@ private:
             const Row row(line, {"uuid", "pid", "used"});
             if (const auto pid = positive(row.number("pid"))) {
                 processes[row.text("uuid").value_or("")].push_back(
-                    describe_process(survey_.machine, *pid, row.mebibytes("used"), true));
+                    describe_process(context_.machine, *pid, row.mebibytes("used"), true));
             }
         }
         return processes;
@@ -110,10 +110,10 @@ private:
         if (in_mig_mode) {
             mark_sliced(card);
             for (Device& slice : parse_smi_slices(run({"-L"}).output, card)) {
-                survey_.report(std::move(slice), Source::nvidia_smi);
+                context_.report(std::move(slice), Source::nvidia_smi);
             }
         }
-        survey_.report(std::move(card), Source::nvidia_smi);
+        context_.report(std::move(card), Source::nvidia_smi);
     }
 
     /// "Unable to determine the device handle for GPU0000:02:00.0: GPU is lost."
@@ -129,7 +129,7 @@ private:
                 Device card = driven_card();
                 card.pci = to_string(*address);
                 const bool lost = text::contains(line, "is lost");
-                report_broken_card(survey_, std::move(card),
+                report_broken_card(context_, std::move(card),
                                    lost ? nvml::gpu_is_lost : nvml::unknown, Source::nvidia_smi);
                 return true;
             }
@@ -137,28 +137,28 @@ private:
         return false;
     }
 
-    void diagnose(const os::Outcome& answer) const {
+    void diagnose(const os::ProcessResult& answer) const {
         const std::string said = answer.output + answer.errors;
-        if (answer.end != os::Outcome::End::exited) {
-            const bool late = answer.end == os::Outcome::End::timed_out;
-            survey_.fail(late ? "timed_out" : "crashed",
-                         late ? "nvidia-smi timed out" : "nvidia-smi failed: " + answer.cause,
-                         std::string(cure));
+        if (answer.end != os::ProcessResult::End::exited) {
+            const bool late = answer.end == os::ProcessResult::End::timed_out;
+            context_.fail(late ? "timed_out" : "crashed",
+                          late ? "nvidia-smi timed out" : "nvidia-smi failed: " + answer.cause,
+                          std::string(hint));
         } else if (text::contains(said, "version mismatch")) {
-            diagnose_driver(survey_, nvml::version_mismatch);
+            diagnose_driver(context_, nvml::version_mismatch);
         } else if (answer.status == nvml::driver_not_loaded) {
-            diagnose_driver(survey_, nvml::driver_not_loaded);
+            diagnose_driver(context_, nvml::driver_not_loaded);
         } else if (text::contains(said, "NVML: Unknown Error")) {
-            diagnose_driver(survey_, nvml::unknown);
+            diagnose_driver(context_, nvml::unknown);
         } else if (answer.status != 0 && !text::contains(said, "No devices were found")) {
-            survey_.diagnose(Level::error, "driver_error",
-                             text::format("nvidia-smi exited with status {}: {}", answer.status,
-                                          text::excerpt(text::trim(said), 200)),
-                             "run nvidia-smi to see more, and reinstall the driver if it fails");
+            context_.diagnose(Level::error, "driver_error",
+                              text::format("nvidia-smi exited with status {}: {}", answer.status,
+                                           text::excerpt(text::trim(said), 200)),
+                              "run nvidia-smi to see more, and reinstall the driver if it fails");
         }
     }
 
-    const Survey& survey_;
+    const ProbeContext& context_;
     std::string program_;
 };
 
@@ -246,15 +246,15 @@ std::vector<Device> parse_smi_slices(std::string_view listing, const Device& car
     return slices;
 }
 
-void read_smi(const Survey& survey, const std::string& nvml_problem) {
-    if (const auto program = find_smi(survey.machine)) {
-        survey.diagnose(Level::info, "nvml_unavailable",
-                        "NVML cannot be loaded, so nvidia-smi was asked: " + nvml_problem, "");
-        Smi(survey, *program).report_cards();
+void read_smi(const ProbeContext& context, const std::string& nvml_problem) {
+    if (const auto program = find_smi(context.machine)) {
+        context.diagnose(Level::info, "nvml_unavailable",
+                         "NVML cannot be loaded, so nvidia-smi was asked: " + nvml_problem, "");
+        Smi(context, *program).report_cards();
     } else {
-        survey.diagnose(Level::error, "library_unloadable",
-                        "NVML cannot be loaded: " + nvml_problem,
-                        "reinstall the NVIDIA driver's libraries");
+        context.diagnose(Level::error, "library_unloadable",
+                         "NVML cannot be loaded: " + nvml_problem,
+                         "reinstall the NVIDIA driver's libraries");
     }
 }
 

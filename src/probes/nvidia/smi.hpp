@@ -7,7 +7,7 @@ namespace berth::probes::nvidia {
 
 std::optional<std::string> find_smi(const os::Machine& machine);
 
-void read_smi(const Survey& survey, const std::string& nvml_problem);
+void read_smi(const ProbeContext& context, const std::string& nvml_problem);
 
 /// The columns to ask for. The name comes last, since it may hold a comma.
 std::vector<std::string_view> smi_columns(bool with_compute_capability);

@@ -46,8 +46,8 @@ void read_metrics(const os::Machine& machine, const std::string& folder, Device&
 
 }  // namespace
 
-void read_tegra(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+void read_tegra(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     auto compatible = machine.read("/sys/firmware/devicetree/base/compatible");
     compatible = compatible ? compatible : machine.read("/proc/device-tree/compatible");
     const auto chip = std::ranges::find_if(chips, [&](const Chip& each) {
@@ -71,7 +71,7 @@ void read_tegra(const Survey& survey) {
     if (folder) {
         read_metrics(machine, *folder, device);
     }
-    survey.report(std::move(device), Source::sysfs);
+    context.report(std::move(device), Source::sysfs);
 }
 
 }  // namespace berth::probes::nvidia

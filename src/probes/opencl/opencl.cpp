@@ -148,10 +148,10 @@ std::vector<Device> list_devices(const cl::Api& api) {
 
 }  // namespace
 
-Plan plan_opencl(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
-    Plan plan = plan_for_loader(machine, os::KnownLibrary::opencl,
-                                {"OCL_", "OPENCL_", "POCL_", "RUSTICL_"});
+ProbePlan plan_opencl(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
+    ProbePlan plan = plan_for_loader(machine, os::KnownLibrary::opencl,
+                                     {"OCL_", "OPENCL_", "POCL_", "RUSTICL_"});
     if (!plan.cache_key) {
         return plan;
     }
@@ -167,15 +167,15 @@ Plan plan_opencl(const Survey& survey) {
     return plan;
 }
 
-void read_opencl(const Survey& survey) {
+void read_opencl(const ProbeContext& context) {
     const cl::Api api = cl::load();
     if (!api.problem.empty()) {
-        survey.diagnose(Level::warning, "library_unloadable",
-                        "OpenCL cannot be loaded: " + api.problem, "reinstall its loader");
+        context.diagnose(Level::warning, "library_unloadable",
+                         "OpenCL cannot be loaded: " + api.problem, "reinstall its loader");
         return;
     }
     for (Device& device : list_devices(api)) {
-        survey.report(std::move(device), Source::opencl);
+        context.report(std::move(device), Source::opencl);
     }
 }
 

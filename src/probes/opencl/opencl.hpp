@@ -5,10 +5,10 @@
 
 namespace berth::probes::opencl {
 
-void read_opencl(const Survey& survey);
-Plan plan_opencl(const Survey& survey);
+void read_opencl(const ProbeContext& context);
+ProbePlan plan_opencl(const ProbeContext& context);
 
-inline constexpr std::string_view cure =
+inline constexpr std::string_view hint =
     "see whether `clinfo` fails too, and remove the broken driver from /etc/OpenCL/vendors";
 
 }  // namespace berth::probes::opencl

@@ -18,8 +18,8 @@ std::string npu_name(const os::Machine& machine, const std::string& folder,
 
 }  // namespace
 
-void read_accel(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+void read_accel(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     for (const int number : machine.list_numbered("/sys/class/accel", "accel")) {
         const std::string folder = text::format("/sys/class/accel/accel{}/device", number);
         const std::string uevent = machine.read(folder + "/uevent").value_or("");
@@ -46,7 +46,7 @@ void read_accel(const Survey& survey) {
         if (!device.status_reason) {
             device.status = DeviceStatus::available;
         }
-        survey.report(std::move(device), Source::sysfs);
+        context.report(std::move(device), Source::sysfs);
     }
 }
 

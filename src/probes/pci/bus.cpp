@@ -12,8 +12,8 @@ std::optional<int> link_width(const os::Machine& machine, const std::string& pat
 
 }  // namespace
 
-void read_bus(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+void read_bus(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     for (const Function& function : compute_functions(machine)) {
         Device device{.type = is_gpu(function) ? DeviceType::gpu : DeviceType::npu,
                       .pci = function.address};
@@ -35,7 +35,7 @@ void read_bus(const Survey& survey) {
             device.link_width = link_width(machine, function.folder + "/current_link_width");
             device.max_link_width = link_width(machine, function.folder + "/max_link_width");
         }
-        survey.report(std::move(device), Source::sysfs);
+        context.report(std::move(device), Source::sysfs);
     }
 }
 

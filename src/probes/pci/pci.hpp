@@ -5,7 +5,7 @@
 
 namespace berth::probes::pci {
 
-void read_bus(const Survey& survey);
-void read_accel(const Survey& survey);
+void read_bus(const ProbeContext& context);
+void read_accel(const ProbeContext& context);
 
 }  // namespace berth::probes::pci

@@ -29,7 +29,7 @@ std::vector<RuntimeModel> parse_models(const std::string& body) {
     const json::Document document(body);
     for (const json::Value model : document.root()["models"].items()) {
         models.push_back({.name = std::string(model["name"].text().value_or("")),
-                          .size_bytes = as_bytes(model["size"].count())});
+                          .size_bytes = as_bytes(model["size"].as_uint())});
     }
     return models;
 }
@@ -55,26 +55,26 @@ std::vector<RuntimeModel> read_ollama_models(const os::HttpReply& held,
     return models;
 }
 
-Plan plan_ollama_server(const Survey& survey) {
-    const OllamaAddress address = address_of(survey.machine);
+ProbePlan plan_ollama_server(const ProbeContext& context) {
+    const OllamaAddress address = address_of(context.machine);
     if (!address.is_loopback()) {
         return {.wanted = true};
     }
     // A refused connection is far cheaper to see here than in a child that loads libcurl.
     const auto refuses = [&](const std::string& host) {
-        return os::refuses_connections(host, address.port, survey.deadline);
+        return os::refuses_connections(host, address.port, context.deadline);
     };
     const bool absent = address.host == "localhost" ? refuses("127.0.0.1") && refuses("::1")
                                                     : refuses(address.host);
     return {.wanted = !absent};
 }
 
-void read_ollama_server(const Survey& survey) {
-    const OllamaAddress address = address_of(survey.machine);
+void read_ollama_server(const ProbeContext& context) {
+    const OllamaAddress address = address_of(context.machine);
     const auto complain = [&](const std::string& problem) {
-        survey.diagnose(Level::warning, "bad_reply",
-                        text::format("Ollama at {} cannot be read: {}", shown(address), problem),
-                        "start Ollama there, or correct OLLAMA_HOST");
+        context.diagnose(Level::warning, "bad_reply",
+                         text::format("Ollama at {} cannot be read: {}", shown(address), problem),
+                         "start Ollama there, or correct OLLAMA_HOST");
     };
     if (address.scheme != "http" && address.scheme != "https") {
         complain("its scheme is neither http nor https");
@@ -84,10 +84,10 @@ void read_ollama_server(const Survey& survey) {
     for (const char* route : {"/api/version", "/api/tags", "/api/ps"}) {
         requests.push_back({.url = address.url() + route, .direct = address.is_loopback()});
     }
-    const std::vector<os::HttpReply> replies = os::http_get(requests, survey.deadline);
+    const std::vector<os::HttpReply> replies = os::http_get(requests, context.deadline);
     if (replies[0].timed_out) {
-        survey.fail("timed_out", text::format("Ollama at {} timed out", shown(address)),
-                    "restart Ollama, or correct OLLAMA_HOST");
+        context.fail("timed_out", text::format("Ollama at {} timed out", shown(address)),
+                     "restart Ollama, or correct OLLAMA_HOST");
         return;
     }
     if (replies[0].status != http_ok) {
@@ -112,7 +112,7 @@ void read_ollama_server(const Survey& survey) {
         complain(error.what());
     }
     if (ollama.version) {
-        survey.report(std::move(ollama));
+        context.report(std::move(ollama));
     }
 }
 

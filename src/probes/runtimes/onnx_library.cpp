@@ -18,20 +18,20 @@ std::optional<std::string> find_onnx_library(const os::Machine& machine) {
     return std::nullopt;
 }
 
-Plan plan_onnx_checkup(const Survey& survey) {
-    return {.wanted = find_onnx_library(survey.machine).has_value()};
+ProbePlan plan_onnx_checkup(const ProbeContext& context) {
+    return {.wanted = find_onnx_library(context.machine).has_value()};
 }
 
-Plan plan_onnx_library(const Survey& survey) {
-    const auto path = find_onnx_library(survey.machine);
+ProbePlan plan_onnx_library(const ProbeContext& context) {
+    const auto path = find_onnx_library(context.machine);
     if (!path) {
         return {};
     }
     return {.wanted = true, .cache_key = os::stamp(*path) + os::stamp(os::folder_of(*path))};
 }
 
-void read_onnx_library(const Survey& survey) {
-    const auto path = find_onnx_library(survey.machine);
+void read_onnx_library(const ProbeContext& context) {
+    const auto path = find_onnx_library(context.machine);
     if (!path) {
         return;
     }
@@ -39,15 +39,15 @@ void read_onnx_library(const Survey& survey) {
     const drivers::onnxruntime::ApiBase* (*api_base)() = nullptr;
     library.required(api_base, drivers::onnxruntime::entry_point);
     if (!library.problem().empty()) {
-        survey.diagnose(Level::warning, "library_unloadable",
-                        "ONNX Runtime cannot be loaded: " + library.problem(), "reinstall it");
+        context.diagnose(Level::warning, "library_unloadable",
+                         "ONNX Runtime cannot be loaded: " + library.problem(), "reinstall it");
         return;
     }
-    survey.report(Runtime{
+    context.report(Runtime{
         .name = "onnx",
         .version = non_empty(api_base()->version()),
         .path = path,
-        .accelerators = back_ends_in(survey.machine, os::folder_of(*path), onnx_provider_prefix)});
+        .accelerators = back_ends_in(context.machine, os::folder_of(*path), onnx_provider_prefix)});
 }
 
 }  // namespace berth::probes::runtimes

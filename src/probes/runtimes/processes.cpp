@@ -39,8 +39,8 @@ bool is_at_work(const os::Machine& machine, int pid) {
 
 }  // namespace
 
-void read_processes(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+void read_processes(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     const std::vector<int> pids = machine.list_numbered("/proc", "");
     if (pids.empty()) {
         return;
@@ -59,7 +59,7 @@ void read_processes(const Survey& survey) {
         }
     }
     for (const auto& [runtime, found] : running) {
-        survey.report(Runtime{.name = std::string(runtime), .running = found});
+        context.report(Runtime{.name = std::string(runtime), .running = found});
     }
 }
 

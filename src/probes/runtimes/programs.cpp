@@ -35,7 +35,7 @@ std::optional<Installation> find_llama_cpp(const os::Machine& machine) {
     return find(machine, {"llama-server", "llama-cli"}, "/lib");
 }
 
-Plan plan_for(const std::optional<Installation>& installation) {
+ProbePlan plan_for(const std::optional<Installation>& installation) {
     if (!installation) {
         return {};
     }
@@ -66,70 +66,71 @@ std::optional<std::string> version_in(std::string_view output, std::string_view 
 }
 
 /// Runs the program with --version. One that cannot start is listed, but serves no device.
-void report_with_version(const Survey& survey, Runtime runtime, std::string_view marker,
+void report_with_version(const ProbeContext& context, Runtime runtime, std::string_view marker,
                          const os::Environment& settings) {
     constexpr std::chrono::seconds patience{2};
     os::Command command{runtime.path.value_or(""), {"--version"}, settings};
-    const os::Environment& inherited = survey.machine.variables();
+    const os::Environment& inherited = context.machine.variables();
     command.environment.insert(inherited.begin(), inherited.end());
-    const os::Outcome outcome =
-        os::run(command, std::min(survey.deadline, os::Clock::now() + patience));
+    const os::ProcessResult outcome =
+        os::run(command, std::min(context.deadline, os::Clock::now() + patience));
     const std::string said = outcome.output + outcome.errors;
     runtime.version = version_in(said, marker);
-    if (outcome.end == os::Outcome::End::timed_out) {
-        survey.diagnose(Level::warning, "no_version", command.program + " --version timed out", "");
+    if (outcome.end == os::ProcessResult::End::timed_out) {
+        context.diagnose(Level::warning, "no_version", command.program + " --version timed out",
+                         "");
     } else if (!runtime.version &&
-               (outcome.end != os::Outcome::End::exited || outcome.status != 0)) {
+               (outcome.end != os::ProcessResult::End::exited || outcome.status != 0)) {
         const auto complaints = text::lines(said);
         const std::string cause =
             complaints.empty() ? outcome.cause : text::excerpt(complaints.back(), 200);
-        survey.diagnose(Level::warning, "library_unloadable",
-                        text::format("{} does not start: {}", command.program, cause),
-                        "reinstall it");
+        context.diagnose(Level::warning, "library_unloadable",
+                         text::format("{} does not start: {}", command.program, cause),
+                         "reinstall it");
         runtime.accelerators.clear();
     }
-    survey.report(std::move(runtime));
+    context.report(std::move(runtime));
 }
 
 }  // namespace
 
-Plan plan_ollama_program(const Survey& survey) {
-    return plan_for(find_ollama(survey.machine));
+ProbePlan plan_ollama_program(const ProbeContext& context) {
+    return plan_for(find_ollama(context.machine));
 }
 
-void read_ollama_program(const Survey& survey) {
-    const auto installation = find_ollama(survey.machine);
+void read_ollama_program(const ProbeContext& context) {
+    const auto installation = find_ollama(context.machine);
     if (!installation) {
         return;
     }
-    Runtime ollama = describe(survey.machine, "ollama", *installation);
+    Runtime ollama = describe(context.machine, "ollama", *installation);
     // Its releases keep each GPU back end in a folder: cuda_v12, rocm, vulkan.
     for (const std::string& folder : installation->library_folders) {
         if (folder.ends_with("/ollama")) {
-            add_all(ollama.accelerators, back_ends_in(survey.machine, folder, ""));
+            add_all(ollama.accelerators, back_ends_in(context.machine, folder, ""));
         }
     }
     // With no server to ask, it prints the program's own version.
-    report_with_version(survey, ollama, "version is ", {{"OLLAMA_HOST", "127.0.0.1:0"}});
+    report_with_version(context, ollama, "version is ", {{"OLLAMA_HOST", "127.0.0.1:0"}});
 }
 
-Plan plan_llama_cpp(const Survey& survey) {
-    return plan_for(find_llama_cpp(survey.machine));
+ProbePlan plan_llama_cpp(const ProbeContext& context) {
+    return plan_for(find_llama_cpp(context.machine));
 }
 
-void read_llama_cpp(const Survey& survey) {
-    const auto installation = find_llama_cpp(survey.machine);
+void read_llama_cpp(const ProbeContext& context) {
+    const auto installation = find_llama_cpp(context.machine);
     if (!installation) {
         return;
     }
-    const Runtime llama = describe(survey.machine, "llama.cpp", *installation);
+    const Runtime llama = describe(context.machine, "llama.cpp", *installation);
     // It starts its GPU back ends before it prints anything, which would wake a sleeping card.
-    if (survey.may_wake || !pci::any_asleep(pci::compute_functions(survey.machine))) {
-        report_with_version(survey, llama, "version: ", {{"CUDA_VISIBLE_DEVICES", ""}});
+    if (context.may_wake || !pci::any_asleep(pci::compute_functions(context.machine))) {
+        report_with_version(context, llama, "version: ", {{"CUDA_VISIBLE_DEVICES", ""}});
     } else {
-        survey.report(llama);
-        survey.diagnose(Level::info, "asleep",
-                        "llama.cpp was not asked for its version, to let a GPU sleep", "");
+        context.report(llama);
+        context.diagnose(Level::info, "asleep",
+                         "llama.cpp was not asked for its version, to let a GPU sleep", "");
     }
 }
 

@@ -173,8 +173,8 @@ std::vector<Runtime> find_packages(const os::Machine& machine, const PythonEnvir
     return found;
 }
 
-void read_python(const Survey& survey) {
-    const os::Machine& machine = survey.machine;
+void read_python(const ProbeContext& context) {
+    const os::Machine& machine = context.machine;
     const auto environment = find_python(machine);
     if (!environment) {
         return;
@@ -185,9 +185,9 @@ void read_python(const Survey& survey) {
                    .accelerators = {Accelerator::none}};
     for (Runtime& package : find_packages(machine, *environment)) {
         add_all(python.accelerators, package.accelerators);
-        survey.report(std::move(package));
+        context.report(std::move(package));
     }
-    survey.report(std::move(python));
+    context.report(std::move(python));
 }
 
 }  // namespace berth::probes::runtimes

@@ -5,24 +5,24 @@
 
 namespace berth::probes::runtimes {
 
-void read_ollama_server(const Survey& survey);
-Plan plan_ollama_server(const Survey& survey);
+void read_ollama_server(const ProbeContext& context);
+ProbePlan plan_ollama_server(const ProbeContext& context);
 
-void read_ollama_program(const Survey& survey);
-Plan plan_ollama_program(const Survey& survey);
+void read_ollama_program(const ProbeContext& context);
+ProbePlan plan_ollama_program(const ProbeContext& context);
 
-void read_llama_cpp(const Survey& survey);
-Plan plan_llama_cpp(const Survey& survey);
+void read_llama_cpp(const ProbeContext& context);
+ProbePlan plan_llama_cpp(const ProbeContext& context);
 
 /// The active environment and its packages, without running Python.
-void read_python(const Survey& survey);
+void read_python(const ProbeContext& context);
 
-void read_onnx_library(const Survey& survey);
-Plan plan_onnx_library(const Survey& survey);
+void read_onnx_library(const ProbeContext& context);
+ProbePlan plan_onnx_library(const ProbeContext& context);
 
-void check_python_packages(const Survey& survey);
-void check_onnx_library(const Survey& survey);
-Plan plan_onnx_checkup(const Survey& survey);
+void check_python_packages(const ProbeContext& context);
+void check_onnx_library(const ProbeContext& context);
+ProbePlan plan_onnx_checkup(const ProbeContext& context);
 
 /// The code of a diagnostic whose message lists the GPUs that PyTorch has code for.
 inline constexpr std::string_view torch_targets = "torch_targets";
@@ -30,6 +30,6 @@ inline constexpr std::string_view torch_targets = "torch_targets";
 std::optional<std::string> find_onnx_library(const os::Machine& machine);
 
 /// Which runtimes have a process.
-void read_processes(const Survey& survey);
+void read_processes(const ProbeContext& context);
 
 }  // namespace berth::probes::runtimes

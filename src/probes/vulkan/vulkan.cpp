@@ -207,31 +207,31 @@ std::vector<std::string> manifest_places(const os::Machine& machine) {
 
 }  // namespace
 
-Plan plan_vulkan(const Survey& survey) {
-    Plan plan = plan_for_loader(survey.machine, os::KnownLibrary::vulkan,
-                                {"VK_", "MESA_", "DRI_PRIME", "__NV_", "__VK_"});
+ProbePlan plan_vulkan(const ProbeContext& context) {
+    ProbePlan plan = plan_for_loader(context.machine, os::KnownLibrary::vulkan,
+                                     {"VK_", "MESA_", "DRI_PRIME", "__NV_", "__VK_"});
     if (plan.cache_key) {
-        for (const std::string& place : manifest_places(survey.machine)) {
-            *plan.cache_key += stamp_manifests(survey.machine, place, library_in);
+        for (const std::string& place : manifest_places(context.machine)) {
+            *plan.cache_key += stamp_manifests(context.machine, place, library_in);
         }
     }
     return plan;
 }
 
-void read_vulkan(const Survey& survey) {
+void read_vulkan(const ProbeContext& context) {
     const vk::Api api = vk::load();
     if (!api.problem.empty()) {
-        survey.diagnose(Level::warning, "library_unloadable",
-                        "Vulkan cannot be loaded: " + api.problem,
-                        "install a loader for Vulkan 1.1 or later");
+        context.diagnose(Level::warning, "library_unloadable",
+                         "Vulkan cannot be loaded: " + api.problem,
+                         "install a loader for Vulkan 1.1 or later");
         return;
     }
     vk::Instance instance = nullptr;
     if (const vk::Result result = create_instance(api, instance); result != vk::success) {
         // These two mean that no driver is installed, or that none has a device.
         if (result != vk::incompatible_driver && result != vk::initialization_failed) {
-            survey.diagnose(Level::warning, "driver_error",
-                            text::format("Vulkan gave error {}", result), std::string(cure));
+            context.diagnose(Level::warning, "driver_error",
+                             text::format("Vulkan gave error {}", result), std::string(hint));
         }
         return;
     }
@@ -240,10 +240,10 @@ void read_vulkan(const Survey& survey) {
              return api.devices(instance, count, into);
          })) {
         sightings.push_back(
-            VulkanDevice(api, handle).read(survey.machine, static_cast<int>(sightings.size())));
+            VulkanDevice(api, handle).read(context.machine, static_cast<int>(sightings.size())));
     }
     for (Device& device : without_repeats(std::move(sightings))) {
-        survey.report(std::move(device), Source::vulkan);
+        context.report(std::move(device), Source::vulkan);
     }
 }
 

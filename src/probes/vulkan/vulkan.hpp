@@ -5,10 +5,10 @@
 
 namespace berth::probes::vulkan {
 
-void read_vulkan(const Survey& survey);
-Plan plan_vulkan(const Survey& survey);
+void read_vulkan(const ProbeContext& context);
+ProbePlan plan_vulkan(const ProbeContext& context);
 
-inline constexpr std::string_view cure =
+inline constexpr std::string_view hint =
     "see whether `vulkaninfo --summary` fails too, and remove the broken driver or layer";
 
 }  // namespace berth::probes::vulkan

@@ -40,16 +40,16 @@ void locate(std::vector<Adapter>& adapters) {
 
 }  // namespace
 
-void report_adapters(const Survey& survey, std::vector<Adapter> adapters, Source source) {
+void report_adapters(const ProbeContext& context, std::vector<Adapter> adapters, Source source) {
     locate(adapters);
     for (Device& device : to_devices(std::move(adapters))) {
-        survey.report(std::move(device), source);
+        context.report(std::move(device), source);
     }
 }
 
-void diagnose_unusable(const Survey& survey, std::string_view api, const std::string& why) {
-    survey.diagnose(Level::warning, "directx_unusable",
-                    text::format("{} cannot be used: {}", api, why), std::string(cure));
+void diagnose_unusable(const ProbeContext& context, std::string_view api, const std::string& why) {
+    context.diagnose(Level::warning, "directx_unusable",
+                     text::format("{} cannot be used: {}", api, why), std::string(hint));
 }
 
 std::string describe(drivers::com::Result result) {

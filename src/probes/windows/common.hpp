@@ -9,9 +9,9 @@ namespace berth::probes::windows {
 inline constexpr std::uint32_t max_adapters = 1024;
 
 /// Asks the kernel where each adapter is, and reports those that are hardware.
-void report_adapters(const Survey& survey, std::vector<Adapter> adapters, Source source);
+void report_adapters(const ProbeContext& context, std::vector<Adapter> adapters, Source source);
 
-void diagnose_unusable(const Survey& survey, std::string_view api, const std::string& why);
+void diagnose_unusable(const ProbeContext& context, std::string_view api, const std::string& why);
 
 std::string describe(drivers::com::Result result);
 

@@ -100,21 +100,21 @@ void add_adapters(const com::Owned<dxcore::Factory>& factory, const com::Guid& a
 
 }  // namespace
 
-Plan plan_dxcore(const Survey& survey) {
-    return {.wanted = survey.machine.find_library(os::KnownLibrary::dxcore).has_value()};
+ProbePlan plan_dxcore(const ProbeContext& context) {
+    return {.wanted = context.machine.find_library(os::KnownLibrary::dxcore).has_value()};
 }
 
-void read_dxcore(const Survey& survey) {
+void read_dxcore(const ProbeContext& context) {
     os::Library library(os::library_names(os::KnownLibrary::dxcore));
     dxcore::CreateFactory* create_factory = nullptr;
     library.required(create_factory, dxcore::entry_point);
     if (!library.problem().empty()) {
-        diagnose_unusable(survey, "DXCore", library.problem());
+        diagnose_unusable(context, "DXCore", library.problem());
         return;
     }
     com::Object<dxcore::Factory>* made = nullptr;
     if (const com::Result result = create_factory(&dxcore::factory_id, &made); result < 0) {
-        diagnose_unusable(survey, "DXCore", describe(result));
+        diagnose_unusable(context, "DXCore", describe(result));
         return;
     }
     const com::Owned<dxcore::Factory> factory(made);
@@ -122,7 +122,7 @@ void read_dxcore(const Survey& survey) {
     // Some NPUs have only the second attribute, which older systems do not know.
     add_adapters(factory, dxcore::core_compute, adapters);
     add_adapters(factory, dxcore::generic_machine_learning, adapters);
-    report_adapters(survey, std::move(adapters), Source::dxcore);
+    report_adapters(context, std::move(adapters), Source::dxcore);
 }
 
 }  // namespace berth::probes::windows

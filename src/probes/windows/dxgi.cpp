@@ -42,24 +42,24 @@ std::vector<Adapter> list_adapters(const com::Owned<dxgi::Factory>& factory) {
 }  // namespace
 
 /// It is never cached: restarting a driver changes its adapter's LUID.
-Plan plan_dxgi(const Survey& survey) {
-    return {.wanted = survey.machine.find_library(os::KnownLibrary::dxgi).has_value()};
+ProbePlan plan_dxgi(const ProbeContext& context) {
+    return {.wanted = context.machine.find_library(os::KnownLibrary::dxgi).has_value()};
 }
 
-void read_dxgi(const Survey& survey) {
+void read_dxgi(const ProbeContext& context) {
     os::Library library(os::library_names(os::KnownLibrary::dxgi));
     dxgi::CreateFactory* create_factory = nullptr;
     library.required(create_factory, dxgi::entry_point);
     if (!library.problem().empty()) {
-        diagnose_unusable(survey, "DXGI", library.problem());
+        diagnose_unusable(context, "DXGI", library.problem());
         return;
     }
     com::Object<dxgi::Factory>* factory = nullptr;
     if (const com::Result result = create_factory(&dxgi::factory_id, &factory); result < 0) {
-        diagnose_unusable(survey, "DXGI", describe(result));
+        diagnose_unusable(context, "DXGI", describe(result));
         return;
     }
-    report_adapters(survey, list_adapters(com::Owned<dxgi::Factory>(factory)), Source::dxgi);
+    report_adapters(context, list_adapters(com::Owned<dxgi::Factory>(factory)), Source::dxgi);
 }
 
 }  // namespace berth::probes::windows

@@ -28,7 +28,7 @@ std::string heading(const std::string& key, std::string_view content) {
 
 void write_value(json::Writer& writer, const Metadata::Value& value) {
     // In the order of the variant's types.
-    constexpr std::array<std::string_view, 6> kinds = {"truth",   "number", "text",
+    constexpr std::array<std::string_view, 6> kinds = {"boolean", "number", "text",
                                                        "numbers", "texts",  "length"};
     writer.key(kinds.at(value.index()));
     std::visit(
@@ -56,8 +56,8 @@ auto each_of(json::Value array, const Read& read) {
 }
 
 Metadata::Value read_value(json::Value record) {
-    if (const auto truth = record["truth"].truth()) {
-        return *truth;
+    if (const auto flag = record["boolean"].as_bool()) {
+        return *flag;
     }
     if (const auto number = record["number"].number()) {
         return *number;
@@ -72,7 +72,7 @@ Metadata::Value read_value(json::Value record) {
     if (record["texts"].is_array()) {
         return each_of(record["texts"], text_of);
     }
-    return Metadata::Length{record["length"].count().value_or(0)};
+    return Metadata::Length{record["length"].as_uint().value_or(0)};
 }
 
 std::string to_json(const FileHeader& header) {
@@ -106,7 +106,7 @@ std::string to_json(const FileHeader& header) {
 
 FileHeader from_json(std::string_view content) {
     FileHeader header;
-    const auto count_of = [](json::Value value) { return value.count().value_or(0); };
+    const auto count_of = [](json::Value value) { return value.as_uint().value_or(0); };
     const json::Document document(content, [&](std::string_view array, json::Value record) {
         if (array == "notes") {
             header.notes.push_back(text_of(record));
@@ -118,7 +118,7 @@ FileHeader from_json(std::string_view content) {
                                       count_of(record["bytes"])});
         }
     });
-    header.format = document.root()["gguf"].truth() == true ? Format::gguf : Format::safetensors;
+    header.format = document.root()["gguf"].as_bool() == true ? Format::gguf : Format::safetensors;
     return header;
 }
 

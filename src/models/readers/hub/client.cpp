@@ -189,21 +189,21 @@ void Client::fail(const std::string& url, const os::HttpReply& reply) const {
                         (token_.empty() ? "; with HF_TOKEN the limit is higher" : ""));
     }
     if (code == "GatedRepo") {
-        refuse("the repository is gated (" + answer + ")",
-               token_.empty() ? "accept its terms on its page, and set HF_TOKEN"
-                              : "accept its terms on its page, with the account of HF_TOKEN");
+        throw_error("the repository is gated (" + answer + ")",
+                    token_.empty() ? "accept its terms on its page, and set HF_TOKEN"
+                                   : "accept its terms on its page, with the account of HF_TOKEN");
     }
     if (code == "RevisionNotFound") {
-        refuse("the repository has no such revision (" + answer + ")");
+        throw_error("the repository has no such revision (" + answer + ")");
     }
     if (code == "EntryNotFound" || (reply.status == 404 && text::contains(url, "/resolve/"))) {
-        refuse("a file that the repository lists was not found (" + answer + ")");
+        throw_error("a file that the repository lists was not found (" + answer + ")");
     }
     // The Hub does not tell a stranger whether a private repository exists.
     if (is_hub && (reply.status == 401 || reply.status == 404)) {
-        refuse("the repository was not found, or it is private (" + answer + ")",
-               token_.empty() ? "check the name; for a private one, set HF_TOKEN"
-                              : "check the name, and that HF_TOKEN is valid and may read it");
+        throw_error("the repository was not found, or it is private (" + answer + ")",
+                    token_.empty() ? "check the name; for a private one, set HF_TOKEN"
+                                   : "check the name, and that HF_TOKEN is valid and may read it");
     }
     const std::string_view said =
         reply.status / 100 == 3 ? "too many redirects" : header_of(reply, "x-error-message");

@@ -28,8 +28,8 @@ std::string_view piece_of(const os::HttpReply& reply, Range range, std::uint64_t
         refuse_if_placeholder(reply.body);
     }
     if (size && *size != file_size) {
-        refuse(text::format("the server has {} bytes of it, and lists {}", *size, file_size),
-               "the file may have just changed: try again");
+        throw_error(text::format("the server has {} bytes of it, and lists {}", *size, file_size),
+                    "the file may have just changed: try again");
     }
     if (start > range.offset || reply.body.size() < range.offset - start + range.size) {
         throw Error(ErrorCode::network, "the server sent another part of a file than was asked for",
@@ -58,7 +58,7 @@ public:
     }
 
     /// Empty while it needs more.
-    std::optional<Outcome> take(const os::HttpReply& reply) {
+    std::optional<HeaderOrError> take(const os::HttpReply& reply) {
         const Range range = parser_.next(piece_.count());
         try {
             if (!feed(piece_of(reply, range, file_.size))) {
@@ -128,7 +128,7 @@ void fetch_headers(const Client& client, std::span<const RemoteFile* const> file
         }
         auto download = downloads.begin();
         for (const os::HttpReply& reply : client.get(std::move(requests), expected, deadline)) {
-            if (std::optional<Outcome> outcome = download->take(reply)) {
+            if (std::optional<HeaderOrError> outcome = download->take(reply)) {
                 receive(download->index(), std::move(*outcome));
                 download = downloads.erase(download);
             } else {

@@ -7,7 +7,7 @@
 namespace berth::models::readers::hub {
 
 /// Takes each file's outcome as it comes, with the file's index.
-using Receiver = std::function<void(std::size_t index, Outcome outcome)>;
+using Receiver = std::function<void(std::size_t index, HeaderOrError outcome)>;
 
 /// `arrays` gains the size of each vocabulary that is read, and spares reading it again.
 void fetch_headers(const Client& client, std::span<const RemoteFile* const> files,

@@ -33,9 +33,10 @@ void add_page(Listing& listing, std::string_view page, const std::string& files_
             continue;
         }
         const json::Value stored = entry["lfs"].is_object() ? entry["lfs"] : entry;
-        const auto size = stored["size"].is_null() ? entry["size"].count() : stored["size"].count();
+        const auto size =
+            stored["size"].is_null() ? entry["size"].as_uint() : stored["size"].as_uint();
         if (!size) {
-            entry.refuse("has no size");
+            entry.throw_error("has no size");
         }
         // A gated repository shows asterisks in place of the hash.
         const std::string_view hash = stored["oid"].text().value_or("");
@@ -68,7 +69,8 @@ Listing list_files(const Client& client, const Reference& reference, os::Deadlin
         }
         url = follow(url, *next);
     }
-    refuse(text::format("lists more than the limit of {} files or {} pages", max_files, max_pages));
+    throw_error(
+        text::format("lists more than the limit of {} files or {} pages", max_files, max_pages));
 }
 
 }  // namespace berth::models::readers::hub

@@ -34,7 +34,7 @@ public:
     std::string read_text(const std::string& path, Bytes limit) override {
         const RemoteFile& file = listing_.at(path);
         if (Bytes{file.size} > limit) {
-            refuse("larger than the limit of " + to_string(limit));
+            throw_error("larger than the limit of " + to_string(limit));
         }
         if (auto content = cache_.load_text(file)) {
             return std::move(*content);
@@ -53,8 +53,8 @@ public:
         return std::move(content);
     }
 
-    std::vector<Outcome> read_headers(const std::vector<std::string>& paths) override {
-        std::vector<Outcome> outcomes(paths.size());
+    std::vector<HeaderOrError> read_headers(const std::vector<std::string>& paths) override {
+        std::vector<HeaderOrError> outcomes(paths.size());
         std::vector<const RemoteFile*> remote;
         std::vector<std::size_t> places;
         for (std::size_t index = 0; index < paths.size(); ++index) {
@@ -71,7 +71,7 @@ public:
         std::size_t done = 0;
         ArraySizes arrays;
         const auto fetch = [&](std::size_t first, std::size_t count) {
-            const auto receive = [&](std::size_t index, Outcome outcome) {
+            const auto receive = [&](std::size_t index, HeaderOrError outcome) {
                 if (const auto* header = std::get_if<FileHeader>(&outcome)) {
                     account_for(header->metadata, header->tensors);
                     cache_.store_header(*remote[first + index], *header);
@@ -126,8 +126,8 @@ Listing list_or_refuse(const Client& client, const Reference& reference, bool ha
                        const ReadOptions& options) {
     constexpr std::array<std::string_view, 4> yes = {"1", "on", "yes", "true"};
     if (holds(yes, text::lower(variable(options, "HF_HUB_OFFLINE")))) {
-        refuse(has_copy ? "HF_HUB_OFFLINE is set"
-                        : "not in the Hugging Face cache, and HF_HUB_OFFLINE is set");
+        throw_error(has_copy ? "HF_HUB_OFFLINE is set"
+                             : "not in the Hugging Face cache, and HF_HUB_OFFLINE is set");
     }
     // A network that swallows requests must leave time to read the copy.
     const os::Deadline now = os::Clock::now();

@@ -1,0 +1,86 @@
+#include "jobs/choice.hpp"
+
+#include "support/format.hpp"
+#include "support/lists.hpp"
+#include "support/text.hpp"
+
+namespace berth::jobs {
+namespace {
+
+/// Slurm gives a GPU of any type for "gpu".
+bool could_be_given(const Resource& resource, const std::string& asked) {
+    return resource.name == asked || (asked == "gpu" && resource.name.starts_with("gpu:"));
+}
+
+struct Supply {
+    bool suffices = true;  ///< Of devices that will do.
+    bool is_offered = true;
+};
+
+Supply supply_on(const Choice& choice, const std::string& node, const Request& request) {
+    const auto found = choice.suitable.find(node);
+    const auto& resources = choice.fleet.route_through(choice.route().address, node)->resources;
+    Supply supply{.suffices = found != choice.suitable.end()};
+    for (const auto& entry : request.counts) {
+        const auto offered = std::ranges::count_if(
+            resources, [&](const auto& each) { return could_be_given(each.second, entry.first); });
+        const auto is_it = [&](const Device* device) {
+            const Resource* resource = choice.resource_of(*device);
+            return resource != nullptr && could_be_given(*resource, entry.first);
+        };
+        const auto good = supply.suffices ? std::ranges::count_if(found->second, is_it) : 0;
+        // A DRA claim says which devices will do; a count does not.
+        const bool selects = good > 0 && !resources.begin()->second.driver.empty();
+        supply.suffices = good >= entry.second && (good == offered || selects);
+        supply.is_offered = supply.is_offered && offered > 0;
+    }
+    return supply;
+}
+
+}  // namespace
+
+const Resource* Choice::resource_of(const Device& device) const {
+    const auto& resources = fleet.route_through(route().address, device.node)->resources;
+    const auto found = resources.find(device.id);
+    return found == resources.end() ? nullptr : &found->second;
+}
+
+std::string checked(const std::string& text, std::string_view others) {
+    if (text.size() > 253 || !is_plain(text, others)) {
+        throw Error(ErrorCode::invalid_input,
+                    text::format("the node gave the name '{}', which berth will not pass on",
+                                 text::excerpt(text)));
+    }
+    return text;
+}
+
+Request request_for(const Choice& choice) {
+    Request request;
+    for (const Device& device : choice.resolution.devices) {
+        if (const Resource* resource = choice.resource_of(device)) {
+            ++request.counts[checked(resource->name, "._-:/+")];
+        }
+    }
+    for (const Node& node : choice.fleet.inventory.nodes) {
+        const Route* route = choice.fleet.route_through(choice.route().address, node.name);
+        if (route == nullptr) {
+            continue;
+        }
+        const Supply supply = supply_on(choice, node.name, request);
+        if (supply.is_offered) {
+            (supply.suffices ? request.nodes : request.other_nodes)
+                .push_back(checked(route->own_name, "._-"));
+        }
+    }
+    std::ranges::sort(request.nodes);
+    std::ranges::sort(request.other_nodes);
+    if (request.nodes.empty()) {
+        throw Error(
+            ErrorCode::invalid_argument,
+            text::format("{} chooses among the like GPUs of a node by itself", choice.address.url),
+            "let --only and --exclude name whole nodes (NODE/) or types");
+    }
+    return request;
+}
+
+}  // namespace berth::jobs

@@ -1,0 +1,44 @@
+// The chosen devices, in the terms in which each kind of node is asked for them.
+#pragma once
+
+#include "jobs/remote.hpp"
+
+namespace berth::jobs {
+
+struct Choice {
+    const Address& address;
+    const Fleet& fleet;  ///< As it would be when idle.
+    const Resolution& resolution;
+
+    /// With a model turned into sizes, since its file is not on the node.
+    Requirement need;
+
+    /// The devices behind the address that could stand in for a chosen one, by node.
+    std::map<std::string, std::vector<const Device*>> suitable{};
+
+    [[nodiscard]] const Route& route() const { return fleet.routes.at(resolution.target->node); }
+    [[nodiscard]] const Resource* resource_of(const Device& device) const;
+};
+
+/// What a cluster's scheduler is asked for, and where it may look.
+struct Request {
+    std::map<std::string, int> counts{};     ///< By resource; empty for the CPU alone.
+    std::vector<std::string> nodes{};        ///< Where whatever it hands out will do.
+    std::vector<std::string> other_nodes{};  ///< Where it might hand out what will not.
+};
+
+/// Throws Error where the scheduler cannot be kept from a device that does not meet the need.
+Request request_for(const Choice& choice);
+
+/// Text from a node's reply, for a command line or a manifest. Throws Error unless it is plain.
+std::string checked(const std::string& text, std::string_view others);
+
+os::ForegroundCommand ssh_command(const Choice& choice, const Job& job);
+os::ForegroundCommand srun_command(const Choice& choice, const Job& job);
+bool srun_refuses_options(const os::ForegroundCommand& command);
+std::string job_manifest(const Choice& choice, const Job& job, const std::string& name);
+
+/// Creates the Job, follows it to its end, and deletes it.
+JobResult run_on_kubernetes(const RemoteJob& planned, const Job& job);
+
+}  // namespace berth::jobs

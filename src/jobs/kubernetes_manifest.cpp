@@ -1,0 +1,242 @@
+// A job as a Kubernetes Job, with the template of its DRA claim where it needs one.
+#include "core/json_writer.hpp"
+#include "jobs/choice.hpp"
+#include "support/format.hpp"
+#include "support/text.hpp"
+
+#include <set>
+
+namespace berth::jobs {
+namespace {
+
+/// berth deletes the Job itself; this is for when it was killed first.
+constexpr int seconds_kept = 3600;
+
+/// A CEL expression holds 10 KiB.
+constexpr std::size_t max_uuids = 128;
+
+/// The kubelet replaces $(NAME) in an argument, and $$ with $.
+std::string verbatim(const std::string& argument) {
+    if (text::valid_utf8(argument) != argument) {
+        throw Error(ErrorCode::invalid_argument, "Kubernetes takes only UTF-8 in an argument");
+    }
+    return text::join(text::split(argument, '$'), "$$");
+}
+
+std::string cel_text(const std::string& text) {
+    return "'" + (text.empty() ? text : checked(text, " ._-/()+[]")) + "'";
+}
+
+/// Nothing, unless its slice gives it.
+Bytes published_memory(const Device& device) {
+    const bool published = device.sources.find("memory.total_bytes") == Source::kubernetes;
+    return published ? *device.memory.total_bytes : Bytes{};
+}
+
+/// Which devices of a class will do, in CEL.
+std::string selector_for(const Choice& choice, const std::string& device_class) {
+    const bool by_uuid = !choice.need.only.empty() || !choice.need.exclude.empty();
+    std::set<std::string> names;
+    std::string driver;
+    Bytes least{UINT64_MAX};
+    for (const auto& [node, devices] : choice.suitable) {
+        for (const Device* device : devices) {
+            const Resource* resource = choice.resource_of(*device);
+            if (resource == nullptr || resource->name != device_class) {
+                continue;
+            }
+            driver = resource->driver;
+            least = std::min(least, published_memory(*device));
+            const std::string name = by_uuid ? device->uuid.value_or("") : resource->product;
+            if (names.size() < max_uuids || node == choice.resolution.target->node) {
+                names.insert(cel_text(name));
+            }
+        }
+    }
+    if (by_uuid && names.contains("''")) {
+        throw Error(ErrorCode::invalid_argument,
+                    "--only and --exclude cannot be kept to, since " + driver + " gives no UUIDs");
+    }
+    const std::string of_name =
+        text::format("device.attributes['{}'].?{}.orValue('') in [{}]", driver,
+                     by_uuid ? "uuid" : "productName", text::join(names, ", "));
+    return least == Bytes{} ? of_name
+                            : text::format(
+                                  "{} && device.capacity['{}'].?memory.orValue(quantity('0'))"
+                                  ".compareTo(quantity('{}')) >= 0",
+                                  of_name, driver, least.count());
+}
+
+class Manifest {
+public:
+    Manifest(const Choice& choice, const Job& job, const std::string& name)
+        : choice_(choice), job_(job), name_(name), request_(request_for(choice)) {
+        const Resource* resource = choice.resource_of(*choice.resolution.target);
+        claims_ = resource != nullptr && !resource->driver.empty();
+    }
+
+    std::string write() {
+        out_.begin_object();
+        out_.member("apiVersion", "v1");
+        out_.member("kind", "List");
+        array("items", [&] {
+            if (claims_) {
+                item("resource.k8s.io/v1", "ResourceClaimTemplate", [&] { claim(); });
+            }
+            item("batch/v1", "Job", [&] {
+                out_.member("backoffLimit", 0);
+                out_.member("ttlSecondsAfterFinished", seconds_kept);
+                object({"template", "spec"}, [&] { pod(); });
+            });
+        });
+        out_.end_object();
+        return out_.take();
+    }
+
+private:
+    using Body = std::function<void()>;
+
+    /// Objects within each other, under these keys.
+    void object(std::initializer_list<std::string_view> keys, const Body& body) {
+        for (const std::string_view key : keys) {
+            out_.key(key);
+            out_.begin_object();
+        }
+        body();
+        std::ranges::for_each(keys, [&](auto) { out_.end_object(); });
+    }
+
+    void element(const Body& body) {
+        out_.begin_object();
+        body();
+        out_.end_object();
+    }
+
+    void array(std::string_view key, const Body& body) {
+        out_.key(key);
+        out_.begin_array();
+        body();
+        out_.end_array();
+    }
+
+    void array_of_one(std::string_view key, const Body& body) {
+        array(key, [&] { element(body); });
+    }
+
+    void item(std::string_view version, std::string_view kind, const Body& spec) {
+        element([&] {
+            out_.member("apiVersion", version);
+            out_.member("kind", kind);
+            object({"metadata"}, [&] {
+                out_.member("name", name_);
+                object({"labels"}, [&] { out_.member("app.kubernetes.io/managed-by", "berth"); });
+                if (!job_.reserve.label.empty()) {
+                    object({"annotations"},
+                           [&] { out_.member("berth/label", job_.reserve.label); });
+                }
+            });
+            object({"spec"}, spec);
+        });
+    }
+
+    void claim() {
+        object({"spec", "devices"}, [&] {
+            array("requests", [&] {
+                int number = 0;
+                for (const auto& entry : request_.counts) {
+                    element([&] { device_request(number++, entry.first, entry.second); });
+                }
+            });
+        });
+    }
+
+    void device_request(int number, const std::string& device_class, int count) {
+        out_.member("name", text::format("gpus{}", number));
+        object({"exactly"}, [&] {
+            out_.member("deviceClassName", device_class);
+            out_.member("count", count);
+            array_of_one("selectors", [&] {
+                object({"cel"},
+                       [&] { out_.member("expression", selector_for(choice_, device_class)); });
+            });
+        });
+    }
+
+    void pod() {
+        out_.member("restartPolicy", "Never");
+        array_of_one("containers", [&] { container(); });
+        if (claims_) {
+            array_of_one("resourceClaims", [&] {
+                out_.member("name", "gpus");
+                out_.member("resourceClaimTemplateName", name_);
+            });
+        }
+        tolerations();
+        object({"affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"},
+               [&] { array("nodeSelectorTerms", [&] { node_terms(); }); });
+    }
+
+    void container() {
+        out_.member("name", "job");
+        out_.member("image", job_.image);
+        std::vector<std::string> command;
+        std::ranges::transform(job_.command, std::back_inserter(command), verbatim);
+        out_.member("command", command);
+        object({"resources"}, [&] {
+            if (claims_) {
+                array_of_one("claims", [&] { out_.member("name", "gpus"); });
+            } else if (!request_.counts.empty()) {
+                out_.member("limits", request_.counts);
+            }
+            if (choice_.need.ram) {
+                object({"requests"}, [&] { out_.member("memory", *choice_.need.ram); });
+            }
+        });
+    }
+
+    /// Clusters keep other pods off their GPU nodes by a taint that is named as the resource is.
+    void tolerations() {
+        std::set<std::string> keys(choice_.address.tolerations.begin(),
+                                   choice_.address.tolerations.end());
+        keys.insert({"nvidia.com/gpu", "amd.com/gpu"});
+        for (const auto& entry : request_.counts) {
+            keys.insert(entry.first);
+        }
+        array("tolerations", [&] {
+            for (const std::string& key : keys) {
+                element([&] {
+                    out_.member("key", key);
+                    out_.member("operator", "Exists");
+                });
+            }
+        });
+    }
+
+    /// A term on a node's name takes only one, and any of the terms will do.
+    void node_terms() {
+        for (const std::string& node : request_.nodes) {
+            element([&] {
+                array_of_one("matchFields", [&] {
+                    out_.member("key", "metadata.name");
+                    out_.member("operator", "In");
+                    out_.member("values", std::vector{node});
+                });
+            });
+        }
+    }
+
+    const Choice& choice_;
+    const Job& job_;
+    const std::string& name_;
+    Request request_;
+    bool claims_ = false;
+    json::Writer out_;
+};
+
+}  // namespace
+
+std::string job_manifest(const Choice& choice, const Job& job, const std::string& name) {
+    return Manifest(choice, job, name).write();
+}
+
+}  // namespace berth::jobs

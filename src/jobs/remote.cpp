@@ -1,0 +1,248 @@
+#include "jobs/remote.hpp"
+
+#include "core/device.hpp"
+#include "fleet/config.hpp"
+#include "fleet/poll.hpp"
+#include "jobs/choice.hpp"
+#include "leases/demand.hpp"
+#include "os/interrupts.hpp"
+#include "support/format.hpp"
+#include "support/text.hpp"
+
+#include <numeric>
+#include <random>
+#include <set>
+#include <utility>
+
+namespace berth::jobs {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_causes = 5;
+
+/// Why the job cannot be sent to an address, if it cannot.
+std::string obstacle_to(const Address& address, const Job& job) {
+    if (address.kind == Kind::http || address.kind == Kind::ollama) {
+        return address.url + " never runs commands; name its machine by ssh:// too";
+    }
+    if ((address.kind == Kind::kubernetes) == job.image.empty()) {
+        return job.image.empty() ? text::format("a job for '{}' needs --image IMAGE", address.url)
+                                 : address.url + " is left out, since --image is given";
+    }
+    return {};
+}
+
+bool is_taken_in_part(const Device& device) {
+    return device.memory.leased_bytes > Bytes{} ||
+           (device.processes && std::ranges::any_of(*device.processes, &Process::compute));
+}
+
+/// Returns their names.
+std::set<std::string> rule_out_machines_without_berth(Fleet& fleet,
+                                                      const std::vector<Address>& addresses) {
+    std::set<std::string> bare;
+    for (const Node& node : fleet.inventory.nodes) {
+        const auto route = fleet.routes.find(node.name);
+        if (route != fleet.routes.end() && !node.version &&
+            addresses[route->second.address].kind == Kind::ssh) {
+            bare.insert(node.name);
+        }
+    }
+    for (Device& device : fleet.inventory.devices) {
+        if (bare.contains(device.node)) {
+            device.status = DeviceStatus::error;
+            device.status_reason = "berth is not installed there, so nothing could hold a lease";
+        }
+    }
+    return bare;
+}
+
+/// Whoever names nodes must not find that the job ran here because none of them could take it.
+void demand_a_usable_node(const Fleet& fleet, const std::set<std::string>& bare,
+                          std::vector<std::string> causes) {
+    const auto is_usable = [&](const auto& route) { return !bare.contains(route.first); };
+    if (std::ranges::any_of(fleet.routes, is_usable) ||
+        std::ranges::any_of(fleet.other_routes, is_usable)) {
+        return;
+    }
+    for (const std::string& name : bare) {
+        causes.push_back(name + ": berth is not installed there, so nothing could hold a lease");
+    }
+    std::string hint = "leave out --node to run the job here";
+    for (const Diagnostic& each : fleet.inventory.diagnostics) {
+        if (each.source == "node") {
+            causes.push_back(each.message);
+            hint = each.hint.empty() ? hint : each.hint;
+        }
+    }
+    causes.resize(std::min(causes.size(), max_causes));
+    throw Error(ErrorCode::unsatisfied,
+                "no node that --node names can take a job: " + text::join(causes, "; "), hint);
+}
+
+/// A scheduler that will not say what is in use still queues a job.
+void make_idle(Inventory& inventory) {
+    for (Device& device : inventory.devices) {
+        device.status = device.status.value_or(DeviceStatus::available);
+        if (device.memory.total_bytes) {
+            device.memory.available_bytes = device.memory.available_bytes.value_or(Bytes{});
+        }
+    }
+    inventory = leases::when_idle(std::move(inventory));
+}
+
+Requirement in_sizes(Requirement need, const Resolution& resolution) {
+    if (!need.model) {
+        return need;
+    }
+    need.model.reset();
+    std::vector<Bytes> shares;
+    for (const auto& [id, bytes] : resolution.model_bytes) {
+        const auto device = std::ranges::find(resolution.devices, id, &Device::id);
+        if (device != resolution.devices.end() && is_gpu(*device)) {
+            shares.push_back(bytes);
+        } else {
+            need.ram = need.ram.value_or(Bytes{}) + bytes;
+        }
+    }
+    if (shares.empty()) {
+        need.accelerator = is_cpu(*resolution.target) ? Accelerator::none : need.accelerator;
+        return need;
+    }
+    need.vram = std::max(need.vram.value_or(Bytes{}), std::ranges::min(shares));
+    if (shares.size() > 1) {
+        need.count = static_cast<int>(shares.size());
+        need.total_vram = std::max(need.total_vram.value_or(Bytes{}),
+                                   std::accumulate(shares.begin(), shares.end(), Bytes{}));
+    }
+    return need;
+}
+
+void find_suitable(Choice& choice) {
+    Requirement each = choice.need;
+    each.count.reset();
+    if (std::exchange(each.total_vram, std::nullopt) && choice.address.is_cluster()) {
+        const auto room = [](const Device& device) { return device.memory.total_bytes; };
+        each.vram = room(std::ranges::min(choice.resolution.devices, {}, room));
+    }
+    std::set<DeviceKey> rejected;
+    for (const Rejection& rejection : resolve(choice.fleet.inventory, each).rejected) {
+        rejected.insert({rejection.node, rejection.id});
+    }
+    for (const Device& device : choice.fleet.inventory.devices) {
+        if (choice.fleet.route_through(choice.route().address, device.node) != nullptr &&
+            !rejected.contains(device.key())) {
+            choice.suitable[device.node].push_back(&device);
+        }
+    }
+}
+
+void prepare(RemoteJob& planned, const Fleet& fleet, const Requirement& need, const Job& job) {
+    Choice choice{planned.address, fleet, planned.dispatch.resolution,
+                  in_sizes(need, planned.dispatch.resolution)};
+    find_suitable(choice);
+    if (planned.address.kind == Kind::kubernetes) {
+        std::random_device random;
+        planned.name = text::format("berth-{:08x}{:04x}", random(), random() >> 16U);
+        planned.dispatch.manifest = job_manifest(choice, job, planned.name);
+    } else {
+        auto command = planned.address.kind == Kind::ssh ? ssh_command(choice, job)
+                                                         : srun_command(choice, job);
+        planned.dispatch.argv = std::move(command.arguments);
+        planned.dispatch.environment = std::move(command.variables);
+    }
+}
+
+}  // namespace
+
+void rule_out_shared_gpus(Inventory& inventory, const Requirement& need, bool exclusive) {
+    const bool whole = leases::takes_whole_gpus(need, exclusive);
+    for (Device& device : inventory.devices) {
+        if (whole && is_gpu(device) && device.usable() && is_taken_in_part(device)) {
+            device.status = DeviceStatus::busy;
+            device.status_reason = "it is in use, and the job needs it whole";
+        }
+    }
+}
+
+std::optional<RemoteJob> choose_node(const Requirement& need, const Job& job,
+                                     const Options& options,
+                                     const std::function<Inventory()>& discover_here) {
+    std::vector<Address> addresses;
+    std::vector<std::string> left_out;
+    for (Address& address : nodes_to_ask(options)) {
+        if (std::string obstacle = obstacle_to(address, job); obstacle.empty()) {
+            addresses.push_back(std::move(address));
+        } else if (left_out.size() < max_causes) {
+            left_out.push_back(std::move(obstacle));
+        }
+    }
+    const bool may_stay = need.location != Location::network && job.image.empty();
+    Fleet fleet = gather(addresses, options.timeout, may_stay ? discover_here : nullptr);
+    const std::set<std::string> bare = rule_out_machines_without_berth(fleet, addresses);
+    if (!options.nodes.empty()) {
+        demand_a_usable_node(fleet, bare, left_out);
+        for (const std::string& cause : std::exchange(left_out, {})) {
+            tell(job, cause);
+        }
+    }
+    for (const Diagnostic& each : fleet.inventory.diagnostics) {
+        if (each.source == "node") {
+            tell(job, each.message);
+        }
+    }
+    rule_out_shared_gpus(fleet.inventory, need, job.reserve.exclusive);
+
+    RemoteJob planned{.dispatch = {.resolution = resolve(fleet.inventory, need)}};
+    make_idle(fleet.inventory);
+    if (!planned.dispatch.resolution.target) {
+        Resolution when_idle = resolve(fleet.inventory, need);
+        if (when_idle.target && job.reserve.wait == 0ms) {
+            planned.dispatch.resolution.reason =
+                "there is no room now, and --wait 0 lets no job queue";
+        } else {
+            planned.dispatch.resolution = std::move(when_idle);
+            planned.dispatch.must_wait = true;
+        }
+    }
+    if (!planned.dispatch.resolution.target) {
+        if (addresses.empty() && left_out.empty()) {
+            left_out.emplace_back("add nodes with --node URL, or in berth/config.toml");
+        }
+        std::ranges::move(left_out, std::back_inserter(planned.dispatch.resolution.hints));
+        throw Unsatisfied(std::move(planned.dispatch.resolution));
+    }
+    const auto route = fleet.routes.find(planned.dispatch.resolution.target->node);
+    if (route == fleet.routes.end()) {
+        return std::nullopt;
+    }
+    planned.address = addresses[route->second.address];
+    prepare(planned, fleet, need, job);
+    planned.dispatch.url = planned.address.url;
+    return planned;
+}
+
+JobResult run_remotely(const RemoteJob& planned, const Job& job) {
+    if (planned.address.kind == Kind::kubernetes) {
+        return run_on_kubernetes(planned, job);
+    }
+    const os::ForegroundCommand command{.arguments = planned.dispatch.argv,
+                                        .variables = planned.dispatch.environment,
+                                        .on_start = [](int) { os::note_interrupts(); }};
+    const JobResult ending = os::run_in_foreground(command);
+    if (!ending.problem.empty()) {
+        throw Error(ErrorCode::system, text::format("{} cannot be run: {}",
+                                                    command.arguments.front(), ending.problem));
+    }
+    if (planned.address.kind == Kind::slurm && ending.status == 255 &&
+        srun_refuses_options(command)) {
+        throw Error(ErrorCode::invalid_input, "srun refused its options",
+                    "check `srun_options` in berth/config.toml; --dry-run prints the command");
+    }
+    // ssh and srun catch the signal, and exit with a status of their own.
+    const int signal = ending.status == 0 ? 0 : os::interruption();
+    return signal != 0 ? JobResult{.status = 128 + signal, .signal = signal} : ending;
+}
+
+}  // namespace berth::jobs

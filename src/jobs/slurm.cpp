@@ -1,0 +1,71 @@
+// A job as a command line for `srun`.
+#include "jobs/choice.hpp"
+#include "os/files.hpp"
+#include "support/format.hpp"
+#include "support/shell.hpp"
+#include "support/text.hpp"
+
+namespace berth::jobs {
+
+using namespace std::chrono_literals;
+
+os::ForegroundCommand srun_command(const Choice& choice, const Job& job) {
+    const Request request = request_for(choice);
+    const Inventory& inventory = choice.fleet.inventory;
+    const Node& node =
+        *std::ranges::find(inventory.nodes, choice.resolution.target->node, &Node::name);
+    const std::string partition = choice.address.target.empty()
+                                      ? checked(node.labels.at("partition"), "._-")
+                                      : choice.address.target;
+    const std::string name =
+        job.reserve.label.empty() ? os::name_of(job.command.front()) : job.reserve.label;
+    std::vector<std::string> words{"srun",
+                                   "--nodes=1",
+                                   "--ntasks=1",
+                                   "--quit-on-interrupt",
+                                   "--job-name=" + name,
+                                   "--partition=" + partition};
+    std::vector<std::string> gres;
+    for (const auto& [resource, count] : request.counts) {
+        gres.push_back(text::format("{}:{}", resource, count));
+    }
+    if (!gres.empty()) {
+        words.push_back("--gres=" + text::join(gres, ","));
+    }
+    if (!request.other_nodes.empty()) {
+        words.push_back("--exclude=" + text::join(request.other_nodes, ","));
+    }
+    if (choice.need.ram > Bytes{}) {
+        words.push_back(text::format("--mem={}M", ((choice.need.ram->count() - 1) >> 20U) + 1));
+    }
+    if (job.reserve.wait != forever) {
+        const auto seconds = std::chrono::ceil<std::chrono::seconds>(job.reserve.wait).count();
+        words.push_back(text::format("--immediate={}", std::max<std::int64_t>(seconds, 1)));
+    }
+    words.insert(words.end(), choice.address.srun_options.begin(),
+                 choice.address.srun_options.end());
+    // srun would start another job at a lone colon, and give 2 for a program that is missing.
+    words.insert(words.end(), {"/bin/sh", "-c", "exec " + text::shell_line({}, job.command)});
+    const std::string failure = std::to_string(own_failure);
+    os::ForegroundCommand command{
+        .arguments = std::move(words),
+        .variables = {{"SLURM_EXIT_ERROR", failure}, {"SLURM_EXIT_IMMEDIATE", failure}}};
+    // srun hands the job every variable.
+    if (os::variable("BERTH_TOKEN")) {
+        command.variables["BERTH_TOKEN"] = "";
+    }
+    return command;
+}
+
+// srun exits with 255 for an option that it refuses, as a job can. With --version in the
+// command's place it reads the options again, and starts nothing.
+bool srun_refuses_options(const os::ForegroundCommand& command) {
+    constexpr std::ptrdiff_t words_of_command = 3;
+    std::vector<std::string> options(command.arguments.begin() + 1,
+                                     command.arguments.end() - words_of_command);
+    options.emplace_back("--version");
+    const os::ProcessResult outcome = os::run(tool("srun", options), os::Clock::now() + 10s);
+    return outcome.end == os::ProcessResult::End::exited && outcome.status != 0;
+}
+
+}  // namespace berth::jobs

@@ -1,0 +1,278 @@
+#include "placement/model/advice.hpp"
+
+#include "core/device.hpp"
+#include "support/format.hpp"
+#include "support/lists.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+
+namespace berth::placement {
+namespace {
+
+std::string size_text(double bytes) {
+    return to_string(to_bytes(bytes));
+}
+
+std::string name_gpus(const Devices& gpus) {
+    std::vector<std::string> names;
+    for (auto run = gpus.begin(); run != gpus.end();) {
+        const std::string& name = label(**run);
+        const auto end =
+            std::find_if(run, gpus.end(), [&](const Device* gpu) { return label(*gpu) != name; });
+        names.push_back(end - run > 1 ? text::format("{}x {}", end - run, name) : name);
+        run = end;
+    }
+    return text::join(names, " and ");
+}
+
+/// Tries other options, for a better plan than the one found.
+class Trials {
+public:
+    Trials(const ModelVariant& variant, std::span<const NodeDevices> nodes, const Requirement& need,
+           bool wants_gpus)
+        : variant_(variant), nodes_(nodes), need_(need), wants_gpus_(wants_gpus) {}
+
+    [[nodiscard]] std::optional<Plan> with(const ModelOptions& options) const {
+        ModelVariant changed = variant_;
+        changed.options = options;
+        try {
+            check_options(changed);
+        } catch (const Error&) {
+            return std::nullopt;
+        }
+        const SearchResult result = search(*make_rules(changed, options), nodes_, need_);
+        const Plan* plan = result.best_now();
+        const bool better = plan != nullptr && !(wants_gpus_ && plan->runs_on_cpu());
+        return better ? std::optional(*plan) : std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<std::string> shorter_context() const {
+        constexpr std::uint64_t least_useful = 512;
+        const auto step = least_useful * static_cast<std::uint64_t>(variant_.options.parallel);
+        std::uint64_t low = 0;
+        std::uint64_t high = (*variant_.options.context + step - 1) / step;
+        if (const auto longest = variant_.network.longest_sequence()) {
+            high = std::min(high, (*longest / least_useful) + 1);
+        }
+        std::optional<std::string> hint;
+        while (high - low > 1) {
+            // The least is tried first, since most often none will do.
+            const std::uint64_t middle = hint ? low + ((high - low) / 2) : 1;
+            ModelOptions options = variant_.options;
+            options.context = middle * step;
+            if (const auto plan = with(options)) {
+                hint = text::format("with --context {} it fits {}", middle * step, describe(*plan));
+                low = middle;
+            } else {
+                high = middle;
+            }
+        }
+        return hint;
+    }
+
+    [[nodiscard]] std::optional<std::string> smaller_cache() const {
+        ModelOptions options = variant_.options;
+        if (!options.flash_attention) {
+            options.flash_attention = true;
+            if (const auto plan = with(options)) {
+                return "with --flash-attention on it fits " + describe(*plan);
+            }
+            return std::nullopt;
+        }
+        for (const char* type : {"fp8", "q8_0", "q4_0"}) {
+            options.kv_type = type;
+            if (const auto plan = with(options)) {
+                return text::format("with --kv-type {} it fits {}", type, describe(*plan));
+            }
+        }
+        return std::nullopt;
+    }
+
+private:
+    const ModelVariant& variant_;
+    std::span<const NodeDevices> nodes_;
+    const Requirement& need_;
+    bool wants_gpus_;
+};
+
+std::optional<std::string> smaller_weights(const ModelVariant& variant,
+                                           const SearchResult::Miss& miss, bool fits_already) {
+    const double weights = variant.network.weights();
+    const auto parameters = static_cast<double>(variant.network.facts.parameters);
+    const double room = weights - miss.lacking;
+    // A crude quantisation is worth a mention only where nothing else runs.
+    const double fewest_bits = fits_already ? 3 : 1.6;
+    if (parameters == 0 || 8 * room / parameters < fewest_bits) {
+        return std::nullopt;
+    }
+    return text::format("a quantisation of about {} ({:.1f} bits a weight) would fit {}",
+                        size_text(room), 8 * room / parameters,
+                        miss.plan.runs_on_cpu() ? "there" : describe(miss.plan));
+}
+
+std::optional<std::string> unusable_gpu(const ModelVariant& variant,
+                                        std::span<const NodeDevices> nodes) {
+    const auto rules = make_rules(variant, variant.options);
+    for (const NodeDevices& node : nodes) {
+        for (const Device* gpu : node.gpus) {
+            if (!rules->can_use(*gpu)) {
+                const bool other_can = variant.options.engine == Engine::vllm &&
+                                       llama_cpp_rules(variant, {.context = 1})->can_use(*gpu);
+                return text::format("{} cannot use {}{}", to_string(*variant.options.engine),
+                                    label(*gpu),
+                                    other_can ? "; llama.cpp can, with a GGUF of the model" : "");
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+/// For a miss that vLLM's margins, which berth keeps, would make up.
+std::optional<std::string> tighter_vllm(const Plan& plan) {
+    bool share_is_enough = true;
+    for (std::size_t index = 0; index < plan.gpus.size(); ++index) {
+        const double over = plan.parts[index].total() -
+                            to_double(memory_of(*plan.gpus[index], When::now).value_or(Bytes{}));
+        if (over > gibibyte) {
+            return std::nullopt;
+        }
+        share_is_enough = share_is_enough && over <= 0;
+    }
+    return text::format("it may fit {} with --gpu-memory-utilization above 0.90{}", describe(plan),
+                        share_is_enough ? ", or with --enforce-eager" : " and --enforce-eager");
+}
+
+std::optional<std::string> gpus_left_by_vllm(const ModelVariant& variant, const Plan& plan,
+                                             const NodeDevices& node) {
+    const auto rules = make_rules(variant, variant.options);
+    Devices gpus = node.gpus;
+    std::erase_if(gpus, [&](const Device* gpu) { return !rules->can_use(*gpu); });
+    if (gpus.size() <= plan.gpus.size() ||
+        rules->arrange({.strategy = Strategy::split, .gpus = gpus}, When::now)) {
+        return std::nullopt;
+    }
+    return text::format("vLLM cannot split it over all {} GPUs: their number must divide the heads",
+                        gpus.size());
+}
+
+}  // namespace
+
+std::vector<std::string> warnings_about(const ModelVariant& variant) {
+    std::vector<std::string> warnings;
+    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
+    if (const auto longest = variant.network.longest_sequence();
+        longest && *variant.options.context / sequences > *longest) {
+        warnings.push_back(text::format(
+            "the model was trained for {} tokens a sequence, and llama-server uses no more; "
+            "--context {} takes less memory",
+            *longest, *longest * sequences));
+    }
+    const Header& header = variant.header;
+    if (variant.options.engine == Engine::llama_cpp && !header.revision.empty()) {
+        warnings.push_back(
+            text::format("llama-server fetches the main branch, and not {}; download that "
+                         "revision's file, and give berth its path",
+                         header.revision));
+    }
+    return warnings;
+}
+
+const Plan* best_when_idle(const SearchResult& result) {
+    const auto idle = std::ranges::find(result.options, false, &RankedPlan::fits_now);
+    return idle != result.options.end() ? &idle->plan : nullptr;
+}
+
+const Device* unread_device(const Plan& plan) {
+    for (const Device* gpu : plan.gpus) {
+        if (!memory_of(*gpu, When::now)) {
+            return gpu;
+        }
+    }
+    return plan.runs_on_cpu() && !memory_of(*plan.host, When::now) ? plan.host : nullptr;
+}
+
+std::string describe(const Plan& plan) {
+    if (plan.gpus.empty()) {
+        return "on the CPU";
+    }
+    std::string words = "on " + name_gpus(plan.gpus);
+    int layers = plan.host_part.layers;
+    for (const Part& part : plan.parts) {
+        layers += part.layers;
+    }
+    if (plan.strategy == Strategy::experts_on_cpu) {
+        words += text::format(", with the experts of {} of {} layers on the CPU",
+                              plan.cpu_expert_layers, layers);
+    } else if (plan.strategy == Strategy::layers_on_cpu) {
+        words += text::format(", with {} of {} layers on the CPU", plan.host_part.layers, layers);
+    }
+    return words;
+}
+
+std::string explain_miss(const ModelVariant& variant, const SearchResult& result) {
+    if (!result.nearest) {
+        const bool lacks_cpu =
+            variant.options.engine == Engine::vllm && variant.header.format == Format::gguf;
+        return text::format("no device that {} can use is known to have memory available{}",
+                            to_string(*variant.options.engine),
+                            lacks_cpu ? ", and it runs no GGUF file on a CPU" : "");
+    }
+    const auto& [plan, lacking] = *result.nearest;
+    std::string words = text::format("it is {} short {}", size_text(lacking), describe(plan));
+    const auto ram = plan.host != nullptr && plan.host->usable() ? plan.host->memory.available_bytes
+                                                                 : std::nullopt;
+    if (ram && plan.host_part.total() > to_double(*ram)) {
+        words += text::format("; that takes {} of RAM, and {} is available",
+                              size_text(plan.host_part.total()), to_string(*ram));
+    }
+    return words;
+}
+
+std::vector<std::string> advise(const ModelVariant& variant, const SearchResult& result,
+                                std::span<const NodeDevices> nodes, const Requirement& need) {
+    const Plan* best = result.best_now();
+    if (best != nullptr && !best->runs_on_cpu()) {
+        return {};
+    }
+    std::vector<std::string> hints;
+    const auto add = [&](const std::optional<std::string>& hint) {
+        if (hint) {
+            hints.push_back(*hint);
+        }
+    };
+    const Plan* idle = best_when_idle(result);
+    if (idle != nullptr && unread_device(*idle) == nullptr &&
+        (best == nullptr || idle->strategy < best->strategy)) {
+        add(text::format("it would fit {} if nothing else ran there", describe(*idle)));
+    }
+    add(unusable_gpu(variant, nodes));
+    const auto& miss = best != nullptr ? result.nearest_on_gpus : result.nearest;
+    if (!miss) {
+        return hints;
+    }
+    if (best != nullptr) {
+        add(text::format("it is {} short of running wholly {}", size_text(miss->lacking),
+                         describe(miss->plan)));
+    } else if (result.needs_host) {
+        add(text::format("a host with {} of RAM available would run it {}",
+                         size_text(result.needs_host->host_part.total()),
+                         describe(*result.needs_host)));
+    }
+    // Other options are tried on the node that came nearest, and not on a whole fleet.
+    const auto node = std::ranges::find_if(nodes, [&](const NodeDevices& each) {
+        return each.host == &miss->plan.lead() || holds(each.gpus, &miss->plan.lead());
+    });
+    if (const auto& on_gpus = result.nearest_on_gpus;
+        on_gpus && variant.options.engine == Engine::vllm) {
+        add(tighter_vllm(on_gpus->plan));
+        add(gpus_left_by_vllm(variant, on_gpus->plan, *node));
+    }
+    const Trials trials(variant, {node, 1}, need, best != nullptr);
+    add(trials.smaller_cache());
+    add(trials.shorter_context());
+    add(smaller_weights(variant, *miss, best != nullptr));
+    return hints;
+}
+
+}  // namespace berth::placement

@@ -1,0 +1,28 @@
+// The words of an answer about a model: where it goes, or by how much it misses and what to change.
+#pragma once
+
+#include "placement/model/search.hpp"
+
+namespace berth::placement {
+
+/// "on 2x NVIDIA GeForce RTX 3090, with 12 of 80 layers on the CPU".
+std::string describe(const Plan& plan);
+
+/// Why nothing fits now, as a clause.
+std::string explain_miss(const ModelVariant& variant, const SearchResult& result);
+
+/// Where the command may not do what was asked.
+std::vector<std::string> warnings_about(const ModelVariant& variant);
+
+/// The best plan that fits only when idle, if any.
+const Plan* best_when_idle(const SearchResult& result);
+
+/// A device of the plan whose available memory is unknown, if any.
+const Device* unread_device(const Plan& plan);
+
+/// What would make the model fit, or bring it wholly onto GPUs. Options are tried before they are
+/// named.
+std::vector<std::string> advise(const ModelVariant& variant, const SearchResult& result,
+                                std::span<const NodeDevices> nodes, const Requirement& need = {});
+
+}  // namespace berth::placement

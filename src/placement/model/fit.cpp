@@ -1,0 +1,201 @@
+#include <berth/fit.hpp>
+
+#include "core/device.hpp"
+#include "placement/explain.hpp"
+#include "placement/model/advice.hpp"
+#include "placement/pinning.hpp"
+#include "support/format.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace berth {
+namespace placement {
+namespace {
+
+constexpr std::size_t max_placements = 20;
+
+PlacedPart placed(const Device& device, const Part& part) {
+    PlacedPart result{.id = device.id,
+                      .layers = part.layers,
+                      .weights_bytes = to_bytes(part.weights),
+                      .kv_cache_bytes = to_bytes(part.cache),
+                      .compute_bytes = to_bytes(part.compute),
+                      .available_bytes = memory_of(device, When::now),
+                      .idle_bytes = memory_of(device, When::idle)};
+    result.bytes = to_bytes(part.total());
+    result.overhead_bytes =
+        result.bytes - result.weights_bytes - result.kv_cache_bytes - result.compute_bytes;
+    return result;
+}
+
+Placement to_placement(const Inventory& inventory, const ModelVariant& source, const Rules& rules,
+                       const RankedPlan& option) {
+    const Plan& plan = option.plan;
+    Placement result{
+        .node = plan.lead().node,
+        .strategy = plan.strategy,
+        .fits_now = option.fits_now,
+        .fits_when_idle = true,
+        .max_context = max_context(source, plan, option.fits_now ? When::now : When::idle)};
+    Resolution pinned;
+    for (std::size_t index = 0; index < plan.gpus.size(); ++index) {
+        result.devices.push_back(placed(*plan.gpus[index], plan.parts[index]));
+        pinned.devices.push_back(*plan.gpus[index]);
+    }
+    if (plan.runs_on_cpu()) {
+        result.devices.push_back(placed(*plan.host, plan.host_part));
+    } else if (plan.host != nullptr) {
+        result.host = placed(*plan.host, plan.host_part);
+    }
+    if (plan.gpus.empty()) {
+        pinned.devices.push_back(*plan.host);
+    }
+    if (const auto speed = source.network.embeds ? std::nullopt : tokens_per_second(plan)) {
+        result.tokens_per_second = std::round(*speed * 100) / 100;
+    }
+    pin(pinned, inventory, {});
+    result.environment = std::move(pinned.environment);
+    rules.write_command(plan, result);
+    return result;
+}
+
+Variant introduce(const ModelVariant& source) {
+    const Network& network = source.network;
+    Variant variant{.model = network.facts,
+                    .options = source.options,
+                    .memory = {.weights_bytes = to_bytes(network.weights())},
+                    .accuracy = network.accuracy,
+                    .assumptions = network.notes};
+    variant.assumptions.insert(variant.assumptions.end(), source.header.notes.begin(),
+                               source.header.notes.end());
+    const bool untested =
+        source.options.engine == Engine::vllm || source.draft || network.projector.weights > 0;
+    if (untested && variant.accuracy == Accuracy::verified) {
+        variant.accuracy = Accuracy::approximate;
+    }
+    variant.warnings = warnings_about(source);
+    return variant;
+}
+
+/// Weights that no node could hold are a "no", whatever else is unknown.
+void judge_by_weights(Variant& variant, std::span<const NodeDevices> nodes) {
+    variant.reason = "its cache and buffers cannot be sized, so it is unknown whether it fits";
+    Bytes most;
+    for (const NodeDevices& node : nodes) {
+        Devices devices = node.gpus;
+        if (node.host != nullptr) {
+            devices.push_back(node.host);
+        }
+        Bytes sum;
+        for (const Device* device : devices) {
+            sum = sum + memory_of(*device, When::now).value_or(Bytes{UINT64_MAX});
+        }
+        most = std::max(most, sum);
+    }
+    if (variant.memory.weights_bytes > most) {
+        variant.fits = false;
+        variant.short_by_bytes = variant.memory.weights_bytes - most;
+        variant.reason = text::format("its weights alone are {} more than any node has available",
+                                      to_string(*variant.short_by_bytes));
+    }
+}
+
+const Device* of_unknown_memory(const Rules& rules, const SearchResult& result,
+                                std::span<const NodeDevices> nodes) {
+    for (const RankedPlan& option : result.options) {
+        if (const Device* unread = unread_device(option.plan)) {
+            return unread;
+        }
+    }
+    for (const NodeDevices& node : nodes) {
+        if (node.host != nullptr && node.may_run_on_cpu && !rules.room(*node.host, When::idle)) {
+            return node.host;
+        }
+        for (const Device* gpu : node.gpus) {
+            if (rules.can_use(*gpu) && !rules.room(*gpu, When::now) &&
+                rules.room(*gpu, When::idle).value_or(rules.whole().total()) >=
+                    rules.whole().total()) {
+                return gpu;
+            }
+        }
+    }
+    return nullptr;
+}
+
+void judge(Variant& variant, const ModelVariant& source, const Inventory& inventory,
+           std::span<const NodeDevices> nodes) {
+    const auto rules = make_rules(source, source.options);
+    const Part whole = rules->whole();
+    ModelMemory& memory = variant.memory;
+    memory = {to_bytes(whole.weights), to_bytes(whole.cache), to_bytes(whole.compute)};
+    memory.total_bytes = memory.weights_bytes + *memory.kv_cache_bytes + *memory.compute_bytes;
+    const bool with_gpus = std::ranges::any_of(nodes, [&](const NodeDevices& node) {
+        return std::ranges::any_of(node.gpus,
+                                   [&](const Device* gpu) { return rules->can_use(*gpu); });
+    });
+    std::ranges::move(rules->assumptions(with_gpus), std::back_inserter(variant.assumptions));
+
+    const SearchResult result = search(*rules, nodes);
+    for (const RankedPlan& option :
+         std::span(result.options).first(std::min(result.options.size(), max_placements))) {
+        variant.placements.push_back(to_placement(inventory, source, *rules, option));
+    }
+    variant.hints = advise(source, result, nodes);
+    if (const Plan* best = result.best_now()) {
+        variant.fits = true;
+        variant.reason = "it fits " + describe(*best);
+    } else if (const Device* unknown = of_unknown_memory(*rules, result, nodes)) {
+        variant.reason = text::format("the available memory of {} is unknown", label(*unknown));
+    } else {
+        variant.fits = false;
+        variant.reason = explain_miss(source, result);
+        if (const Plan* idle = best_when_idle(result)) {
+            // The first hint says what the reason now does.
+            variant.hints.front() = "as things are, " + variant.reason;
+            variant.reason = "it fits when idle, " + describe(*idle);
+        }
+        if (result.nearest) {
+            variant.short_by_bytes = to_bytes(result.nearest->lacking);
+        }
+    }
+}
+
+}  // namespace
+}  // namespace placement
+
+Fit fit(const Inventory& inventory, const Model& model) {
+    const models::Contents& contents = models::Contents::of(model);
+    if (contents.absence) {
+        throw Error(*contents.absence);
+    }
+    const auto nodes =
+        placement::devices_by_node(inventory, Policy::fastest, [](const Device& device) {
+            return device.usable() || device.status == DeviceStatus::busy;
+        });
+    Fit answer{.complete = placement::is_certain(inventory, {}),
+               .diagnostics = inventory.diagnostics};
+    std::ranges::copy(contents.diagnostics, std::back_inserter(answer.diagnostics));
+    std::vector<std::optional<Strategy>> strategies;
+    for (const models::ModelVariant& source : contents.variants) {
+        Variant& variant = answer.variants.emplace_back(placement::introduce(source));
+        if (placement::is_draft_model(source, contents.variants)) {
+            answer.diagnostics.push_back(
+                {"model", Level::warning, "model_files",
+                 variant.model.reference +
+                     " has under half the parameters of the largest variant, so it is never chosen",
+                 "name it alone to run it"});
+        }
+        if (variant.accuracy == Accuracy::unknown) {
+            placement::judge_by_weights(variant, nodes);
+        } else {
+            placement::judge(variant, source, inventory, nodes);
+        }
+        strategies.push_back(variant.fits == true ? std::optional(variant.placements[0].strategy)
+                                                  : std::nullopt);
+    }
+    answer.best = placement::choose_variant(contents.variants, strategies);
+    return answer;
+}
+
+}  // namespace berth

@@ -1,0 +1,337 @@
+#include "placement/model/search.hpp"
+
+#include "core/device.hpp"
+#include "models/readers/names.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+#include <tuple>
+
+namespace berth::placement {
+namespace {
+
+/// llama.cpp's own limit.
+constexpr std::size_t most_gpus = 16;
+
+/// Such a GPU often has much room and little speed, so it goes after several with their own.
+bool is_on_shared_memory(const Plan& plan) {
+    return plan.strategy == Strategy::one_gpu && draws_on_host(plan.lead());
+}
+
+auto order_of(const RankedPlan& option) {
+    const Plan& plan = option.plan;
+    const double left_to_cpu = plan.gpus.empty() ? 0 : plan.host_part.read;
+    const bool shared = is_on_shared_memory(plan);
+    return std::tuple(!option.fits_now, shared ? Strategy::split : plan.strategy, shared,
+                      left_to_cpu, plan.gpus.size());
+}
+
+bool is_better(const RankedPlan& left, const RankedPlan& right) {
+    return order_of(left) != order_of(right) ? order_of(left) < order_of(right)
+                                             : left.rank < right.rank;
+}
+
+void keep_nearer(std::optional<SearchResult::Miss>& kept, const Plan& plan, double lacking) {
+    if (!kept || lacking < kept->lacking) {
+        kept = {plan, lacking};
+    }
+}
+
+class ModelSearch {
+public:
+    ModelSearch(const Rules& rules, const Requirement& need)
+        : rules_(rules),
+          need_(need),
+          least_needed_(std::max(rules.whole().read, rules.whole().cache)) {}
+
+    void visit(const NodeDevices& node) {
+        node_ = &node;
+        const auto first = static_cast<std::ptrdiff_t>(result_.options.size());
+        const auto has_gpu_plan = [&](bool now) {
+            return std::any_of(result_.options.begin() + first, result_.options.end(),
+                               [&](const RankedPlan& each) {
+                                   return (each.fits_now || !now) &&
+                                          !is_on_shared_memory(each.plan);
+                               });
+        };
+        Devices gpus = node.gpus;
+        std::erase_if(gpus, [&](const Device* gpu) { return !rules_.can_use(*gpu); });
+        for (const Device* gpu : gpus) {
+            if (!attempt(Strategy::one_gpu, {gpu}, When::now)) {
+                attempt(Strategy::one_gpu, {gpu}, When::idle);
+            }
+        }
+        if (!has_gpu_plan(true) && !split(gpus, When::now)) {
+            if (!has_gpu_plan(false)) {
+                split(gpus, When::idle);
+            }
+            if (node.may_offload && !offload(gpus, When::now) && !has_gpu_plan(false)) {
+                offload(gpus, When::idle);
+            }
+        }
+        if (node.host != nullptr && node.may_run_on_cpu && !attempt(Strategy::cpu, {}, When::now)) {
+            attempt(Strategy::cpu, {}, When::idle);
+        }
+    }
+
+    SearchResult finish() {
+        std::ranges::stable_sort(result_.options, is_better);
+        return std::move(result_);
+    }
+
+private:
+    [[nodiscard]] double room(const Device* gpu, When when) const {
+        return rules_.room(*gpu, when).value_or(0);
+    }
+
+    [[nodiscard]] double total_room(const Devices& gpus, When when) const {
+        return std::accumulate(gpus.begin(), gpus.end(), 0.0, [&](double sum, const Device* gpu) {
+            return sum + room(gpu, when);
+        });
+    }
+
+    /// The GPUs that one process can use together, best first, for each accelerator.
+    [[nodiscard]] std::map<Accelerator, Devices> by_accelerator(const Devices& gpus,
+                                                                When when) const {
+        std::map<Accelerator, Devices> found;
+        for (const Device* gpu : gpus) {
+            if (!is_mig_slice(*gpu) && !draws_on_host(*gpu) && room(gpu, when) > 0) {
+                found[need_.accelerator.value_or(gpu->accelerators.front())].push_back(gpu);
+            }
+        }
+        return found;
+    }
+
+    [[nodiscard]] Devices roomiest(Devices pool, std::size_t count, When when) const {
+        std::ranges::stable_sort(pool, std::greater(),
+                                 [&](const Device* gpu) { return room(gpu, when); });
+        pool.resize(std::min(count, pool.size()));
+        return pool;
+    }
+
+    /// The fewest GPUs that hold it: the best-ranked so many, or else the roomiest.
+    bool split(const Devices& gpus, When when) {
+        bool found = false;
+        for (const auto& [accelerator, pool] : by_accelerator(gpus, when)) {
+            const std::size_t most = std::min(pool.size(), most_gpus);
+            for (std::size_t count = 2; count <= most; ++count) {
+                const Devices best(pool.begin(), pool.begin() + static_cast<std::ptrdiff_t>(count));
+                const Devices largest = roomiest(pool, count, when);
+                // A hopeless count matters only as a miss: the most that an engine could use.
+                const bool is_most = count == most || count == std::bit_floor(most);
+                if (!is_most && total_room(largest, when) < least_needed_) {
+                    continue;
+                }
+                if (attempt(Strategy::split, best, when) ||
+                    (largest != best && attempt(Strategy::split, largest, when))) {
+                    found = true;
+                    break;
+                }
+            }
+        }
+        return found;
+    }
+
+    [[nodiscard]] bool holds_alone(const Device* gpu, When when) const {
+        const auto plan = rules_.arrange({.gpus = {gpu}, .host = node_->host}, when);
+        return plan && rules_.fits(*plan, when);
+    }
+
+    bool offload(const Devices& gpus, When when) {
+        std::vector<Devices> groups;
+        const auto count = need_.count ? static_cast<std::size_t>(*need_.count) : most_gpus;
+        for (const auto& [accelerator, pool] : by_accelerator(gpus, when)) {
+            groups.push_back(roomiest(pool, std::min(count, most_gpus), when));
+        }
+        for (const Device* gpu : gpus) {
+            if ((is_mig_slice(*gpu) || draws_on_host(*gpu)) && !holds_alone(gpu, when)) {
+                groups.push_back({gpu});
+            }
+        }
+        bool found = false;
+        for (const Devices& group : groups) {
+            if (attempt(Strategy::experts_on_cpu, group, when) ||
+                attempt(Strategy::layers_on_cpu, group, when)) {
+                found = true;
+            }
+        }
+        return found;
+    }
+
+    [[nodiscard]] bool suits_need(const Plan& plan) const {
+        Bytes available;
+        for (const Device* gpu : plan.gpus) {
+            available = available + gpu->memory.available_bytes.value_or(Bytes{});
+        }
+        const bool counted =
+            !need_.count || plan.gpus.empty() || std::ssize(plan.gpus) == *need_.count;
+        return counted && available >= need_.total_vram.value_or(Bytes{});
+    }
+
+    /// Adds the plan if it fits, and says whether it did.
+    bool attempt(Strategy strategy, Devices gpus, When when) {
+        // In the drivers' order, which not every visibility variable can change.
+        std::ranges::sort(gpus, {}, [](const Device* gpu) {
+            return std::tie(gpu->driver_index, gpu->pci, gpu->id);
+        });
+        std::optional<Plan> plan = rules_.arrange(
+            {.strategy = strategy, .gpus = std::move(gpus), .host = node_->host}, when);
+        if (!plan || !suits_need(*plan)) {
+            return false;
+        }
+        // The job's own RAM comes on top of the model's.
+        Plan with_ram = *plan;
+        with_ram.host_part.overhead += to_double(need_.ram.value_or(Bytes{}));
+        const std::optional<double> lacking = rules_.shortfall(with_ram, when);
+        if (lacking != 0.0) {
+            if (when == When::now) {
+                note_miss(*plan, lacking);
+            }
+            return false;
+        }
+        result_.options.emplace_back(std::move(*plan), when, need_.policy);
+        return true;
+    }
+
+    void note_miss(const Plan& plan, std::optional<double> lacking) {
+        if (lacking) {
+            keep_nearer(result_.nearest, plan, *lacking);
+            if (!plan.runs_on_cpu()) {
+                keep_nearer(result_.nearest_on_gpus, plan, *lacking);
+            }
+            return;
+        }
+        Plan gpus_alone = plan;
+        gpus_alone.strategy = Strategy::split;
+        if (!result_.needs_host && !plan.gpus.empty() && rules_.fits(gpus_alone, When::now)) {
+            result_.needs_host = plan;
+        }
+    }
+
+    const Rules& rules_;
+    const Requirement& need_;
+    double
+        least_needed_;  ///< No split takes less than the weights that a token reads, or the cache.
+    const NodeDevices* node_ = nullptr;
+    SearchResult result_;
+};
+
+}  // namespace
+
+RankedPlan::RankedPlan(Plan arranged, When when, Policy policy)
+    : plan(std::move(arranged)), fits_now(when == When::now), rank(plan.lead(), policy) {
+    for (const Device* gpu : plan.gpus) {
+        rank = std::max(rank, Candidate(*gpu, policy));
+    }
+    rank.speed = tokens_per_second(plan).value_or(0) * rank.discount;
+}
+
+std::vector<NodeDevices> devices_by_node(const Inventory& inventory, Policy policy,
+                                         const std::function<bool(const Device&)>& may_use) {
+    std::map<std::string_view, NodeDevices> by_node;
+    for (const Device& device : inventory.devices) {
+        if (is_cpu(device)) {
+            NodeDevices& node = by_node[device.node];
+            node.host = &device;
+            node.may_run_on_cpu = may_use(device);
+        } else if (is_gpu(device) && may_use(device)) {
+            by_node[device.node].gpus.push_back(&device);
+        }
+    }
+    std::vector<NodeDevices> nodes;
+    nodes.reserve(by_node.size());
+    for (auto& [name, node] : by_node) {
+        std::ranges::sort(node.gpus, [&](const Device* left, const Device* right) {
+            return Candidate(*left, policy) < Candidate(*right, policy);
+        });
+        nodes.push_back(std::move(node));
+    }
+    return nodes;
+}
+
+SearchResult search(const Rules& rules, std::span<const NodeDevices> nodes,
+                    const Requirement& need) {
+    ModelSearch search(rules, need);
+    for (const NodeDevices& node : nodes) {
+        search.visit(node);
+    }
+    return search.finish();
+}
+
+std::uint64_t max_context(const ModelVariant& variant, const Plan& plan, When when) {
+    constexpr std::uint64_t longest_sequence = 1U << 24U;
+    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
+    const std::uint64_t step = 256 * sequences;
+    const auto fits = [&](std::uint64_t context) {
+        ModelOptions options = variant.options;
+        options.context = context;
+        const auto rules = make_rules(variant, options);
+        std::optional<Plan> resized = plan;
+        // To rearrange an offloaded model would trade its speed for context.
+        if (plan.strategy == Strategy::split) {
+            resized = rules->arrange(plan, when);
+        } else {
+            rules->resize(*resized);
+        }
+        return resized && rules->fits(*resized, when);
+    };
+    const std::uint64_t trained = variant.network.longest_sequence().value_or(longest_sequence);
+    const std::uint64_t most = std::min(trained, longest_sequence) * sequences;
+    const std::uint64_t asked = *variant.options.context;
+    if (most <= asked || fits(most)) {
+        return most;
+    }
+    std::uint64_t low = asked / step;
+    std::uint64_t high = (most + step - 1) / step;
+    while (high - low > 1) {
+        const std::uint64_t middle = low + ((high - low) / 2);
+        (fits(middle * step) ? low : high) = middle;
+    }
+    return std::max(low * step, asked);
+}
+
+bool is_draft_model(const ModelVariant& variant, std::span<const ModelVariant> variants) {
+    const Header& header = variant.header;
+    return std::ranges::any_of(variants, [&](const ModelVariant& other) {
+        // A folder may hold any models, so there it must also be named after the large one.
+        return header.format == Format::gguf && other.header.format == Format::gguf &&
+               variant.network.facts.parameters < other.network.facts.parameters / 2 &&
+               (!header.repository.empty() ||
+                readers::is_named_after(header.model.path, other.header.model.path));
+    });
+}
+
+std::optional<std::size_t> choose_variant(std::span<const ModelVariant> variants,
+                                          std::span<const std::optional<Strategy>> strategies) {
+    // Under 3 bits a weight the quality falls fast, and beyond Q8_0 it gains next to nothing.
+    // With a CPU's bandwidth, all beyond Q4_K_M costs more time than it is worth.
+    struct Class {
+        Strategy worst;
+        double fewest_bits;
+        double most_bits;
+    };
+    constexpr auto classes = std::to_array<Class>({{Strategy::split, 3, 9},
+                                                   {Strategy::experts_on_cpu, 3, 5.2},
+                                                   {Strategy::split, 0, 9},
+                                                   {Strategy::cpu, 0, 5.2}});
+    for (const Class& each : classes) {
+        std::optional<std::size_t> chosen;
+        for (std::size_t index = 0; index < variants.size(); ++index) {
+            const double bits = variants[index].network.bits_per_weight();
+            const bool belongs = strategies[index] && strategies[index] <= each.worst &&
+                                 bits >= each.fewest_bits &&
+                                 !is_draft_model(variants[index], variants);
+            if (belongs && (!chosen || bits <= each.most_bits)) {
+                chosen = index;
+            }
+        }
+        if (chosen) {
+            return chosen;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace berth::placement
