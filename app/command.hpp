@@ -81,6 +81,7 @@ Command fit_command();
 Command run_command();
 Command leases_command();
 Command show_command();
+Command topology_command();
 Command tune_command();
 Command doctor_command();
 Command capture_command();

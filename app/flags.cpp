@@ -15,6 +15,7 @@ std::vector<Flag> requirement_flags() {
         setting_flag("--feature", "NAME", "fp64, bf16, tensor_cores, avx512f and more"),
         setting_flag("--count", "N", "N GPUs on one node, with one accelerator in common"),
         setting_flag("--total-vram", "SIZE", "memory available over all the chosen GPUs"),
+        setting_flag("--linked", "", "every chosen pair is joined by NVLink or XGMI"),
         setting_flag("--ram", "SIZE", "host memory available"),
         setting_flag("--min-compute-capability", "X.Y", "for NVIDIA GPUs: 8.0"),
         setting_flag("--location", "PLACE",

@@ -93,6 +93,8 @@ Command run_command() {
                      "take the GPUs whole; implied without --vram,\n--total-vram or --model"),
         setting_flag("--label", "TEXT", "shown by `berth leases`"),
         setting_flag("--adopt", "PID", "count a running process of yours as part of\nthe job"),
+        {"--bind-cpus", "", "keep the job on the CPUs near its GPUs",
+         [](Invocation& call, Text) { call.job.bind_cpus = true; }},
         {"--dry-run", "", "print what would run now, and reserve nothing",
          [](Invocation& call, Text) { call.dry_run = true; }},
         visible_as_flag(),

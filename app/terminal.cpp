@@ -58,11 +58,11 @@ void Terminal::write(std::string_view text) const {
 }
 
 void Terminal::paragraph(std::string_view lead, std::string_view text, Style lead_style) const {
-    write(paint(lead, lead_style));
-    wrap(text, text::width(text::printable(lead)));
+    // In one piece, so that the lines of jobs that share a terminal do not tear.
+    write(paint(lead, lead_style) + wrap(text, text::width(text::printable(lead))));
 }
 
-void Terminal::wrap(std::string_view text, std::size_t indent) const {
+std::string Terminal::wrap(std::string_view text, std::size_t indent) const {
     const std::size_t limit = columns_.value_or(SIZE_MAX);
     const std::string safe = text::printable(text);
     std::string output;
@@ -79,7 +79,7 @@ void Terminal::wrap(std::string_view text, std::size_t indent) const {
         output += word;
         used += width;
     }
-    write(output + "\n");
+    return output + "\n";
 }
 
 }  // namespace berth::app

@@ -100,8 +100,18 @@ struct Process {
     std::optional<std::string> name{};
     std::optional<Bytes> used_bytes{};
     bool compute{};  ///< False for a process that only draws.
+    std::optional<std::string> user{};
 
     friend bool operator==(const Process&, const Process&) = default;
+};
+
+/// The way from one GPU to another of its node.
+struct Link {
+    std::string to{};  ///< The other GPU's id.
+    LinkKind kind{};
+    std::optional<int> count{};  ///< The number of NVLink or XGMI links.
+
+    friend bool operator==(const Link&, const Link&) = default;
 };
 
 /// Yes, no or unknown, for each feature. To ask, prefer Device::supports().
@@ -200,6 +210,8 @@ struct Device {
     std::vector<std::string> runtimes{};
     std::vector<Capability> capabilities{};
     Sources sources{};
+    std::optional<std::vector<Link>> links{};  ///< A GPU whose link is unknown is left out.
+    std::optional<std::string> local_cpus{};   ///< The CPUs near it: "0-23,48-71".
 
     [[nodiscard]] DeviceKey key() const { return {node, id}; }
 

@@ -74,6 +74,16 @@ enum class Feature : std::uint8_t {
     sme,
 };
 
+/// How two GPUs of one node are joined, the closest first.
+enum class LinkKind : std::uint8_t {
+    nvlink,
+    xgmi,
+    pcie_switch,
+    host_bridge,
+    same_numa_node,  ///< Through two host bridges of one NUMA node.
+    across_sockets,  ///< Through the link between NUMA nodes.
+};
+
 /// Where a fact came from.
 enum class Source : std::uint8_t {
     derived,  ///< Computed from other facts, by a rule in docs/facts.md.
@@ -153,6 +163,7 @@ template <class Enum>
 [[nodiscard]] std::string_view to_string(Policy value);
 [[nodiscard]] std::string_view to_string(VisibleAs value);
 [[nodiscard]] std::string_view to_string(Feature value);
+[[nodiscard]] std::string_view to_string(LinkKind value);
 [[nodiscard]] std::string_view to_string(Source value);
 [[nodiscard]] std::string_view to_string(Engine value);
 [[nodiscard]] std::string_view to_string(Accuracy value);

@@ -17,6 +17,9 @@ namespace berth {
 /// What `berth leases --json` prints.
 [[nodiscard]] std::string leases_to_json(const Inventory& inventory);
 
+/// What `berth topology --json` prints.
+[[nodiscard]] std::string topology_to_json(const Inventory& inventory);
+
 /// Facts that are left out are unknown; unknown keys and enum values are ignored.
 /// Takes up to 512 MiB and 64 levels of nesting. Throws Error, which names the place.
 [[nodiscard]] Inventory inventory_from_json(std::string_view json);

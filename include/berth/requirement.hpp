@@ -27,6 +27,7 @@ struct Requirement {
     std::vector<std::string> exclude{};
     std::optional<Model> model{};  ///< Room to run it now, as fit() would place it.
     VisibleAs visible_as{};        ///< The form of the variables that pin a process to the choice.
+    bool linked = false;           ///< Every pair of the chosen GPUs is joined by NVLink or XGMI.
 
     friend bool operator==(const Requirement&, const Requirement&) = default;
 };

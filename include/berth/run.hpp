@@ -16,6 +16,9 @@ struct Job {
     std::vector<std::string> command{};
     ReserveOptions reserve{.wait = forever};
 
+    /// Keeps the command on the CPUs near its GPUs, within those that this process may use.
+    bool bind_cpus = false;
+
     std::string image{};       ///< Makes it a Kubernetes Job in this image.
     bool on_terminal = false;  ///< Whether a job that goes over SSH gets a terminal.
 

@@ -37,6 +37,42 @@ bool draws_on_host(const Device& device) {
     return memory.unified == true && !carved_out;
 }
 
+bool is_largely_used(const Device& device) {
+    const Memory& memory = device.memory;
+    if (!memory.used_bytes || !memory.total_bytes || memory.unified == true || !is_gpu(device)) {
+        return false;
+    }
+    const std::uint64_t total = memory.total_bytes->count();
+    return memory.used_bytes->count() > std::min(total / 2, std::max((4_GiB).count(), total / 4));
+}
+
+const Link* find_link(const Device& from, const Device& to) {
+    if (!from.links) {
+        return nullptr;
+    }
+    const auto link = std::ranges::find(*from.links, to.id, &Link::to);
+    return link != from.links->end() ? &*link : nullptr;
+}
+
+std::string describe(const Process& process) {
+    const std::string pid = text::format("pid {}", process.pid);
+    const std::string named = process.name ? text::format("{} ({})", *process.name, pid) : pid;
+    return process.user ? text::format("{} of {}", named, *process.user) : named;
+}
+
+const Process* largest_process(const Device& device) {
+    if (!device.processes || device.processes->empty()) {
+        return nullptr;
+    }
+    return &*std::ranges::max_element(*device.processes, {}, [](const Process& each) {
+        return std::pair(each.compute, each.used_bytes);
+    });
+}
+
+std::string name_in_reason(const Device& device) {
+    return short_name(device, device.location == Location::network);
+}
+
 std::string short_name(const Device& device, bool with_node) {
     const std::string node = with_node ? device.node + "/" : "";
     if (device.type != DeviceType::cpu && !device.accelerators.empty()) {

@@ -29,6 +29,8 @@ constexpr auto features = list(
     "unified_memory", "multi_gpu", "ecc", "sse4_2", "avx", "avx2", "fma", "f16c", "avx_vnni",
     "avx512f", "avx512bw", "avx512vl", "avx512_vnni", "avx512_bf16", "avx512_fp16", "amx_tile",
     "amx_int8", "amx_bf16", "amx_fp16", "neon", "dotprod", "i8mm", "sve", "sve2", "sme");
+constexpr auto link_kinds =
+    list("nvlink", "xgmi", "pcie_switch", "host_bridge", "same_numa_node", "across_sockets");
 constexpr auto sources =
     list("derived", "catalog", "procfs", "sysfs", "cgroup", "pci_ids", "nvml", "cuda", "nvidia_smi",
          "kfd", "hip", "level_zero", "opencl", "vulkan", "dxgi", "dxcore", "metal", "system",
@@ -102,6 +104,7 @@ BERTH_NAME_ENUM(Location, network, locations, "location")
 BERTH_NAME_ENUM(Policy, spread, policies, "policy")
 BERTH_NAME_ENUM(VisibleAs, uuid, visibility_forms, "visibility form")
 BERTH_NAME_ENUM(Feature, sme, features, "feature")
+BERTH_NAME_ENUM(LinkKind, across_sockets, link_kinds, "link kind")
 BERTH_NAME_ENUM(Source, config, sources, "source")
 BERTH_NAME_ENUM(Engine, vllm, engines, "engine")
 BERTH_NAME_ENUM(Accuracy, unknown, accuracies, "accuracy")

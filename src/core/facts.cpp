@@ -65,7 +65,21 @@ struct InWords {
     std::string operator()(bool flag) const { return flag ? "yes" : "no"; }
     std::string operator()(const Process& process) const {
         const std::string used = process.used_bytes ? ", " + to_string(*process.used_bytes) : "";
-        return text::format("{} (pid {}{})", process.name.value_or("unnamed"), process.pid, used);
+        const std::string user = process.user ? ", " + *process.user : "";
+        return text::format("{} (pid {}{}{})", process.name.value_or("unnamed"), process.pid, user,
+                            used);
+    }
+    std::string operator()(const std::vector<Link>& links) const {
+        std::map<LinkKind, std::size_t> counts;
+        for (const Link& link : links) {
+            ++counts[link.kind];
+        }
+        std::vector<std::string> parts;
+        parts.reserve(counts.size());
+        for (const auto& [kind, count] : counts) {
+            parts.push_back(text::format("{} to {}", to_string(kind), text::counted(count, "GPU")));
+        }
+        return parts.empty() ? "none" : text::join(parts, ", ");
     }
     std::string operator()(const std::pair<const Accelerator, int>& ordinal) const {
         return text::format("{}:{}", to_string(ordinal.first), ordinal.second);

@@ -48,6 +48,8 @@ std::vector<Row> rows(Device& device) {
         BERTH_ROW(card, driver_version),
         BERTH_ROW(card, cuda_version),
         BERTH_ROW(card, numa_node),
+        BERTH_ROW(card, local_cpus),
+        BERTH_ROW(device, links),
         BERTH_ROW(card, link_width),
         BERTH_ROW(card, max_link_width),
         BERTH_ROW(card, architecture),

@@ -53,6 +53,7 @@ void read(Value value, ComputeCapability& capability) {
 }
 
 void read(Value value, Process& process);
+void read(Value value, std::vector<Link>& links);
 void read(Value value, RuntimeModel& model);
 void read(Value value, LeasedDevice& part);
 
@@ -95,6 +96,18 @@ void read(Value value, Process& process) {
     read(value["name"], process.name);
     read(value["used_bytes"], process.used_bytes);
     read(value["compute"], process.compute);
+    read(value["user"], process.user);
+}
+
+/// A link of a kind that this release does not know is left out.
+void read(Value value, std::vector<Link>& links) {
+    for (const Value item : value.items()) {
+        if (const auto kind = try_parse<LinkKind>(item["kind"].text().value_or(""))) {
+            Link& link = links.emplace_back(Link{.kind = *kind});
+            read(item["to"], link.to);
+            read(item["count"], link.count);
+        }
+    }
 }
 
 void read(Value value, RuntimeModel& model) {

@@ -90,6 +90,15 @@ void write(json::Writer& writer, const Process& process) {
     writer.member("name", process.name);
     writer.member("used_bytes", process.used_bytes);
     writer.member("compute", process.compute);
+    writer.member("user", process.user);
+    writer.end_object();
+}
+
+void write(json::Writer& writer, const Link& link) {
+    writer.begin_object();
+    writer.member("to", link.to);
+    writer.member("kind", link.kind);
+    writer.member("count", link.count);
     writer.end_object();
 }
 
@@ -192,6 +201,30 @@ std::string leases_to_json(const Inventory& inventory) {
     return json_document([&](json::Writer& writer) {
         writer.member("complete", inventory.complete);
         writer.member("leases", inventory.leases);
+        writer.member("diagnostics", inventory.diagnostics);
+    });
+}
+
+std::string topology_to_json(const Inventory& inventory) {
+    return json_document([&](json::Writer& writer) {
+        writer.member("complete", inventory.complete);
+        writer.key("devices");
+        writer.begin_array();
+        for (const Device& device : inventory.devices) {
+            if (!is_gpu(device)) {
+                continue;
+            }
+            writer.begin_object();
+            writer.member("id", device.id);
+            writer.text_or_null("node", device.node);
+            writer.member("short_name", short_name(device));
+            writer.text_or_null("name", device.name);
+            writer.member("numa_node", device.numa_node);
+            writer.member("local_cpus", device.local_cpus);
+            writer.member("links", device.links);
+            writer.end_object();
+        }
+        writer.end_array();
         writer.member("diagnostics", inventory.diagnostics);
     });
 }

@@ -134,6 +134,13 @@ void anonymize(Inventory& answer, const os::Machine& machine) {
             scrub(diagnostic.message);
         }
     }
+    for (Device& device : answer.devices) {
+        if (device.processes) {
+            for (Process& process : *device.processes) {
+                process.user.reset();
+            }
+        }
+    }
     for (Runtime& runtime : answer.runtimes) {
         if (runtime.path) {
             runtime.path = os::name_of(*runtime.path);

@@ -4,6 +4,7 @@
 #include "core/device.hpp"
 #include "core/fields.hpp"
 #include "core/pci_address.hpp"
+#include "discovery/links.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -114,6 +115,15 @@ void absorb(Device& device, const Device& seen) {
     if (seen.pci_id && device.pci_id && seen.pci_id->starts_with(*device.pci_id)) {
         device.pci_id.reset();
     }
+    // The kernel's word on where a card sits goes before a driver's.
+    if (seen.numa_node && seen.sources.find("numa_node") == Source::sysfs) {
+        device.numa_node.reset();
+        device.local_cpus = seen.local_cpus ? std::nullopt : device.local_cpus;
+    }
+    if (seen.links && device.links) {
+        device.links->insert(device.links->end(), seen.links->begin(), seen.links->end());
+        set_fact(device, device.links, device.links, Source::derived);
+    }
     for (const Field& field : fields()) {
         field.fill(device, seen);
     }
@@ -220,6 +230,7 @@ std::vector<Device> merge_devices(std::vector<Inventory>& reports) {
     }
     replace_divided_cards(devices);
     sort_and_name(devices);
+    settle_links(devices);
     return devices;
 }
 

@@ -46,8 +46,8 @@ bool confirms(const Inventory& live, const Inventory& stored) {
     const auto is_live = [&](const Device& device) {
         return std::ranges::count(live.devices, device.uuid, &Device::uuid) != 0;
     };
-    // CUDA shows only one of a machine's MIG slices.
-    const bool same_count = live.devices.size() == stored.devices.size() ||
+    // A card's links come in a report of their own. CUDA shows only one of the MIG slices.
+    const bool same_count = std::ranges::count_if(live.devices, is_gpu) == std::ssize(stored.devices) ||
                             std::ranges::any_of(live.devices, is_mig_slice);
     return same_count && std::ranges::all_of(stored.devices, is_live);
 }

@@ -77,6 +77,12 @@ Api load() {
     library.optional(api.slice_attributes, "nvmlDeviceGetAttributes_v2");
     library.optional(api.gpu_instance, "nvmlDeviceGetGpuInstanceId");
     library.optional(api.compute_instance, "nvmlDeviceGetComputeInstanceId");
+    library.optional(api.nvlink_state, "nvmlDeviceGetNvLinkState");
+    library.optional(api.nvlink_remote_type, "nvmlDeviceGetNvLinkRemoteDeviceType");
+    library.optional(api.nvlink_remote_pci, "nvmlDeviceGetNvLinkRemotePciInfo_v2");
+    library.optional(api.common_ancestor, "nvmlDeviceGetTopologyCommonAncestor");
+    library.optional(api.cpu_affinity, "nvmlDeviceGetCpuAffinity");
+    library.optional(api.memory_affinity, "nvmlDeviceGetMemoryAffinity");
     bind_either(library, api.clock_reasons, "nvmlDeviceGetCurrentClocksEventReasons",
                 "nvmlDeviceGetCurrentClocksThrottleReasons");
     // Drivers 535.43 to 535.86 write larger entries from the _v3 functions, so _v2 comes first.

@@ -26,6 +26,11 @@ inline constexpr int threshold_shutdown = 0;
 inline constexpr int threshold_slowdown = 1;
 inline constexpr int compute_mode_prohibited = 2;
 inline constexpr int compute_mode_exclusive = 3;
+inline constexpr int link_end_switch = 2;
+inline constexpr int ancestor_pcie_switches = 20;  ///< Lower values are closer.
+inline constexpr int ancestor_host_bridge = 30;
+inline constexpr int ancestor_numa_node = 40;
+inline constexpr unsigned affinity_scope_node = 0;
 inline constexpr unsigned text_size = 96;
 inline constexpr unsigned long long not_available = ~0ULL;
 
@@ -133,6 +138,12 @@ struct Api {
     Result (*slice_attributes)(Handle, SliceAttributes*);
     CountGetter* gpu_instance;
     CountGetter* compute_instance;
+    Result (*nvlink_state)(Handle, unsigned, int*);
+    Result (*nvlink_remote_type)(Handle, unsigned, int*);
+    Result (*nvlink_remote_pci)(Handle, unsigned, PciInfo*);
+    Result (*common_ancestor)(Handle, Handle, int*);
+    Result (*cpu_affinity)(Handle, unsigned, unsigned long*);
+    Result (*memory_affinity)(Handle, unsigned, unsigned long*, unsigned);
 
     std::string problem;  ///< Why the library cannot be used, or empty.
 };

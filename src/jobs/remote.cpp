@@ -97,6 +97,7 @@ Requirement in_sizes(Requirement need, const Resolution& resolution) {
         return need;
     }
     need.model.reset();
+    need.linked = need.linked && resolution.devices.size() > 1;
     std::vector<Bytes> shares;
     for (const auto& [id, bytes] : resolution.model_bytes) {
         const auto device = std::ranges::find(resolution.devices, id, &Device::id);
@@ -122,6 +123,7 @@ Requirement in_sizes(Requirement need, const Resolution& resolution) {
 void find_suitable(Choice& choice) {
     Requirement each = choice.need;
     each.count.reset();
+    each.linked = false;
     if (std::exchange(each.total_vram, std::nullopt) && choice.address.is_cluster()) {
         const auto room = [](const Device& device) { return device.memory.total_bytes; };
         each.vram = room(std::ranges::min(choice.resolution.devices, {}, room));

@@ -42,6 +42,9 @@ Words need_flags(const Choice& choice) {
     if (need.count) {
         words.push_back(text::format("--count={}", *need.count));
     }
+    if (need.linked) {
+        words.emplace_back("--linked");
+    }
     if (need.min_compute_capability) {
         words.push_back("--min-compute-capability=" + to_string(*need.min_compute_capability));
     }
@@ -70,6 +73,9 @@ os::ForegroundCommand ssh_command(const Choice& choice, const Job& job) {
     }
     if (job.reserve.exclusive) {
         words.emplace_back("--exclusive");
+    }
+    if (job.bind_cpus) {
+        words.emplace_back("--bind-cpus");
     }
     if (!job.reserve.label.empty()) {
         words.push_back("--label=" + job.reserve.label);

@@ -18,7 +18,7 @@ std::string describe_room(const std::vector<Candidate>& chosen, const Requiremen
     std::vector<std::string> parts;
     const Device& first = *chosen.front().device;
     if (chosen.size() > 1 && (need.vram || need.total_vram)) {
-        const Bytes least = std::ranges::min(chosen, {}, &Candidate::available).available();
+        const Bytes least = std::ranges::min(chosen, {}, &Candidate::available).available;
         parts.push_back(text::format("each has at least {} available", to_string(least)));
     } else if (chosen.size() == 1 && first.memory.available_bytes) {
         parts.push_back(text::format("it has {}{} available",
@@ -45,7 +45,7 @@ std::string too_small_hint(const Device& device) {
     return text::format(
         "{} is a near miss: it has {} in all, and cards have a little less than the size on the "
         "box; try --vram {}",
-        label(device), to_string(device.memory.total_bytes.value_or(available)),
+        name_in_reason(device), to_string(device.memory.total_bytes.value_or(available)),
         rounded_down(available));
 }
 
@@ -55,11 +55,11 @@ std::string occupied_hint(const Device& device, const Requirement& need) {
     const Bytes idle = total - device.memory.reserved_bytes.value_or(Bytes{});
     if (idle < need.vram) {
         return text::format("{} has {} in all, but its driver keeps {}; try --vram {}",
-                            label(device), to_string(total), to_string(total - idle),
+                            name_in_reason(device), to_string(total), to_string(total - idle),
                             rounded_down(available));
     }
     return text::format("{} has {} in all, but {} of it is in use{}; it would fit when idle",
-                        label(device), to_string(total), to_string(idle - available),
+                        name_in_reason(device), to_string(total), to_string(idle - available),
                         device.memory.leased_bytes > Bytes{} ? " or leased" : "");
 }
 
@@ -77,31 +77,96 @@ bool has_more_available(const Device& device, const Device* other) {
                                    std::tie(other->memory.available_bytes, device.node, device.id);
 }
 
+std::string list_names(const std::vector<Candidate>& chosen) {
+    constexpr std::size_t max_named = 8;
+    if (chosen.size() > max_named) {
+        return text::format("these {} GPUs", chosen.size());
+    }
+    std::vector<std::string> names;
+    for (const Candidate& each : std::span(chosen).first(chosen.size() - 1)) {
+        names.push_back(name_in_reason(*each.device));
+    }
+    return text::join(names, ", ") + " and " + name_in_reason(*chosen.back().device);
+}
+
+/// How a group's GPUs are joined. Empty where nothing is known, or worth saying.
+std::string describe_links(const std::vector<Candidate>& chosen) {
+    const Device& first = *chosen.front().device;
+    LinkKind slowest = LinkKind::nvlink;
+    for (auto one = chosen.begin(); one != chosen.end(); ++one) {
+        for (auto other = chosen.begin(); other != one; ++other) {
+            const Link* link = find_link(*one->device, *other->device);
+            slowest = std::max(slowest, link != nullptr ? link->kind : LinkKind::across_sockets);
+        }
+        if (slowest > LinkKind::host_bridge) {
+            break;
+        }
+    }
+    const auto is_on_first_node = [&](const Candidate& each) {
+        return each.device->numa_node == first.numa_node;
+    };
+    const std::string node = first.numa_node && std::ranges::all_of(chosen, is_on_first_node)
+                                 ? text::format("on NUMA node {}", *first.numa_node)
+                                 : "";
+    constexpr std::array ways{"joined by NVLink", "joined by XGMI", "behind one PCIe switch",
+                              "behind one host bridge"};
+    if (slowest > LinkKind::host_bridge) {
+        return node.empty() ? "" : "they are all " + node;
+    }
+    return text::concat("they are ", ways.at(static_cast<std::size_t>(slowest)),
+                        node.empty() ? "" : ", ", node);
+}
+
+std::string explain_group(const Chosen& chosen, const Candidate& next, Policy policy) {
+    const std::string links = describe_links(chosen.devices);
+    const std::string and_links = links.empty() ? "" : ", and " + links;
+    const Candidate& last = chosen.devices.back();
+    switch (chosen.decided_by) {
+        case DecidedBy::same_model:
+            return "they are of one model" + and_links;
+        case DecidedBy::links:
+        case DecidedBy::one_socket:
+            return links.empty() ? "they have the shortest links" : links;
+        case DecidedBy::spared_links:
+            return "they leave closely linked idle GPUs together" + and_links;
+        case DecidedBy::memory:
+        case DecidedBy::rank:
+            break;
+    }
+    if (next < last) {
+        return "the better-ranked GPUs form no better group that meets the need" + and_links;
+    }
+    return text::format("{}{} goes before the next GPU, since {}",
+                        links.empty() ? "" : links + "; ", name_in_reason(*last.device),
+                        explain_rank(last, next, policy));
+}
+
 }  // namespace
 
-std::string explain_choice(const std::vector<Candidate>& chosen,
-                           const std::vector<Candidate>& others, const Requirement& need,
-                           std::optional<Bytes> host_available) {
-    const std::string room = describe_room(chosen, need, host_available);
-    if (chosen.size() > 1 && others.empty()) {
-        return text::format("these {} GPUs are the only ones that meet the need{}", chosen.size(),
-                            room);
+std::string explain_choice(const Chosen& chosen, const std::vector<Candidate>& others,
+                           const Requirement& need, std::optional<Bytes> host_available) {
+    const std::string room = describe_room(chosen.devices, need, host_available);
+    if (chosen.devices.size() > 1) {
+        const std::string names = list_names(chosen.devices);
+        return others.empty()
+                   ? text::format("{} are the only GPUs that meet the need{}", names, room)
+                   : text::format("{} are the best group: {}{}", names,
+                                  explain_group(chosen, others.front(), need.policy), room);
     }
-    if (chosen.size() > 1) {
-        const std::string why = others.front() < chosen.back()
-                                    ? "no group of better-ranked ones meets the need"
-                                    : "the last of them beats the next GPU, since " +
-                                          explain_rank(chosen.back(), others.front(), need.policy);
-        return text::format("these {} GPUs are the best group: {}{}", chosen.size(), why, room);
-    }
-    const Device& device = *chosen.front().device;
-    const std::string name = is_cpu(device) ? "the CPU" : label(device);
+    const Candidate& winner = chosen.devices.front();
+    const Device& device = *winner.device;
+    const std::string name =
+        is_cpu(device) ? "the CPU"
+                       : text::format("{} ({})", name_in_reason(device), display_name(device));
     if (others.empty()) {
         return text::format("{} is the only device that meets the need{}", name, room);
     }
-    const std::string why = others.front() < chosen.front()
-                                ? "it has enough memory alone"
-                                : explain_rank(chosen.front(), others.front(), need.policy);
+    std::string why = "it has enough memory alone";
+    if (chosen.decided_by == DecidedBy::spared_links) {
+        why = "taking it leaves closely linked idle GPUs together";
+    } else if (winner < others.front()) {
+        why = explain_rank(winner, others.front(), need.policy);
+    }
     return text::format("{} is the best of {} devices that meet the need: {}{}", name,
                         others.size() + 1, why, room);
 }
@@ -123,6 +188,9 @@ std::string describe_need(const Requirement& need) {
     }
     if (need.total_vram) {
         parts.push_back(to_string(*need.total_vram) + " of GPU memory in all");
+    }
+    if (need.linked) {
+        parts.emplace_back("joined by NVLink or XGMI");
     }
     if (need.ram) {
         parts.push_back(to_string(*need.ram) + " of RAM");

@@ -3,14 +3,18 @@
 
 #include <berth/resolve.hpp>
 
-#include "placement/rank.hpp"
+#include "placement/chooser.hpp"
 
 namespace berth::placement {
 
+struct Chosen {
+    std::vector<Candidate> devices{};  ///< Best first.
+    DecidedBy decided_by = DecidedBy::rank;
+};
+
 /// `others` is sorted at least as far as its first.
-std::string explain_choice(const std::vector<Candidate>& chosen,
-                           const std::vector<Candidate>& others, const Requirement& need,
-                           std::optional<Bytes> host_available);
+std::string explain_choice(const Chosen& chosen, const std::vector<Candidate>& others,
+                           const Requirement& need, std::optional<Bytes> host_available);
 
 /// Empty for a need that asks for nothing.
 std::string describe_need(const Requirement& need);

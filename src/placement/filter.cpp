@@ -47,6 +47,14 @@ std::string how_to_supply_memory(const Device& device) {
                         device.name.empty() ? text::cut(device.node, '@').first : device.name);
 }
 
+std::string largest_use(const Device& device) {
+    const Process* process = largest_process(device);
+    if (process == nullptr || !process->used_bytes) {
+        return {};
+    }
+    return text::concat("; ", describe(*process), " uses ", to_string(*process->used_bytes));
+}
+
 bool has_runtime(const Device& device, std::string_view wanted) {
     const std::string_view own = own_runtime_name(wanted);
     return std::ranges::any_of(device.runtimes, [&](std::string_view name) {
@@ -68,6 +76,10 @@ void validate(const Requirement& need) {
     if (need.accelerator == Accelerator::none && need.count > 1) {
         throw Error(ErrorCode::invalid_argument,
                     "count is a number of GPUs, but accelerator 'none' means the CPU");
+    }
+    if (need.linked && !need.count && !need.total_vram && !need.model) {
+        throw Error(ErrorCode::invalid_argument, "linked is about a group of GPUs",
+                    "say how many with --count, or give --total-vram or --model");
     }
     if (holds(need.runtimes, "")) {
         throw Error(ErrorCode::invalid_argument, "a runtime's name cannot be empty");
@@ -167,7 +179,8 @@ void Filter::check_vram(const Device& device, Reasons& reasons) const {
                                        how_to_supply_memory(device)));
     } else if (need_.vram && *available < *need_.vram) {
         const auto [has, needs] = contrast(*available, *need_.vram);
-        reasons.push_back(text::concat("has ", has, " available, needs ", needs));
+        reasons.push_back(text::concat("has ", has, " available, needs ", needs,
+                                       device.memory.total_bytes >= need_.vram ? largest_use(device) : ""));
     }
 }
 

@@ -12,96 +12,111 @@
 namespace berth::placement {
 namespace {
 
-using Group = std::vector<const Candidate*>;
+/// More sizes than this are only tried by GPUs that all draw on one host's memory.
+constexpr std::size_t max_sizes_tried = 128;
 
-/// What a growing group offers. GPUs that draw on the host count its memory only once.
-class Capacity {
-public:
-    Capacity(const Requirement& need, const Filter& filter) : need_(&need), filter_(&filter) {}
-
-    /// Returns whether the host still has enough for each GPU that draws on it.
-    bool add(const Candidate& member) {
-        if (draws_on_host(*member.device)) {
-            shared_ = shared_ + member.available();
-            ++sharers_;
-            // Without the host's figure, the pool is at least what one GPU has of it.
-            const Bytes host = filter_->host_available(*member.device).value_or(member.available());
-            pool_ = std::max(pool_, host - need_->ram.value_or(Bytes{}));
-        } else {
-            own_ = own_ + member.available();
-        }
-        return pool_suffices();
-    }
-
-    [[nodiscard]] Bytes total() const { return own_ + std::min(shared_, pool_); }
-    [[nodiscard]] bool suffices() const {
-        return pool_suffices() && total() >= need_->total_vram.value_or(Bytes{});
-    }
-
-private:
-    [[nodiscard]] bool pool_suffices() const {
-        return need_->vram.value_or(Bytes{}) * sharers_ <= pool_;
-    }
-
-    const Requirement* need_;
-    const Filter* filter_;
-    Bytes own_;
-    Bytes shared_;
-    Bytes pool_;
-    std::uint64_t sharers_ = 0;
+struct Offer {
+    Bytes total;
+    bool host_suffices;
 };
 
-bool ranks_before(const Candidate* left, const Candidate* right) {
-    return *left < *right;
+/// GPUs that draw on the host count its memory only once.
+Offer offer_of(Pool members, const GroupSizes& sizes) {
+    Bytes own;
+    Bytes shared;
+    Bytes most_of_one;
+    std::uint64_t sharers = 0;
+    for (const Candidate* member : members) {
+        if (member->integrated && draws_on_host(*member->device)) {
+            shared = shared + member->available;
+            most_of_one = std::max(most_of_one, member->available);
+            ++sharers;
+        } else {
+            own = own + member->available;
+        }
+    }
+    const Bytes host = sizes.host_available.value_or(most_of_one);
+    return {own + std::min(shared, host), sizes.vram * sharers <= host};
 }
 
-/// Fewer devices first; then a group is as good as its worst member.
-bool is_better(const Group& group, const Group& other) {
-    if (group.empty() || other.empty() || group.size() != other.size()) {
-        return !group.empty() && (other.empty() || group.size() < other.size());
+/// No smaller group has `total_vram`. It is above the pool's size where none has.
+std::size_t fewest_for(Pool pool, Bytes total_vram) {
+    std::vector<Bytes> sizes;
+    sizes.reserve(pool.size());
+    for (const Candidate* each : pool) {
+        sizes.push_back(each->available);
     }
-    return std::lexicographical_compare(group.rbegin(), group.rend(), other.rbegin(), other.rend(),
-                                        ranks_before);
+    std::ranges::sort(sizes, std::greater());
+    Bytes sum;
+    for (std::size_t count = 0; count < sizes.size(); ++count) {
+        sum = sum + sizes[count];
+        if (sum >= total_vram) {
+            return count + 1;
+        }
+    }
+    return sizes.size() + 1;
 }
 
 /// The search on one node.
-class Search {
+class NodeSearch {
 public:
-    Search(const Requirement& need, const Filter& filter) : need_(need), filter_(filter) {}
-
     /// `on_node` is sorted, best first.
-    Group run(std::span<const Candidate> on_node) {
-        Group best;
-        const auto consider = [&](const Group& pool) {
-            if (Group group = form(pool); is_better(group, best)) {
-                best = std::move(group);
-            }
-        };
+    NodeSearch(std::span<const Candidate> on_node, const Requirement& need, const Filter& filter)
+        : on_node_(on_node),
+          need_(need),
+          sizes_{.count = static_cast<std::size_t>(need.count.value_or(0)),
+                 .vram = need.vram.value_or(Bytes{}),
+                 .total_vram = need.total_vram.value_or(Bytes{}),
+                 .linked = need.linked} {
+        const auto sharer = std::ranges::find(on_node, true, &Candidate::integrated);
+        const auto host =
+            sharer != on_node.end() ? filter.host_available(*sharer->device) : std::nullopt;
+        if (host) {
+            sizes_.host_available = *host - need.ram.value_or(Bytes{});
+        }
+    }
+
+    GroupChoice run() {
         Group pool;
-        for (const Accelerator accelerator : accelerators_of(on_node)) {
+        pool.reserve(on_node_.size());
+        // One device needs nothing in common with another, and may be a MIG slice.
+        if (sizes_.count <= 1) {
+            for (const Candidate& each : on_node_) {
+                pool.push_back(&each);
+            }
+            GroupSizes alone = sizes_;
+            alone.count = 1;
+            if (GroupChoice choice = choose_from(pool, alone);
+                !choice.members.empty() || sizes_.count == 1) {
+                return choice;
+            }
+        }
+        GroupChoice best;
+        Group previous;
+        for (const Accelerator accelerator : accelerators()) {
             pool.clear();
-            for (const Candidate& each : on_node) {
+            for (const Candidate& each : on_node_) {
                 if (each.device->reachable_by(accelerator) && !is_mig_slice(*each.device)) {
                     pool.push_back(&each);
                 }
             }
-            consider(pool);
-        }
-        // One device needs nothing in common with another, and may be a MIG slice.
-        if (need_.count.value_or(1) == 1) {
-            const auto alone = std::ranges::find_if(
-                on_node, [&](const Candidate& each) { return capacity_of({&each}).suffices(); });
-            largest_total_ = std::max(
-                largest_total_, std::ranges::max(on_node, {}, &Candidate::available).available());
-            best = alone != on_node.end() ? Group{&*alone} : best;
+            if (pool == previous) {
+                continue;
+            }
+            largest_pool_ = std::max(largest_pool_, pool.size());
+            if (GroupChoice choice = choose_from(pool, sizes_); is_better(choice, best)) {
+                best = std::move(choice);
+            }
+            previous.swap(pool);
         }
         return best;
     }
 
+    /// Of the pools that had no group.
     [[nodiscard]] Bytes largest_total() const { return largest_total_; }
 
     [[nodiscard]] std::string shortfall() const {
-        const auto count = static_cast<std::size_t>(need_.count.value_or(0));
+        const std::size_t count = sizes_.count;
         if (largest_pool_ == 0 && count > 1) {
             return "no accelerator is known for it, and a group needs one in common";
         }
@@ -109,23 +124,25 @@ public:
             return text::concat("its node has ", text::counted(largest_pool_, "suitable GPU"),
                                 " with one accelerator in common, needs ", std::to_string(count));
         }
-        if (need_.total_vram && largest_total_ < *need_.total_vram) {
-            const auto [has, needs] = contrast(largest_total_, *need_.total_vram);
+        if (largest_total_ < sizes_.total_vram) {
+            const auto [has, needs] = contrast(largest_total_, sizes_.total_vram);
             const std::string which = count == 0 ? "GPUs" : "best " + text::counted(count, "GPU");
             return text::concat("its node has ", has, " available on its ", which, ", needs ",
                                 needs);
+        }
+        if (sizes_.linked && count != 1) {
+            return "too few suitable GPUs of its node are known to be joined by NVLink or XGMI";
         }
         return "GPUs of its node share their host's memory, which is too little for the whole need";
     }
 
 private:
-    [[nodiscard]] std::vector<Accelerator> accelerators_of(
-        std::span<const Candidate> on_node) const {
+    [[nodiscard]] std::vector<Accelerator> accelerators() const {
         if (need_.accelerator) {
             return {*need_.accelerator};
         }
         std::vector<Accelerator> found;
-        for (const Candidate& each : on_node) {
+        for (const Candidate& each : on_node_) {
             for (const Accelerator accelerator : each.device->accelerators) {
                 add_once(found, accelerator);
             }
@@ -133,80 +150,18 @@ private:
         return found;
     }
 
-    [[nodiscard]] Capacity capacity_of(std::span<const Candidate* const> members) const {
-        Capacity capacity(need_, filter_);
-        for (const Candidate* member : members) {
-            capacity.add(*member);
+    GroupChoice choose_from(Pool pool, const GroupSizes& sizes) {
+        GroupChoice choice = choose_by_size(pool, sizes);
+        if (choice.members.empty() && pool.size() >= sizes.count) {
+            const Group largest = roomiest(pool, sizes.count == 0 ? pool.size() : sizes.count);
+            largest_total_ = std::max(largest_total_, offer_of(largest, sizes).total);
         }
-        return capacity;
-    }
-    [[nodiscard]] Capacity capacity_of(std::initializer_list<const Candidate*> members) const {
-        return capacity_of(std::span(members.begin(), members.size()));
+        return choice;
     }
 
-    /// The smallest group that suffices, and of those the one whose worst member is best.
-    Group form(const Group& pool) {
-        largest_pool_ = std::max(largest_pool_, pool.size());
-        const auto fewest = static_cast<std::size_t>(need_.count.value_or(1));
-        if (pool.size() < fewest) {
-            return {};
-        }
-        if (const auto best = std::span(pool).first(fewest); capacity_of(best).suffices()) {
-            return {best.begin(), best.end()};
-        }
-        Group group = roomiest_group(pool);
-        // Halves its way to the shortest run of the best that still holds such a group.
-        std::size_t shortest = group.size();
-        for (std::size_t longest = group.empty() ? 0 : pool.size(); shortest < longest;) {
-            const std::size_t middle = (shortest + longest) / 2;
-            Group within = roomiest_group(std::span(pool).first(middle));
-            if (within.size() == group.size()) {
-                group = std::move(within);
-                longest = middle;
-            } else {
-                shortest = middle + 1;
-            }
-        }
-        return group;
-    }
-
-    Group roomiest_group(std::span<const Candidate* const> pool) {
-        Group by_room(pool.begin(), pool.end());
-        std::ranges::sort(by_room, [](const Candidate* left, const Candidate* right) {
-            // Their order in memory is their rank.
-            return std::pair(right->available(), left) < std::pair(left->available(), right);
-        });
-        Group group = take_until_enough(by_room);
-        // A second GPU on the host's memory may add nothing, where a smaller card would.
-        const auto shares = [](const Candidate* each) { return draws_on_host(*each->device); };
-        const auto first = std::ranges::find_if(by_room, shares);
-        if (group.empty() && first != by_room.end()) {
-            by_room.erase(std::remove_if(first + 1, by_room.end(), shares), by_room.end());
-            group = take_until_enough(by_room);
-        }
-        return group;
-    }
-
-    Group take_until_enough(const Group& by_room) {
-        Group group;
-        Capacity capacity(need_, filter_);
-        const auto is_whole = [&] {
-            return need_.count ? std::ssize(group) == *need_.count
-                               : !group.empty() && capacity.suffices();
-        };
-        for (auto next = by_room.begin(); next != by_room.end() && !is_whole(); ++next) {
-            if (Capacity grown = capacity; grown.add(**next)) {
-                capacity = grown;
-                group.push_back(*next);
-            }
-        }
-        largest_total_ = std::max(largest_total_, capacity.total());
-        std::ranges::sort(group);
-        return is_whole() && capacity.suffices() ? group : Group{};
-    }
-
+    std::span<const Candidate> on_node_;
     const Requirement& need_;
-    const Filter& filter_;
+    GroupSizes sizes_;
     std::size_t largest_pool_ = 0;
     Bytes largest_total_;
 };
@@ -239,30 +194,67 @@ std::vector<std::size_t> gather_by_node(std::vector<Candidate>& candidates) {
 
 }  // namespace
 
-std::vector<Candidate> choose_group(std::vector<Candidate>& candidates, const Requirement& need,
-                                    const Filter& filter, NearMisses& near_misses,
-                                    std::vector<Rejection>& rejected) {
-    Group best;
+GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes) {
+    const std::size_t fewest = sizes.total_vram != Bytes{} ? fewest_for(pool, sizes.total_vram) : 1;
+    const std::size_t first = std::max(sizes.count, fewest);
+    const std::size_t last =
+        std::min(sizes.count != 0 ? sizes.count : first + max_sizes_tried, pool.size());
+    const auto suffices = [&](Pool members) {
+        const Offer offer = offer_of(members, sizes);
+        return offer.host_suffices && offer.total >= sizes.total_vram;
+    };
+    GroupRule rule{.linked = sizes.linked, .suffices = suffices, .least_available = sizes.total_vram};
+    for (rule.size = first; rule.size <= last; ++rule.size) {
+        if (GroupChoice choice = choose_gpus(pool, rule); !choice.members.empty()) {
+            return choice;
+        }
+    }
+    return {};
+}
+
+Chosen choose_one(std::vector<Candidate>& candidates) {
+    const Device& best = *candidates.front().device;
+    GroupChoice choice{.members = {candidates.data()}};
+    // Links only decide among the GPUs of a node.
+    if (best.links || best.numa_node) {
+        Group pool;
+        for (const Candidate& each : candidates) {
+            if (each.device->node == best.node) {
+                pool.push_back(&each);
+            }
+        }
+        std::ranges::sort(pool, [](const auto* left, const auto* right) { return *left < *right; });
+        choice = choose_gpus(pool, {});
+    }
+    Chosen chosen{{*choice.members.front()}, choice.decided_by};
+    candidates.erase(candidates.begin() + (choice.members.front() - candidates.data()));
+    return chosen;
+}
+
+Chosen choose_group(std::vector<Candidate>& candidates, const Requirement& need,
+                    const Filter& filter, NearMisses& near_misses,
+                    std::vector<Rejection>& rejected) {
+    GroupChoice best;
     std::vector<const Candidate*> viable;
     std::size_t start = 0;
     for (const std::size_t end : gather_by_node(candidates)) {
         const auto on_node = std::span(candidates).subspan(start, end - start);
         start = end;
         std::sort(on_node.begin(), on_node.end());
-        Search search(need, filter);
-        Group group = search.run(on_node);
+        NodeSearch search(on_node, need, filter);
+        GroupChoice choice = search.run();
         near_misses.note_total(search.largest_total());
-        const std::string shortfall = group.empty() ? search.shortfall() : "";
+        const std::string shortfall = choice.members.empty() ? search.shortfall() : "";
         for (const Candidate& each : on_node) {
-            if (group.empty()) {
+            if (choice.members.empty()) {
                 const Device& device = *each.device;
                 rejected.push_back({device.node, device.id, device.name, {shortfall}});
             } else {
                 viable.push_back(&each);
             }
         }
-        if (is_better(group, best)) {
-            best = std::move(group);
+        if (is_better(choice, best)) {
+            best = std::move(choice);
         }
     }
 
@@ -271,11 +263,11 @@ std::vector<Candidate> choose_group(std::vector<Candidate>& candidates, const Re
     std::vector<Candidate> others;
     others.reserve(viable.size());
     for (const Candidate* each : viable) {
-        const bool is_chosen = chosen.size() < best.size() && best[chosen.size()] == each;
+        const bool is_chosen = chosen.size() < best.members.size() && best.members[chosen.size()] == each;
         (is_chosen ? chosen : others).push_back(*each);
     }
     candidates = std::move(others);
-    return chosen;
+    return {std::move(chosen), best.decided_by};
 }
 
 }  // namespace berth::placement

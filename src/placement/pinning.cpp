@@ -100,6 +100,10 @@ public:
             const auto in_turn = [&](const Device&) { return Name(std::to_string(next++)); };
             const Name in_order = list_of(chosen, in_turn);
             set("HIP_VISIBLE_DEVICES", in_order, visible_as_);
+            // HIP also reads this one, and vLLM refuses to start where the two differ.
+            if (!holds(on_node_, Accelerator::cuda)) {
+                set("CUDA_VISIBLE_DEVICES", in_order, visible_as_);
+            }
             if (through_opencl) {
                 set("GPU_DEVICE_ORDINAL", in_order, visible_as_);
             }
@@ -196,7 +200,7 @@ void pin(Resolution& resolution, const Inventory& inventory, const Requirement& 
     }
     if (resolution.hints.size() == hints_before && lacks_pin(resolution, inventory)) {
         resolution.hints.push_back("no variable is known that pins a process to " +
-                                   label(resolution.devices.front()));
+                                   name_in_reason(resolution.devices.front()));
     }
 }
 

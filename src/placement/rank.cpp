@@ -22,7 +22,11 @@ constexpr double most_flops_per_byte = 100;
 constexpr double share_of_peak_reached = 0.8;
 
 constexpr double remote_discount = 0.8;
+constexpr double unhealthy_discount = 0.9;
 constexpr double least_share = 0.05;
+
+/// A job shares a GPU only where the best idle one has under a third of its speed.
+constexpr double shared_discount = 1.0 / 3;
 
 int tier_of(const Device& device) {
     if (is_gpu(device)) {
@@ -55,20 +59,37 @@ int load_of(const Device& device) {
                             10);
 }
 
-double fit_of(const Device& device, Policy policy) {
+/// A leased GPU's utilisation is left out, so that a sweep fills equal GPUs evenly.
+double load_discount(const Device& device, bool leased, bool in_use) {
+    const double unused = std::max(1 - (load_of(device) / 10.0), least_share);
+    if (leased) {
+        return shared_discount;
+    }
+    return in_use ? std::min(unused, shared_discount) : unused;
+}
+
+bool has_narrowed_link(const Device& device) {
+    return device.link_width && device.link_width < device.max_link_width;
+}
+
+bool is_unhealthy(const Device& device) {
+    return device.metrics.throttling == true || has_narrowed_link(device);
+}
+
+double fit_of(std::optional<Bytes> available, Policy policy) {
     if (policy == Policy::fastest) {
         return 0;
     }
-    if (!device.memory.available_bytes) {
+    if (!available) {
         return std::numeric_limits<double>::infinity();
     }
-    const auto available = static_cast<double>(device.memory.available_bytes->count());
-    return policy == Policy::pack ? available : -available;
+    const auto size = static_cast<double>(available->count());
+    return policy == Policy::pack ? size : -size;
 }
 
 auto key(const Candidate& each) {
-    return std::tuple(each.tier, each.fit, -each.speed, each.load, each.remote, each.integrated,
-                      ~each.total_bytes);
+    return std::tuple(each.tier, each.fit, -each.speed, -each.discount, each.integrated,
+                      ~each.available.count(), ~each.total.count());
 }
 
 std::string describe_speed(const Device& device) {
@@ -85,20 +106,56 @@ std::string describe_speed(const Device& device) {
     return text::join(figures, " and ");
 }
 
+/// Why the runner-up keeps less of its speed than the winner does.
+std::string explain_discount(const Candidate& winner, const Candidate& runner_up) {
+    const Device& other = *runner_up.device;
+    const std::string name = name_in_reason(other);
+    const auto left_by_load = [](const Candidate& each) {
+        return load_discount(*each.device, each.leased, each.in_use);
+    };
+    if (left_by_load(winner) > left_by_load(runner_up)) {
+        if (winner.is_idle() && runner_up.leased) {
+            return text::format("it is idle, and {} is leased", name);
+        }
+        if (winner.is_idle() && runner_up.in_use) {
+            const Process* process = largest_process(other);
+            return text::format("it is idle, and {} is in use{}", name,
+                                process != nullptr ? " by " + describe(*process) : "");
+        }
+        return text::format("it is less busy than {}, which is at {:.0f}% load", name,
+                            other.metrics.utilization_ratio.value_or(0) * 100);
+    }
+    if (is_unhealthy(other) && !is_unhealthy(*winner.device)) {
+        return other.metrics.throttling == true
+                   ? name + " is throttling"
+                   : text::format("the PCIe link of {} is narrowed to x{} of x{}", name,
+                                  other.link_width.value_or(0), other.max_link_width.value_or(0));
+    }
+    return "it is local";
+}
+
 }  // namespace
 
-Candidate::Candidate(const Device& ranked, Policy policy)
-    : device(&ranked),
-      tier(tier_of(ranked)),
-      fit(fit_of(ranked, policy)),
-      speed(idle_speed(ranked)),
-      load(load_of(ranked)),
-      remote(ranked.location != Location::local),
-      integrated(ranked.memory.unified == true),
-      total_bytes(ranked.memory.total_bytes.value_or(Bytes{}).count()),
-      discount(std::max(1 - (load / 10.0), least_share) * (remote ? remote_discount : 1)) {
-    speed *= discount;
+Occupancy occupancy_of(const Device& device) {
+    const bool can_be_shared = is_gpu(device);
+    return {.available = device.memory.available_bytes,
+            .leased = can_be_shared && device.memory.leased_bytes > Bytes{},
+            .in_use = can_be_shared && (has_compute_process(device) || is_largely_used(device))};
 }
+
+Candidate::Candidate(const Device& ranked, Policy policy, const Occupancy& occupancy)
+    : device(&ranked),
+      fit(fit_of(occupancy.available, policy)),
+      discount(load_discount(ranked, occupancy.leased, occupancy.in_use) *
+               (is_unhealthy(ranked) ? unhealthy_discount : 1) *
+               (ranked.location != Location::local ? remote_discount : 1)),
+      speed(idle_speed(ranked) * discount),
+      available(occupancy.available.value_or(Bytes{})),
+      total(ranked.memory.total_bytes.value_or(Bytes{})),
+      tier(tier_of(ranked)),
+      leased(occupancy.leased),
+      in_use(occupancy.in_use),
+      integrated(ranked.memory.unified == true) {}
 
 bool operator<(const Candidate& left, const Candidate& right) {
     if (const auto order = key(left) <=> key(right); std::is_neq(order)) {
@@ -109,7 +166,7 @@ bool operator<(const Candidate& left, const Candidate& right) {
 }
 
 std::string explain_rank(const Candidate& winner, const Candidate& runner_up, Policy policy) {
-    const std::string& other = label(*runner_up.device);
+    const std::string other = name_in_reason(*runner_up.device);
     if (winner.tier != runner_up.tier) {
         return winner.tier == 0 && runner_up.tier == 1
                    ? "a GPU goes before a CPU"
@@ -134,18 +191,18 @@ std::string explain_rank(const Candidate& winner, const Candidate& runner_up, Po
                             sure ? "" : " as far as is known", describe_speed(*winner.device),
                             describe_speed(*runner_up.device), other);
     }
-    if (winner.load < runner_up.load) {
-        return text::format("it is less busy than {}, which is at {:.0f}% load", other,
-                            runner_up.device->metrics.utilization_ratio.value_or(0) * 100);
-    }
-    if (!winner.remote && runner_up.remote) {
-        return "it is local";
+    if (winner.discount > runner_up.discount) {
+        return explain_discount(winner, runner_up);
     }
     if (!winner.integrated && runner_up.integrated) {
         return "it has memory of its own";
     }
-    return winner.total_bytes > runner_up.total_bytes ? "it has the most memory"
-                                                      : "it is the first of equals";
+    if (winner.available > runner_up.available) {
+        return "it has more memory available than " + other;
+    }
+    return winner.total > runner_up.total
+               ? "it has the most memory"
+               : text::format("{} is its equal, so the first in order was taken", other);
 }
 
 }  // namespace berth::placement

@@ -5,23 +5,34 @@
 
 namespace berth::placement {
 
+/// How much of a device others have left.
+struct Occupancy {
+    std::optional<Bytes> available{};
+    bool leased = false;
+    bool in_use = false;  ///< A process computes on it, or uses much of its memory.
+};
+
+/// As the device's own facts say.
+Occupancy occupancy_of(const Device& device);
+
 /// A device with its rank, worked out once. The better of two is the lesser.
 struct Candidate {
-    Candidate(const Device& ranked, Policy policy);
+    Candidate(const Device& ranked, Policy policy)
+        : Candidate(ranked, policy, occupancy_of(ranked)) {}
+    Candidate(const Device& ranked, Policy policy, const Occupancy& occupancy);
 
     const Device* device;
-    int tier;      ///< GPU, CPU, then what no program is likely to reach.
-    double fit;    ///< What pack and spread go by; 0 under fastest.
-    double speed;  ///< Discounted for load and distance; 0 where unknown.
-    int load;      ///< In tenths.
-    bool remote;
+    double fit;       ///< What pack and spread go by; 0 under fastest.
+    double discount;  ///< The share of its speed that load, health and distance leave.
+    double speed;     ///< After the discount; 0 where unknown.
+    Bytes available;
+    Bytes total;
+    int tier;  ///< GPU, CPU, then what no program is likely to reach.
+    bool leased;
+    bool in_use;
     bool integrated;
-    std::uint64_t total_bytes;
-    double discount;  ///< The share of its speed that load and distance leave.
 
-    [[nodiscard]] Bytes available() const {
-        return device->memory.available_bytes.value_or(Bytes{});
-    }
+    [[nodiscard]] bool is_idle() const { return !leased && !in_use; }
 
     friend bool operator<(const Candidate& left, const Candidate& right);
 };

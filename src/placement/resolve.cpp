@@ -58,28 +58,27 @@ Resolution resolve(const Inventory& inventory, const Requirement& need) {
         answer.rejected.push_back({device.node, device.id, device.name, std::move(reasons)});
     }
 
-    std::vector<Candidate> chosen;
+    placement::Chosen chosen;
     if (need.model) {
-        chosen = placement::choose_for_model(candidates, inventory, need, answer);
+        chosen.devices = placement::choose_for_model(candidates, inventory, need, answer);
     } else if (need.count > 1 || need.total_vram) {
         chosen = placement::choose_group(candidates, need, filter, near_misses, answer.rejected);
         sort_best(candidates);
     } else if (!candidates.empty()) {
         sort_best(candidates);
-        chosen = {candidates.front()};
-        candidates.erase(candidates.begin());
+        chosen = placement::choose_one(candidates);
     }
 
-    if (chosen.empty()) {
+    if (chosen.devices.empty()) {
         answer.reason = placement::explain_refusal(need, answer.complete);
         std::ranges::move(near_misses.hints(inventory), std::back_inserter(answer.hints));
     } else {
-        copy_devices(chosen, answer.devices);
+        copy_devices(chosen.devices, answer.devices);
         copy_devices(std::span(candidates).first(std::min(candidates.size(), max_alternatives)),
                      answer.alternatives);
         answer.alternative_count = candidates.size();
         answer.target = answer.devices.front();
-        const auto host = need.ram ? filter.host_available(*chosen.front().device) : std::nullopt;
+        const auto host = need.ram ? filter.host_available(*answer.target) : std::nullopt;
         if (!need.model) {
             answer.reason = placement::explain_choice(chosen, candidates, need, host);
         }

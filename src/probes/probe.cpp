@@ -1,6 +1,8 @@
 #include "probes/probe.hpp"
 
 #include "core/fields.hpp"
+#include "os/lock_files.hpp"
+#include "os/process_tree.hpp"
 #include "os/system.hpp"
 #include "support/format.hpp"
 
@@ -57,13 +59,16 @@ void side_by_side(std::size_t count, const std::function<void(std::size_t)>& wor
     std::ranges::for_each(shares, &std::future<void>::get);
 }
 
-Process describe_process(const os::Machine& machine, int pid, std::optional<Bytes> used,
-                         bool compute) {
-    Process process{.pid = pid, .used_bytes = used, .compute = compute};
-    if (machine.link("/proc/self/ns/pid") == host_pid_namespace) {
-        process.name = machine.line(text::format("/proc/{}/comm", pid));
+bool has_host_pids(const os::Machine& machine) {
+    return machine.link("/proc/self/ns/pid") == "pid:[4026531836]";
+}
+
+void name_process(const os::Machine& machine, Process& process) {
+    process.name = machine.line(text::format("/proc/{}/comm", process.pid));
+    // Not through the machine, so that no capture records it.
+    if (const auto account = machine.is_live() ? os::account_of(process.pid) : std::nullopt) {
+        process.user = os::account_name(*account).value_or(*account);
     }
-    return process;
 }
 
 std::optional<std::string> obstacle_to_opening(const os::Machine& machine,

@@ -11,6 +11,9 @@
 
 namespace berth::probes {
 
+/// A probe names the far end of a link by its PCI address, by a partition's id, or by this.
+inline constexpr std::string_view nvswitch = "nvswitch";
+
 /// What a probe reads from, and reports to. Each finding is passed on at once, so that it
 /// survives a later hang or crash. Thread-safe.
 class ProbeContext {
@@ -85,12 +88,11 @@ std::span<const Probe> all();
 /// Runs `work(0)` to `work(count - 1)` on threads, so that one stuck card holds up no other.
 void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work);
 
-/// Drivers give the host's process numbers, which in a container belong to other processes.
-inline constexpr std::string_view host_pid_namespace = "pid:[4026531836]";
+/// Most drivers give the host's process numbers, which in a container belong to other processes.
+bool has_host_pids(const os::Machine& machine);
 
-/// Names the process, unless its number belongs to another PID namespace.
-Process describe_process(const os::Machine& machine, int pid, std::optional<Bytes> used,
-                         bool compute);
+/// Adds the name and user of a process whose number is valid in /proc.
+void name_process(const os::Machine& machine, Process& process);
 
 /// Why this process could not open a device file, if it could not.
 std::optional<std::string> obstacle_to_opening(const os::Machine& machine, const std::string& path);

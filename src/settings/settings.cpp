@@ -79,6 +79,7 @@ constexpr auto table = std::to_array<Setting>({
     {"count", Topic::need, [](Settings& to, Text value) { to.need.count = parse_whole(value, 1); }},
     {"total_vram", Topic::need,
      [](Settings& to, Text value) { to.need.total_vram = parse_bytes(value); }},
+    {"linked", Topic::need, [](Settings& to, Text value) { to.need.linked = parse_switch(value); }},
     {"ram", Topic::need, [](Settings& to, Text value) { to.need.ram = parse_bytes(value); }},
     {"min_compute_capability", Topic::need,
      [](Settings& to, Text value) {

@@ -49,7 +49,18 @@ SAME_FUNCTION(Api::compute_instance, nvmlDeviceGetComputeInstanceId);
 SAME_FUNCTION(Api::clock_reasons, nvmlDeviceGetCurrentClocksEventReasons);
 SAME_FUNCTION(Api::compute_processes, nvmlDeviceGetComputeRunningProcesses_v2);
 SAME_FUNCTION(Api::graphics_processes, nvmlDeviceGetGraphicsRunningProcesses_v2);
+SAME_FUNCTION(Api::nvlink_state, nvmlDeviceGetNvLinkState);
+SAME_FUNCTION(Api::nvlink_remote_type, nvmlDeviceGetNvLinkRemoteDeviceType);
+SAME_FUNCTION(Api::nvlink_remote_pci, nvmlDeviceGetNvLinkRemotePciInfo_v2);
+SAME_FUNCTION(Api::common_ancestor, nvmlDeviceGetTopologyCommonAncestor);
+SAME_FUNCTION(Api::cpu_affinity, nvmlDeviceGetCpuAffinity);
+SAME_FUNCTION(Api::memory_affinity, nvmlDeviceGetMemoryAffinity);
 
+SAME_VALUE(link_end_switch, NVML_NVLINK_DEVICE_TYPE_SWITCH);
+SAME_VALUE(ancestor_pcie_switches, NVML_TOPOLOGY_MULTIPLE);
+SAME_VALUE(ancestor_host_bridge, NVML_TOPOLOGY_HOSTBRIDGE);
+SAME_VALUE(ancestor_numa_node, NVML_TOPOLOGY_NODE);
+SAME_VALUE(affinity_scope_node, NVML_AFFINITY_SCOPE_NODE);
 SAME_VALUE(success, NVML_SUCCESS);
 SAME_VALUE(not_supported, NVML_ERROR_NOT_SUPPORTED);
 SAME_VALUE(no_permission, NVML_ERROR_NO_PERMISSION);

@@ -57,8 +57,9 @@ struct Stream {
         return reader && writer && ::fcntl(reader.number(), F_SETFL, O_NONBLOCK) == 0;
     }
 
-    /// Takes what the pipe holds. What is past the limit is dropped, so the child never blocks.
-    void drain() {
+    /// Returns whether the pipe held anything. What is past the limit is dropped, so the child
+    /// never blocks.
+    bool read_chunk() {
         std::array<char, 65536> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init)
         const auto got = ::read(reader.number(), chunk.data(), chunk.size());
         if (got > 0) {
@@ -66,6 +67,13 @@ struct Stream {
             received.append(chunk.data(), std::min(static_cast<std::size_t>(got), room));
         } else if (got == 0) {
             reader = Descriptor();
+        }
+        return got > 0;
+    }
+
+    /// A pipe may hold many chunks. A grandchild that goes on writing is only read up to the limit.
+    void drain() {
+        while (read_chunk() && received.size() < limit) {
         }
     }
 };
@@ -152,7 +160,7 @@ void follow(pid_t child, Streams& streams, Deadline deadline, ProcessResult& out
         const Deadline next = Clock::now() + (open.empty() ? 1ms : exit_check_interval);
         ::poll(open.data(), static_cast<nfds_t>(open.size()),
                milliseconds_until(std::min(next, deadline)));
-        std::ranges::for_each(streams, &Stream::drain);
+        std::ranges::for_each(streams, &Stream::read_chunk);
     }
     std::ranges::for_each(streams, &Stream::drain);
 }

@@ -2,6 +2,7 @@
 
 #include "core/device.hpp"
 #include "models/readers/names.hpp"
+#include "placement/chooser.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,6 +15,9 @@ namespace {
 
 /// llama.cpp's own limit.
 constexpr std::size_t most_gpus = 16;
+
+/// For one number of GPUs, beside the roomiest group.
+constexpr int max_plans_tried = 256;
 
 /// Such a GPU often has much room and little speed, so it goes after several with their own.
 bool is_on_shared_memory(const Plan& plan) {
@@ -78,10 +82,31 @@ public:
 
     SearchResult finish() {
         std::ranges::stable_sort(result_.options, is_better);
+        spare_linked_gpus();
         return std::move(result_);
     }
 
 private:
+    /// Among the equally good single GPUs of the best node, the chooser has the last word.
+    void spare_linked_gpus() {
+        const Plan* best = result_.best_now();
+        if (best == nullptr || best->strategy != Strategy::one_gpu) {
+            return;
+        }
+        std::vector<RankedPlan>& options = result_.options;
+        Group pool;
+        for (const RankedPlan& each : options) {
+            if (order_of(each) == order_of(options.front()) &&
+                each.plan.lead().node == best->lead().node) {
+                pool.push_back(&each.rank);
+            }
+        }
+        const Candidate* winner = choose_gpus(pool, {}).members.front();
+        const auto option = std::ranges::find_if(
+            options, [&](const RankedPlan& each) { return &each.rank == winner; });
+        std::rotate(options.begin(), option, option + 1);
+    }
+
     [[nodiscard]] double room(const Device* gpu, When when) const {
         return rules_.room(*gpu, when).value_or(0);
     }
@@ -111,27 +136,58 @@ private:
         return pool;
     }
 
-    /// The fewest GPUs that hold it: the best-ranked so many, or else the roomiest.
+    /// The best group of the fewest GPUs that hold it.
     bool split(const Devices& gpus, When when) {
         bool found = false;
         for (const auto& [accelerator, pool] : by_accelerator(gpus, when)) {
             const std::size_t most = std::min(pool.size(), most_gpus);
             for (std::size_t count = 2; count <= most; ++count) {
-                const Devices best(pool.begin(), pool.begin() + static_cast<std::ptrdiff_t>(count));
                 const Devices largest = roomiest(pool, count, when);
                 // A hopeless count matters only as a miss: the most that an engine could use.
                 const bool is_most = count == most || count == std::bit_floor(most);
                 if (!is_most && total_room(largest, when) < least_needed_) {
                     continue;
                 }
-                if (attempt(Strategy::split, best, when) ||
-                    (largest != best && attempt(Strategy::split, largest, when))) {
+                if ((need_.linked || fitting_plan(Strategy::split, largest, when)) &&
+                    split_over(pool, count, when)) {
                     found = true;
                     break;
                 }
             }
         }
         return found;
+    }
+
+    bool split_over(const Devices& gpus, std::size_t count, When when) {
+        std::vector<Candidate> candidates;
+        for (const Device* gpu : gpus) {
+            const Occupancy idle{.available = memory_of(*gpu, When::idle)};
+            candidates.emplace_back(*gpu, need_.policy,
+                                    when == When::now ? occupancy_of(*gpu) : idle);
+        }
+        std::sort(candidates.begin(), candidates.end());
+        Group pool;
+        for (const Candidate& candidate : candidates) {
+            pool.push_back(&candidate);
+        }
+        const auto devices_in = [](Pool members) {
+            Devices devices;
+            std::ranges::transform(members, std::back_inserter(devices), &Candidate::device);
+            return devices;
+        };
+        const auto holds_model = [&](Pool members) {
+            return fitting_plan(Strategy::split, devices_in(members), when).has_value();
+        };
+        const GroupChoice choice = choose_gpus(pool, {.size = count,
+                                                      .linked = need_.linked,
+                                                      .suffices = holds_model,
+                                                      .least_available = to_bytes(least_needed_),
+                                                      .max_refusals = max_plans_tried});
+        if (choice.members.empty() || !attempt(Strategy::split, devices_in(choice.members), when)) {
+            return false;
+        }
+        result_.options.back().rank.speed *= choice.speed_factor;
+        return true;
     }
 
     [[nodiscard]] bool holds_alone(const Device* gpu, When when) const {
@@ -164,6 +220,12 @@ private:
         Bytes available;
         for (const Device* gpu : plan.gpus) {
             available = available + gpu->memory.available_bytes.value_or(Bytes{});
+            const auto is_joined = [&](const Device* other) {
+                return other == gpu || are_linked(*gpu, *other);
+            };
+            if (need_.linked && !std::ranges::all_of(plan.gpus, is_joined)) {
+                return false;
+            }
         }
         const bool counted =
             !need_.count || plan.gpus.empty() || std::ssize(plan.gpus) == *need_.count;
@@ -172,6 +234,15 @@ private:
 
     /// Adds the plan if it fits, and says whether it did.
     bool attempt(Strategy strategy, Devices gpus, When when) {
+        std::optional<Plan> plan = fitting_plan(strategy, std::move(gpus), when);
+        if (plan) {
+            result_.options.emplace_back(std::move(*plan), when, need_.policy);
+        }
+        return plan.has_value();
+    }
+
+    /// A plan that does not fit is noted as a miss.
+    std::optional<Plan> fitting_plan(Strategy strategy, Devices gpus, When when) {
         // In the drivers' order, which not every visibility variable can change.
         std::ranges::sort(gpus, {}, [](const Device* gpu) {
             return std::tie(gpu->driver_index, gpu->pci, gpu->id);
@@ -179,7 +250,7 @@ private:
         std::optional<Plan> plan = rules_.arrange(
             {.strategy = strategy, .gpus = std::move(gpus), .host = node_->host}, when);
         if (!plan || !suits_need(*plan)) {
-            return false;
+            return std::nullopt;
         }
         // The job's own RAM comes on top of the model's.
         Plan with_ram = *plan;
@@ -189,10 +260,9 @@ private:
             if (when == When::now) {
                 note_miss(*plan, lacking);
             }
-            return false;
+            return std::nullopt;
         }
-        result_.options.emplace_back(std::move(*plan), when, need_.policy);
-        return true;
+        return plan;
     }
 
     void note_miss(const Plan& plan, std::optional<double> lacking) {

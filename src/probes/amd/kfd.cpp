@@ -71,10 +71,34 @@ std::optional<std::vector<Process>> read_processes(const os::Machine& machine,
         const auto used =
             machine.integer<std::uint64_t>(text::format("{}/{}/vram_{}", folder, pid, *gpu));
         if (used > 0U) {
-            processes.push_back(describe_process(machine, pid, as_bytes(used), true));
+            processes.push_back({.pid = pid, .used_bytes = as_bytes(used), .compute = true});
+            if (has_host_pids(machine)) {
+                name_process(machine, processes.back());
+            }
         }
     }
     return processes;
+}
+
+/// Direct links are in io_links, and those that pass through another node in p2p_links.
+std::optional<std::vector<Link>> read_xgmi_links(const os::Machine& machine, const KfdNode& node,
+                                                 const std::vector<KfdNode>& nodes) {
+    constexpr std::uint64_t type_xgmi = 11;
+    std::vector<Link> links;
+    for (const char* list : {"/io_links", "/p2p_links"}) {
+        for (const int number : machine.list_numbered(node.folder + list, "")) {
+            const auto path = text::format("{}{}/{}/properties", node.folder, list, number);
+            const KfdNode link{.properties = machine.read(path).value_or("")};
+            const auto peer =
+                std::ranges::find(nodes, positive(link.get("node_to")).value_or(0), &KfdNode::number);
+            if (link.get("type") == type_xgmi && peer != nodes.end()) {
+                Device other;
+                read_identity(*peer, other);
+                links.push_back({other.parent ? other.id : other.pci.value_or(""), LinkKind::xgmi, 1});
+            }
+        }
+    }
+    return links.empty() ? std::nullopt : std::optional(links);
 }
 
 }  // namespace
@@ -86,12 +110,16 @@ ProbePlan plan_kfd(const ProbeContext& context) {
 void read_kfd(const ProbeContext& context) {
     const os::Machine& machine = context.machine;
     int index = 0;
-    for (const KfdNode& node : gpu_nodes(machine)) {
+    const std::vector<KfdNode> nodes = gpu_nodes(machine);
+    for (const KfdNode& node : nodes) {
         Device device{.vendor = "amd", .type = DeviceType::gpu};
         read_identity(node, device);
         read_design(node, device);
         read_memory(machine, node, device.memory);
         device.processes = read_processes(machine, node);
+        if (nodes.size() > 1) {
+            device.links = read_xgmi_links(machine, node, nodes);
+        }
 
         // ROCm skips a node that it cannot open, and numbers the rest without a gap.
         device.status_reason = obstacle_to_opening(machine, "/dev/kfd");

@@ -53,7 +53,7 @@ bool KfdNode::is_apu() const {
 std::vector<KfdNode> gpu_nodes(const os::Machine& machine) {
     std::vector<KfdNode> nodes;
     for (const int number : machine.list_numbered(std::string(topology_folder), "")) {
-        KfdNode node{.folder = text::format("{}/{}", topology_folder, number)};
+        KfdNode node{.number = number, .folder = text::format("{}/{}", topology_folder, number)};
         node.properties = machine.read(node.folder + "/properties").value_or("");
         if (node.get("simd_count")) {
             locate(machine, node);

@@ -9,6 +9,7 @@ namespace berth::probes::amd {
 inline constexpr std::string_view topology_folder = "/sys/class/kfd/kfd/topology/nodes";
 
 struct KfdNode {
+    int number = 0;
     std::string folder{};
     std::string properties{};
     std::optional<PciAddress> card{};

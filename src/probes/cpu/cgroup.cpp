@@ -183,11 +183,15 @@ void read_memory(const os::Machine& machine, const Groups::Chain& chain, CgroupL
         tighten(limits.memory, limit);
         const auto used = as_limit(
             machine.line(folder + (chain.version2 ? "/memory.current" : "/memory.usage_in_bytes")));
-        const auto reclaimable =
-            as_limit(statistic(chain.version2 ? "inactive_file" : "total_inactive_file"));
+        // The kernel gives up both lists of cached files before it kills, as MemAvailable assumes.
+        Bytes reclaimable;
+        for (const char* list : {"inactive_file", "active_file"}) {
+            const std::string key = text::concat(chain.version2 ? "" : "total_", list);
+            reclaimable = reclaimable + as_limit(statistic(key)).value_or(Bytes{});
+        }
         use_is_known = use_is_known && used;
         tighten(limits.headroom,
-                std::optional(*limit - (used.value_or(Bytes{}) - reclaimable.value_or(Bytes{}))));
+                std::optional(*limit - (used.value_or(Bytes{}) - reclaimable)));
     }
     if (!use_is_known) {
         limits.headroom.reset();

@@ -21,6 +21,18 @@ std::optional<CpuList> parse_cpu_list(std::optional<std::string_view> text) {
     return cpus;
 }
 
+std::string format_cpu_list(const CpuList& cpus) {
+    std::vector<std::string> ranges;
+    for (std::size_t first = 0, last = 0; first < cpus.size(); first = ++last) {
+        while (last + 1 < cpus.size() && cpus[last + 1] == cpus[last] + 1) {
+            ++last;
+        }
+        ranges.push_back(std::to_string(cpus[first]) +
+                         (last != first ? "-" + std::to_string(cpus[last]) : ""));
+    }
+    return text::join(ranges, ",");
+}
+
 CpuList online_cpus(const os::Machine& machine) {
     if (auto listed = parse_cpu_list(machine.line("/sys/devices/system/cpu/online"))) {
         return *listed;

@@ -10,6 +10,8 @@ using CpuList = std::vector<int>;
 /// Reads the kernel's "0-3,8". An empty or garbled list is unknown.
 std::optional<CpuList> parse_cpu_list(std::optional<std::string_view> text);
 
+std::string format_cpu_list(const CpuList& cpus);
+
 /// Empty where the machine does not say.
 CpuList online_cpus(const os::Machine& machine);
 

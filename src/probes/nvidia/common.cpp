@@ -2,6 +2,7 @@
 
 #include "core/device.hpp"
 #include "core/fields.hpp"
+#include "os/process_tree.hpp"
 #include "support/format.hpp"
 
 namespace berth::probes::nvidia {
@@ -67,6 +68,31 @@ void apply_compute_mode(Device& card, int mode) {
     if (card.single_process == true && std::ranges::any_of(processes, &Process::compute)) {
         card.status = DeviceStatus::busy;
         card.status_reason = "it is in exclusive-process mode, and a process holds it";
+    }
+}
+
+void name_processes(const os::Machine& machine, const Device& card, Device& device) {
+    if (!device.processes || device.processes->empty()) {
+        return;
+    }
+    bool knows_memory = true;
+    if (!has_host_pids(machine)) {
+        // The open kernel module gives a container its own numbers, and leaves out other processes.
+        const auto module = machine.line("/proc/driver/nvidia/version");
+        const bool is_proprietary = module && !text::contains(*module, "Open Kernel Module");
+        const std::string written = card.driver_version.value_or("");
+        std::vector<int> version;
+        for (const std::string_view part : text::split(written, '.')) {
+            version.push_back(text::integer<int>(part).value_or(0));
+        }
+        if (is_proprietary || version < std::vector{535, 113, 1} || os::own_pid_namespace().empty()) {
+            return;
+        }
+        knows_memory = version >= std::vector{565, 57, 1};
+    }
+    for (Process& process : *device.processes) {
+        name_process(machine, process);
+        process.used_bytes = knows_memory ? process.used_bytes : std::nullopt;
     }
 }
 

@@ -15,6 +15,9 @@ std::string format_cuda_version(int version);
 /// Sets the status that the card's compute mode implies.
 void apply_compute_mode(Device& card, int mode);
 
+/// Names a card's or a slice's processes, where the driver's numbers are valid in this namespace.
+void name_processes(const os::Machine& machine, const Device& card, Device& device);
+
 /// For a card in MIG mode, whose slices take the work.
 void mark_sliced(Device& card);
 

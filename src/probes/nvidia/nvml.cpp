@@ -1,6 +1,7 @@
 #include "probes/nvidia/common.hpp"
 #include "probes/nvidia/nvidia.hpp"
 #include "probes/nvidia/nvml_card.hpp"
+#include "probes/nvidia/nvml_links.hpp"
 #include "probes/nvidia/smi.hpp"
 #include "probes/pci/sysfs.hpp"
 #include "support/format.hpp"
@@ -43,11 +44,13 @@ public:
         // Fetching a card's handle wakes it, so sleepers are avoided by going by address.
         if (!context_.may_wake && pci::any_asleep(on_bus_) && api_.handle_by_pci != nullptr) {
             side_by_side(on_bus_.size(), [&](std::size_t index) { read_if_awake(on_bus_[index]); });
-            return;
+        } else {
+            side_by_side(std::min(count, max_cards),
+                         [&](std::size_t index) { read_by_index(static_cast<unsigned>(index)); });
+            report_refused(count);
         }
-        side_by_side(std::min(count, max_cards),
-                     [&](std::size_t index) { read_by_index(static_cast<unsigned>(index)); });
-        report_refused(count);
+        std::ranges::sort(whole_cards_, {}, &AnsweredCard::pci);
+        report_links(context_, api_, whole_cards_);
     }
 
 private:
@@ -79,7 +82,7 @@ private:
     }
 
     void read(nvml::Handle handle) {
-        NvmlCard reader(api_, handle, context_.machine);
+        NvmlCard reader(api_, handle);
         Device card = blank_;
         reader.read_card(card);
         const auto slices = reader.read_slices(card);
@@ -96,10 +99,16 @@ private:
         }
         if (slices) {
             mark_sliced(card);
+        } else if (card.pci) {
+            const std::scoped_lock lock(mutex_);
+            whole_cards_.push_back(
+                {handle, *card.pci, card.uuid.value_or("") + card.driver_version.value_or("")});
         }
-        context_.report(std::move(card), Source::nvml);
-        for (const Device& slice : slices.value_or(std::vector<Device>{})) {
-            context_.report(slice, Source::nvml);
+        name_processes(context_.machine, card, card);
+        context_.report(card, Source::nvml);
+        for (Device slice : slices.value_or(std::vector<Device>{})) {
+            name_processes(context_.machine, card, slice);
+            context_.report(std::move(slice), Source::nvml);
         }
     }
 
@@ -126,6 +135,7 @@ private:
     std::vector<pci::Function> on_bus_;
     std::mutex mutex_;
     std::vector<std::string> answered_;
+    std::vector<AnsweredCard> whole_cards_;
     std::map<unsigned, nvml::Result> refused_;
 };
 

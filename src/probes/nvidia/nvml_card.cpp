@@ -29,6 +29,12 @@ std::optional<std::string> throttle_reason(unsigned long long reasons) {
 
 }  // namespace
 
+std::string address_of(const nvml::PciInfo& pci) {
+    const std::string bus_id(pci.bus_id.data(), pci.bus_id.size());
+    return to_string(parse_pci_address(text::cut(bus_id, '\0').first)
+                         .value_or(PciAddress{pci.domain, pci.bus, pci.device, 0}));
+}
+
 template <class Function, class... Arguments>
 bool NvmlCard::call(Function* function, Arguments... arguments) {
     if (function == nullptr || fault_ != nvml::success) {
@@ -54,9 +60,7 @@ std::optional<std::string> NvmlCard::get_text(nvml::TextGetter* function) {
 
 void NvmlCard::read_identity(Device& device) {
     if (const auto pci = get<nvml::PciInfo>(api_.pci_info)) {
-        const std::string bus_id(pci->bus_id.data(), pci->bus_id.size());
-        device.pci = to_string(parse_pci_address(text::cut(bus_id, '\0').first)
-                                   .value_or(PciAddress{pci->domain, pci->bus, pci->device, 0}));
+        device.pci = address_of(*pci);
         if (pci->device_and_vendor != 0) {
             device.pci_id =
                 pci::format_id(pci->device_and_vendor & 0xFFFFU, pci->device_and_vendor >> 16U);
@@ -150,7 +154,7 @@ bool NvmlCard::add_processes(nvml::ProcessGetter* function, bool compute,
         if (compute || !listed) {
             const bool sized = entry.used_memory != nvml::not_available;
             const auto used = sized ? std::optional(Bytes{entry.used_memory}) : std::nullopt;
-            processes.push_back(describe_process(machine_, pid, used, compute));
+            processes.push_back({.pid = pid, .used_bytes = used, .compute = compute});
         }
     }
     return true;
@@ -211,7 +215,7 @@ std::optional<std::vector<Device>> NvmlCard::read_slices(const Device& card) {
     const unsigned slots = std::min(get<unsigned>(api_.max_slices).value_or(0), max_slices);
     for (unsigned slot = 0; slot < slots; ++slot) {
         if (const auto handle = get<nvml::Handle>(api_.slice_by_index, slot)) {
-            slices.push_back(NvmlCard(api_, *handle, machine_).read_slice(card));
+            slices.push_back(NvmlCard(api_, *handle).read_slice(card));
         }
     }
     return slices;

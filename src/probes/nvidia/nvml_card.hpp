@@ -6,11 +6,12 @@
 
 namespace berth::probes::nvidia {
 
+/// In the form of Device::pci.
+std::string address_of(const drivers::nvml::PciInfo& pci);
+
 class NvmlCard {
 public:
-    NvmlCard(const drivers::nvml::Api& api, drivers::nvml::Handle handle,
-             const os::Machine& machine)
-        : api_(api), handle_(handle), machine_(machine) {}
+    NvmlCard(const drivers::nvml::Api& api, drivers::nvml::Handle handle) : api_(api), handle_(handle) {}
 
     void read_card(Device& card);
 
@@ -40,7 +41,6 @@ private:
 
     const drivers::nvml::Api& api_;
     drivers::nvml::Handle handle_;
-    const os::Machine& machine_;
     drivers::nvml::Result fault_ = drivers::nvml::success;
 };
 

@@ -100,7 +100,7 @@ private:
             const Row row(line, {"uuid", "pid", "used"});
             if (const auto pid = positive(row.number("pid"))) {
                 processes[row.text("uuid").value_or("")].push_back(
-                    describe_process(context_.machine, *pid, row.mebibytes("used"), true));
+                    {.pid = *pid, .used_bytes = row.mebibytes("used"), .compute = true});
             }
         }
         return processes;

@@ -90,6 +90,11 @@ std::vector<Function> functions_of_driver(const os::Machine& machine, const std:
     return functions;
 }
 
+std::optional<int> numa_node_of(const os::Machine& machine, const std::string& address) {
+    const auto node = machine.integer<int>(folder_at(address) + "/numa_node");
+    return node >= 0 ? node : std::nullopt;
+}
+
 bool is_gpu(const Function& function) {
     return function.is_display || function.vendor == vendor_amd || function.vendor == vendor_nvidia;
 }

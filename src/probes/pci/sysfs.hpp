@@ -30,6 +30,8 @@ std::vector<Function> compute_functions(const os::Machine& machine);
 /// Those that the kernel driver of that name is bound to.
 std::vector<Function> functions_of_driver(const os::Machine& machine, const std::string& driver);
 
+std::optional<int> numa_node_of(const os::Machine& machine, const std::string& address);
+
 /// Instinct cards are in the class of accelerators, but are GPUs in every other way.
 bool is_gpu(const Function& function);
 
