@@ -80,8 +80,7 @@ void print_rejections(const Terminal& terminal, const Resolution& resolution, bo
         return each.node == rejected.front().node;
     });
     for (const Rejection& each : std::span(rejected).first(std::min(rejected.size(), max_listed))) {
-        const std::string_view id =
-            std::string_view(each.id).substr(0, each.id.size() == 40 ? 12 : 80);
+        const std::string& id = each.short_name.empty() ? each.id : each.short_name;
         const std::string name = each.name.empty() ? "" : text::format(" ({})", each.name);
         terminal.paragraph(text::concat("  ", one_node ? "" : each.node + "/", id, name, ": "),
                            text::join(each.reasons, "; "));

@@ -36,8 +36,8 @@ public:
     void paragraph(std::string_view lead, std::string_view text,
                    Style lead_style = Style::plain) const;
 
-    /// Finishes a line of which `indent` columns are written, wrapping to that column.
-    void wrap(std::string_view text, std::size_t indent) const;
+    /// The rest of a line of which `indent` columns are taken, wrapped to that column.
+    [[nodiscard]] std::string wrap(std::string_view text, std::size_t indent) const;
 
 private:
     std::FILE* stream_;

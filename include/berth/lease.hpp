@@ -76,8 +76,7 @@ public:
     void adopt(int pid);
 
 private:
-    friend Lease reserve(const Requirement& need, const ReserveOptions& how,
-                         const Options& options);
+    friend struct leases::Holding;
     explicit Lease(std::unique_ptr<leases::Holding> holding);
     std::unique_ptr<leases::Holding> holding_;
 };

@@ -20,6 +20,7 @@ struct Rejection {
     std::string id{};
     std::string name{};  ///< Empty where it is unknown.
     std::vector<std::string> reasons{};
+    std::string short_name{};  ///< What the tables call it: "cuda:1".
 
     friend bool operator==(const Rejection&, const Rejection&) = default;
 };

@@ -1,11 +1,10 @@
-#include <berth/lease.hpp>
+#include "api/reserve.hpp"
 
 #include "api/options.hpp"
 #include "core/json_output.hpp"
 #include "discovery/discovery.hpp"
-#include "leases/waiting.hpp"
+#include "leases/request.hpp"
 #include "placement/filter.hpp"
-#include "support/format.hpp"
 
 namespace berth {
 namespace {
@@ -32,12 +31,6 @@ void validate(const Requirement& need, const ReserveOptions& how, const Options&
     }
 }
 
-void refuse_if_stopped(const std::stop_token& stop) {
-    if (stop.stop_requested()) {
-        throw Error(ErrorCode::cancelled, "the wait for a lease was stopped");
-    }
-}
-
 }  // namespace
 
 Lease::Lease(std::unique_ptr<leases::Holding> holding) : holding_(std::move(holding)) {}
@@ -54,58 +47,49 @@ void Lease::release() noexcept {
 }
 
 const std::string& Lease::id() const {
-    return checked(holding_).record.id;
+    return checked(holding_).id;
 }
 
 const std::vector<Device>& Lease::devices() const {
-    return checked(holding_).devices;
+    return checked(holding_).choice.devices;
 }
 
 const std::map<std::string, std::string>& Lease::environment() const {
-    return checked(holding_).environment;
+    return checked(holding_).choice.environment;
 }
 
 const std::vector<std::string>& Lease::argv() const {
-    return checked(holding_).argv;
+    return checked(holding_).choice.argv;
 }
 
 const std::vector<std::string>& Lease::hints() const {
-    return checked(holding_).hints;
+    return checked(holding_).choice.hints;
 }
 
 std::intptr_t Lease::native_handle() const {
-    return checked(holding_).file->handle();
+    return checked(holding_).handle;
 }
 
 void Lease::adopt(int pid) {
-    leases::Holding& holding = checked(holding_);
-    leases::adopt(holding.record, pid);
-    holding.file->append(update_line(holding.record));
+    checked(holding_).adopt(pid);
+}
+
+leases::Prober prober_for(const Requirement& need, Options options, bool reports_runtimes) {
+    options.wake = wakes_for(need, options);
+    return {need, std::move(options), reports_runtimes};
+}
+
+Lease reserve_here(const Requirement& need, const ReserveOptions& how, const Options& options,
+                   bool reports_runtimes) {
+    validate(need, how, options);
+    if (how.stop.stop_requested()) {
+        throw Error(ErrorCode::cancelled, "the wait for a lease was stopped");
+    }
+    return leases::acquire(need, how, prober_for(need, options, reports_runtimes));
 }
 
 Lease reserve(const Requirement& need, const ReserveOptions& how, const Options& options) {
-    validate(need, how, options);
-    refuse_if_stopped(how.stop);
-    const os::Deadline deadline =
-        os::Clock::now() + std::min<std::chrono::milliseconds>(how.wait, std::chrono::years(100));
-
-    Options waking = options;
-    waking.wake = wakes_for(need, options);
-    leases::Applicant applicant(need, how, waking);
-    const bool may_wait = how.wait > 0ms && !applicant.is_nested();
-    const bool granted =
-        applicant.attempt() || (may_wait && leases::wait_for_turn(applicant, how, deadline));
-    leases::wake_others(applicant, applicant.holding().record);
-    if (granted) {
-        return Lease(applicant.take_holding());
-    }
-    refuse_if_stopped(how.stop);
-    Resolution refusal = applicant.refusal();
-    if (may_wait) {
-        const std::chrono::duration<double> waited = how.wait;
-        refusal.reason = text::format("after {:g} s, {}", waited.count(), refusal.reason);
-    }
-    throw Unsatisfied(std::move(refusal));
+    return reserve_here(need, how, options, true);
 }
 
 std::string to_json(const Lease& lease) {

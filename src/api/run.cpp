@@ -1,10 +1,11 @@
 #include <berth/run.hpp>
 
 #include "api/options.hpp"
+#include "api/reserve.hpp"
 #include "core/json_output.hpp"
 #include "discovery/discovery.hpp"
 #include "jobs/remote.hpp"
-#include "leases/demand.hpp"
+#include "leases/request.hpp"
 #include "os/interrupts.hpp"
 #include "placement/filter.hpp"
 #include "support/format.hpp"
@@ -64,16 +65,36 @@ Options without_nodes(Options options) {
     return options;
 }
 
+/// A signal ends the wait in good order, so that nothing stays in the store. It then gives nothing.
+std::optional<Lease> reserve_until_interrupted(const Requirement& need, ReserveOptions how,
+                                               const Options& options) {
+    if (how.wait == std::chrono::milliseconds::zero()) {
+        return reserve_here(need, how, options, false);
+    }
+    std::stop_source interrupted;
+    const std::stop_callback on_stop(how.stop, [&] { interrupted.request_stop(); });
+    how.stop = interrupted.get_token();
+    std::optional<Lease> lease;
+    try {
+        const os::StopOnInterrupt watch(interrupted);
+        lease = reserve_here(need, how, options, false);
+    } catch (const Error&) {
+        if (os::interruption() == 0) {
+            throw;
+        }
+    }
+    return os::interruption() == 0 ? std::move(lease) : std::nullopt;
+}
+
 }  // namespace
 
 Dispatch dry_run(const Requirement& need, const Job& job, const Options& options) {
     if (auto remote = route(need, job, options)) {
         return std::move(remote->dispatch);
     }
-    Options waking = options;
-    waking.wake = wakes_for(need, options);
-    Dispatch here{.resolution =
-                      leases::rehearse(discover_here(waking), need, job.reserve.exclusive)};
+    Dispatch here{.resolution = reads_this_machine(options)
+                      ? leases::dry_run(need, job.reserve, prober_for(need, options, true))
+                      : leases::dry_run(need, job.reserve, discover_here(options))};
     here.argv = job.command.empty() ? here.resolution.argv : job.command;
     here.environment = here.resolution.environment;
     return here;
@@ -93,7 +114,10 @@ JobResult run(const Requirement& need, const Job& job, const Options& options) {
     if (how.command.empty()) {
         how.command = job.command.empty() ? need.model->reference() : job.command.front();
     }
-    return jobs::run_here(job, reserve(need, how, without_nodes(options)));
+    if (auto lease = reserve_until_interrupted(need, how, without_nodes(options))) {
+        return jobs::run_here(job, std::move(*lease));
+    }
+    return {.status = 128 + os::interruption(), .signal = os::interruption()};
 }
 
 void exit_like(const JobResult& result) {

@@ -37,13 +37,13 @@ bool draws_on_host(const Device& device) {
     return memory.unified == true && !carved_out;
 }
 
-bool is_largely_used(const Device& device) {
+bool is_largely_used(const Device& device, std::optional<Bytes> used) {
     const Memory& memory = device.memory;
-    if (!memory.used_bytes || !memory.total_bytes || memory.unified == true || !is_gpu(device)) {
+    if (!used || !memory.total_bytes || memory.unified == true || !is_gpu(device)) {
         return false;
     }
     const std::uint64_t total = memory.total_bytes->count();
-    return memory.used_bytes->count() > std::min(total / 2, std::max((4_GiB).count(), total / 4));
+    return used->count() > std::min(total / 2, std::max((4_GiB).count(), total / 4));
 }
 
 const Link* find_link(const Device& from, const Device& to) {
@@ -78,7 +78,7 @@ std::string short_name(const Device& device, bool with_node) {
     if (device.type != DeviceType::cpu && !device.accelerators.empty()) {
         const auto ordinal = device.ordinals.find(device.accelerators.front());
         if (ordinal != device.ordinals.end()) {
-            return text::format("{}{}:{}", node, to_string(ordinal->first), ordinal->second);
+            return text::concat(node, to_string(ordinal->first), ":", std::to_string(ordinal->second));
         }
     }
     const bool is_long_uuid = device.id.size() == 40 && device.id == device.uuid;

@@ -27,7 +27,7 @@ inline bool has_compute_process(const Device& device) {
 
 /// Whether more of a GPU's own memory is in use than a desktop takes: over 4 GiB and a quarter of
 /// it, or over half of it. A container may show no process for that use.
-bool is_largely_used(const Device& device);
+bool is_largely_used(const Device& device, std::optional<Bytes> used);
 
 /// Null where it is unknown how the two are joined.
 const Link* find_link(const Device& from, const Device& to);

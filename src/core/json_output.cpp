@@ -182,6 +182,7 @@ void write(json::Writer& writer, const Rejection& rejection) {
     writer.member("id", rejection.id);
     writer.text_or_null("name", rejection.name);
     writer.member("reasons", rejection.reasons);
+    writer.text_or_null("short_name", rejection.short_name);
     writer.end_object();
 }
 

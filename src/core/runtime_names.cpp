@@ -45,4 +45,9 @@ std::optional<std::string_view> runtime_meant_by(std::string_view slip) {
     return own_runtime_name(*meant);
 }
 
+bool is_runtime_source(std::string_view source) {
+    constexpr std::array sources{"ollama", "ollama-program", "llama.cpp", "python", "onnx", "processes"};
+    return std::ranges::find(sources, source) != sources.end();
+}
+
 }  // namespace berth

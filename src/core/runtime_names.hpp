@@ -15,4 +15,7 @@ std::string_view own_runtime_name(std::string_view written);
 /// The runtime whose name, or other name, is a letter or two away. Empty for a right name.
 std::optional<std::string_view> runtime_meant_by(std::string_view slip);
 
+/// Whether the probe of that name tells of runtimes, and not of devices.
+bool is_runtime_source(std::string_view source);
+
 }  // namespace berth

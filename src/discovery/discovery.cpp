@@ -87,9 +87,9 @@ Inventory discovery::build_inventory(std::vector<Inventory> reports, const os::M
     return inventory;
 }
 
-Inventory discovery::probe_machine(const Options& options) {
+Inventory discovery::probe_machine(const Options& options, const Extras& extras) {
     const os::Machine machine = open_machine(options);
-    Inventory inventory = build_inventory(run_probes(machine, options), machine);
+    Inventory inventory = build_inventory(run_probes(machine, options, extras), machine);
     attach_measured(inventory, machine);
     return inventory;
 }

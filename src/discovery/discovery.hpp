@@ -17,7 +17,7 @@ os::Machine open_machine(const Options& options);
 Inventory build_inventory(std::vector<Inventory> reports, const os::Machine& machine);
 
 /// All of that, before any lease is counted.
-Inventory probe_machine(const Options& options);
+Inventory probe_machine(const Options& options, const Extras& extras = {});
 
 /// A saved inventory, assumed devices or probe_machine(), as the options say. Throws Error.
 Inventory read_source(const Options& options);

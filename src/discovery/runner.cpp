@@ -1,9 +1,11 @@
 #include "discovery/runner.hpp"
 
 #include "core/device.hpp"
+#include "core/runtime_names.hpp"
 #include "discovery/capture_format.hpp"
 #include "discovery/helper.hpp"
 #include "os/host.hpp"
+#include "os/lock_files.hpp"
 #include "probes/pci/sysfs.hpp"
 #include "support/format.hpp"
 
@@ -20,6 +22,9 @@ using probes::ProbeContext;
 
 /// Probes that a call gave up on, and whose threads have not come back. A bit for each.
 std::atomic<std::uint64_t> stuck_threads = 0;
+
+/// The process that has those threads. A forked child has none of them.
+std::atomic<int> owner_of_threads = 0;
 
 template <class Item>
 void append(std::vector<Item>& items, std::vector<Item>& more) {
@@ -99,8 +104,11 @@ private:
 
     ProbeContext context_for(std::size_t index) {
         // Children are stopped a little early, which leaves time to collect them.
-        const os::Deadline early = deadline_ - std::min(options_.timeout / 10, 100ms);
+        os::Deadline early = deadline_ - std::min(options_.timeout / 10, 100ms);
         const Probe& probe = probes::all()[index];
+        if (const auto limit = is_runtime_source(probe.name) ? extras_.runtime_timeout : extras_.gpu_timeout) {
+            early = std::min(early, os::Clock::now() + *limit);
+        }
         return {probe.name,
                 probe.reads_only_kernel() ? machine_.recorded_in(extras_.recording) : machine_,
                 early, options_.wake == true,
@@ -135,7 +143,8 @@ private:
 
     void work(std::size_t index) {
         const Probe& probe = probes::all()[index];
-        if (probe.kind == Probe::Kind::checkup && !extras_.checkups) {
+        if ((probe.kind == Probe::Kind::checkup && !extras_.checkups) ||
+ (extras_.runtime_timeout == 0ms && is_runtime_source(probe.name))) {
             return;
         }
         const ProbeContext context = context_for(index);
@@ -272,6 +281,9 @@ private:
 
 std::vector<Inventory> run_probes(const os::Machine& machine, const Options& options,
                                   const Extras& extras) {
+    if (owner_of_threads.exchange(os::process_id()) != os::process_id()) {
+        stuck_threads = 0;
+    }
     return std::make_shared<ProbeRun>(machine, options, extras)->run();
 }
 

@@ -12,6 +12,13 @@ struct Extras {
 
     /// Takes all that is read of the kernel's files. The cache is then left alone.
     std::shared_ptr<os::Recording> recording{};
+
+    /// How long the sources of runtimes may take, where the caller does not depend on them. With 0
+    /// they are not asked.
+    std::optional<std::chrono::milliseconds> runtime_timeout{};
+
+    /// The same for the drivers of GPUs, which are always asked.
+    std::optional<std::chrono::milliseconds> gpu_timeout{};
 };
 
 /// One report for each of probes::all(), in that order.

@@ -6,6 +6,7 @@
 #include "jobs/choice.hpp"
 #include "leases/demand.hpp"
 #include "os/interrupts.hpp"
+#include "placement/rank.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 
@@ -31,11 +32,6 @@ std::string obstacle_to(const Address& address, const Job& job) {
                                  : address.url + " is left out, since --image is given";
     }
     return {};
-}
-
-bool is_taken_in_part(const Device& device) {
-    return device.memory.leased_bytes > Bytes{} ||
-           (device.processes && std::ranges::any_of(*device.processes, &Process::compute));
 }
 
 /// Returns their names.
@@ -145,6 +141,9 @@ void prepare(RemoteJob& planned, const Fleet& fleet, const Requirement& need, co
                   in_sizes(need, planned.dispatch.resolution)};
     find_suitable(choice);
     if (planned.address.kind == Kind::kubernetes) {
+        if (job.bind_cpus) {
+            tell(job, "--bind-cpus has no effect on Kubernetes, whose Topology Manager decides that");
+        }
         std::random_device random;
         planned.name = text::format("berth-{:08x}{:04x}", random(), random() >> 16U);
         planned.dispatch.manifest = job_manifest(choice, job, planned.name);
@@ -161,7 +160,8 @@ void prepare(RemoteJob& planned, const Fleet& fleet, const Requirement& need, co
 void rule_out_shared_gpus(Inventory& inventory, const Requirement& need, bool exclusive) {
     const bool whole = leases::takes_whole_gpus(need, exclusive);
     for (Device& device : inventory.devices) {
-        if (whole && is_gpu(device) && device.usable() && is_taken_in_part(device)) {
+        const placement::Occupancy occupancy = placement::occupancy_of(device);
+        if (whole && device.usable() && (occupancy.leased || occupancy.in_use)) {
             device.status = DeviceStatus::busy;
             device.status_reason = "it is in use, and the job needs it whole";
         }

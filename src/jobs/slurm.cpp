@@ -32,6 +32,9 @@ os::ForegroundCommand srun_command(const Choice& choice, const Job& job) {
     if (!gres.empty()) {
         words.push_back("--gres=" + text::join(gres, ","));
     }
+    if (job.bind_cpus && !gres.empty()) {
+        words.emplace_back("--gres-flags=enforce-binding");
+    }
     if (!request.other_nodes.empty()) {
         words.push_back("--exclude=" + text::join(request.other_nodes, ","));
     }

@@ -1,12 +1,11 @@
 #include "leases/demand.hpp"
 
 #include "core/device.hpp"
-#include "leases/hints.hpp"
-#include "leases/parts.hpp"
+#include "leases/capacity.hpp"
 #include "placement/explain.hpp"
 #include "placement/filter.hpp"
 #include "placement/model/choose.hpp"
-#include "placement/rank.hpp"
+#include "support/format.hpp"
 #include "support/lists.hpp"
 
 #include <utility>
@@ -14,8 +13,7 @@
 namespace berth::leases {
 namespace {
 
-/// A model waits for what its best placement on the idle machine takes.
-void add_best_placement(Demand& demand, const Resolution& best) {
+void add_placement(Demand& demand, const Resolution& best) {
     Bytes on_gpus;
     Bytes on_host;
     for (const auto& [id, size] : best.model_bytes) {
@@ -31,21 +29,48 @@ void add_best_placement(Demand& demand, const Resolution& best) {
 std::vector<const Device*> candidates_for(Requirement need, const Inventory& idle) {
     const std::optional<Model> model = std::exchange(need.model, std::nullopt);
     const placement::Filter filter(idle, need);
-    std::vector<placement::Candidate> ranked;
+    std::vector<const Device*> devices;
     for (const Device& device : idle.devices) {
         const bool suits_engine =
             !model || is_cpu(device) || (is_gpu(device) && placement::can_run_on(*model, device));
         if (suits_engine && filter.reasons_against(device).empty()) {
-            ranked.emplace_back(device, need.policy);
+            devices.push_back(&device);
         }
     }
-    std::sort(ranked.begin(), ranked.end());
-    std::vector<const Device*> devices;
-    devices.reserve(ranked.size());
-    for (const placement::Candidate& candidate : ranked) {
-        devices.push_back(candidate.device);
-    }
     return devices;
+}
+
+/// One group for each accelerator, and one for each device that can only serve alone.
+void add_groups(Demand& demand, const std::vector<const Device*>& devices,
+                std::optional<Accelerator> wanted) {
+    const auto serves_alone = [&](const Device* device) {
+        return demand.count <= 1 && device->memory.available_bytes.value_or(Bytes{}) >= demand.total_vram;
+    };
+    std::map<Accelerator, std::vector<std::string>> by_accelerator;
+    std::vector<std::string> alone;
+    for (const Device* device : devices) {
+        if (demand.count == 1 || is_mig_slice(*device) || device->accelerators.empty()) {
+            if (serves_alone(device)) {
+                alone.push_back(device->id);
+            }
+            continue;
+        }
+        for (const Accelerator accelerator : device->accelerators) {
+            if (accelerator == wanted.value_or(accelerator)) {
+                by_accelerator[accelerator].push_back(device->id);
+            }
+        }
+    }
+    if (demand.count == 1) {
+        demand.groups = {alone};
+        return;
+    }
+    for (const auto& [accelerator, group] : by_accelerator) {
+        add_once(demand.groups, group);
+    }
+    for (const std::string& id : alone) {
+        demand.groups.push_back({id});
+    }
 }
 
 }  // namespace
@@ -56,6 +81,9 @@ Inventory when_idle(Inventory inventory) {
         if (memory.total_bytes && memory.available_bytes) {
             memory.available_bytes = available_when_idle(memory);
         }
+        memory.used_bytes.reset();
+        memory.leased_bytes.reset();
+        device.processes.reset();
         if (device.status == DeviceStatus::busy) {
             device.status = DeviceStatus::available;
         }
@@ -81,36 +109,32 @@ Demand demand_of(const Requirement& need, bool exclusive, const Inventory& inven
              .complete = false,
              .diagnostics = std::move(best.diagnostics)});
     }
+    return demand_for(best, need, exclusive, idle);
+}
+
+Demand demand_for(const Resolution& choice, const Requirement& need, bool exclusive,
+                  const Inventory& idle) {
     Demand demand{.count = static_cast<std::size_t>(need.count.value_or(need.total_vram ? 0 : 1)),
                   .vram = need.vram.value_or(Bytes{}),
                   .total_vram = need.total_vram.value_or(Bytes{}),
                   .ram = need.ram.value_or(Bytes{}),
-                  .exclusive = takes_whole_gpus(need, exclusive)};
+                  .exclusive = takes_whole_gpus(need, exclusive),
+                  .linked = need.linked,
+                  .policy = need.policy};
     if (need.model) {
-        add_best_placement(demand, best);
+        add_placement(demand, choice);
     }
-
     // Without a size of host memory, falling back on the CPU would let every job start at once.
-    const bool on_cpu = is_cpu(*best.target);
+    const bool on_cpu = is_cpu(choice.devices.front());
     const bool takes_cpu = on_cpu || (need.ram && !need.model);
-    std::map<Accelerator, std::vector<std::string>> by_accelerator;
-    std::vector<std::string> all;
-    for (const Device* device : candidates_for(need, idle)) {
-        if (is_cpu(*device) ? takes_cpu : !on_cpu && !device->accelerators.empty()) {
-            all.push_back(device->id);
-            for (const Accelerator accelerator : device->accelerators) {
-                by_accelerator[accelerator].push_back(device->id);
-            }
-        }
-    }
-    add_once(all, best.target->id);
-    if (demand.count == 1) {
-        demand.groups = {all};
-        return demand;
-    }
-    for (const auto& [accelerator, group] : by_accelerator) {
-        add_once(demand.groups, group);
-    }
+    const bool takes_any_gpu = need.vram || need.total_vram || need.count;
+    std::vector<const Device*> devices = candidates_for(need, idle);
+    std::erase_if(devices, [&](const Device* device) {
+        const bool is_reached = takes_any_gpu || !device->accelerators.empty();
+        return is_cpu(*device) ? !takes_cpu
+                               : (on_cpu || !is_reached) && device->id != choice.devices.front().id;
+    });
+    add_groups(demand, devices, need.accelerator);
     return demand;
 }
 
@@ -118,42 +142,20 @@ bool takes_whole_gpus(const Requirement& need, bool exclusive) {
     return exclusive || (!need.vram && !need.total_vram && !need.model);
 }
 
-Inventory seen_from(const Room& room, const Demand& demand, Inventory inventory) {
-    for (Device& device : inventory.devices) {
-        device.memory.available_bytes = room.available(device.id);
-        const auto obstacle = room.obstacle(device.id, demand.exclusive);
-        if (obstacle && device.usable()) {
-            device.status = DeviceStatus::busy;
-            device.status_reason = *obstacle;
-        }
+std::string machine_digest(const Inventory& inventory) {
+    std::string facts = placement::is_certain(inventory, {}) ? "certain" : "uncertain";
+    for (const Device& device : inventory.devices) {
+        const bool takes_work = device.usable() || device.status == DeviceStatus::busy;
+        facts += text::format("\n{} {} {} {} {} {}", device.id, takes_work, device.accelerators.size(),
+                              available_when_idle(device.memory).value_or(Bytes{}).count() >> 26U,
+                              device.memory.available_bytes.has_value(),
+                              text::join(device.runtimes, ","));
     }
-    return inventory;
+    return digest_of(facts);
 }
 
-std::string explain_wait(const Requirement& need) {
-    const std::string wanted = placement::describe_need(need);
-    return wanted.empty() ? "no GPU is free" : "there is no room now for " + wanted;
-}
-
-Resolution rehearse(const Inventory& inventory, const Requirement& need, bool exclusive) {
-    const Demand demand = demand_of(need, exclusive, inventory);
-    const Room room = Room::as_listed(inventory);
-    Resolution choice = resolve(seen_from(room, demand, inventory), need);
-    const bool is_met = room.place(demand).has_value();
-    bool makes_do = false;
-    if (!is_met && need.model) {
-        const Room drained = Room::drained_as_listed(inventory);
-        const Resolution later = resolve(seen_from(drained, demand, inventory), need);
-        makes_do = may_make_do(parts_for(choice, need, demand, room),
-                               fallback_for(later, need, demand, drained), demand, room, drained);
-    }
-    if (!choice.target || (!is_met && !makes_do)) {
-        throw Unsatisfied({.reason = explain_wait(need),
-                           .rejected = std::move(choice.rejected),
-                           .diagnostics = std::move(choice.diagnostics)});
-    }
-    choice.hints = hints_for(choice, need, inventory, makes_do);
-    return choice;
+std::string digest_of(std::string_view text) {
+    return text::format("{:012x}", std::uint64_t{std::hash<std::string_view>{}(text)} & 0xFFFF'FFFF'FFFFU);
 }
 
 }  // namespace berth::leases

@@ -3,7 +3,7 @@
 
 #include <berth/resolve.hpp>
 
-#include "leases/room.hpp"
+#include "leases/record.hpp"
 
 namespace berth::leases {
 
@@ -13,16 +13,17 @@ Inventory when_idle(Inventory inventory);
 /// Throws Unsatisfied where the machine could not meet the need even if it were idle.
 Demand demand_of(const Requirement& need, bool exclusive, const Inventory& inventory);
 
+/// The demand of a need that would be met as `choice` says. Only a model's depends on that.
+Demand demand_for(const Resolution& choice, const Requirement& need, bool exclusive,
+                  const Inventory& idle);
+
 /// Whether a lease for the need takes its GPUs whole.
 bool takes_whole_gpus(const Requirement& need, bool exclusive);
 
-/// The inventory as the demand finds it in that room.
-Inventory seen_from(const Room& room, const Demand& demand, Inventory inventory);
+/// It changes whenever a demand could.
+std::string machine_digest(const Inventory& inventory);
 
-/// Why there is no room, as a clause.
-std::string explain_wait(const Requirement& need);
-
-/// What reserve() would take of a listed machine now, if nobody waited. Throws Unsatisfied.
-Resolution rehearse(const Inventory& inventory, const Requirement& need, bool exclusive);
+/// Twelve hex digits.
+std::string digest_of(std::string_view text);
 
 }  // namespace berth::leases

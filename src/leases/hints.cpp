@@ -14,14 +14,49 @@ std::optional<std::string> why_no_gpu(const Resolution& choice, const Inventory&
     for (const Rejection& rejection : choice.rejected) {
         const auto device = std::ranges::find(inventory.devices, rejection.id, &Device::id);
         if (device != inventory.devices.end() && is_gpu(*device) && !device->accelerators.empty()) {
-            return text::format("the job gets the CPU; {}: {}", label(*device),
+            return text::format("the job gets the CPU; {}: {}", short_name(*device),
                                 text::join(rejection.reasons, "; "));
         }
     }
     return std::nullopt;
 }
 
+std::string by_holder(const Device& device, const Records& records) {
+    const auto holder = std::ranges::find_if(records, [&](const Record& record) {
+        return std::ranges::count(record.parts, device.id, &LeasedDevice::id) != 0;
+    });
+    if (holder == records.end() || holder->user.empty()) {
+        return {};
+    }
+    const std::string& job = holder->label.empty() ? holder->command : holder->label;
+    return text::concat(" by ", holder->user, job.empty() ? "" : " (" + job + ")");
+}
+
 }  // namespace
+
+std::string describe(Capacity::Obstacle obstacle, const Device& device, const Records& records) {
+    using enum Capacity::Obstacle;
+    constexpr std::string_view needs_whole = ", and the job needs it whole";
+    const Process* process = largest_process(device);
+    const std::string by_process = process != nullptr ? ", " + describe(*process) : "";
+    switch (obstacle) {
+        case outside_parent:
+            return "it is not part of the enclosing lease";
+        case leased_whole:
+            return "it is leased whole" + by_holder(device, records);
+        case leased_in_part:
+            return text::concat("a part of it is leased", by_holder(device, records), needs_whole);
+        case computed_on:
+            return text::concat("another process computes on it", by_process, needs_whole);
+        case largely_used:
+            return text::concat(to_string(device.memory.used_bytes.value_or(Bytes{})),
+                                " of its memory is in use", needs_whole);
+        case takes_no_work:
+        case none:
+            break;
+    }
+    return "it takes no work now";
+}
 
 std::vector<std::string> hints_for(const Resolution& choice, const Requirement& need,
                                    const Inventory& inventory, bool makes_do) {

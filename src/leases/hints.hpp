@@ -3,7 +3,12 @@
 
 #include <berth/resolve.hpp>
 
+#include "leases/capacity.hpp"
+
 namespace berth::leases {
+
+/// The obstacle as a clause, with the lease or the process that is in the way.
+std::string describe(Capacity::Obstacle obstacle, const Device& device, const Records& records);
 
 /// The choice's own hints, the faults of drivers, and why a job that could use a GPU gets none.
 /// `makes_do` says that its model gets less than an idle machine would give it.

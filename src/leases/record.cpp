@@ -2,8 +2,7 @@
 
 #include <berth/error.hpp>
 
-#include "core/json_reader.hpp"
-#include "core/json_writer.hpp"
+#include "core/enums.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 
@@ -24,8 +23,8 @@ constexpr std::uint64_t max_round = std::uint64_t{1} << 60U;
 
 constexpr std::array<std::string_view, 3> stages{"waiting", "claiming", "held"};
 
-void write_parts(json::Writer& writer, std::string_view key, const Parts& parts) {
-    writer.key(key);
+void write_parts(json::Writer& writer, const Parts& parts) {
+    writer.key("parts");
     writer.begin_array();
     for (const LeasedDevice& part : parts) {
         writer.begin_object();
@@ -42,8 +41,7 @@ void write_changing(json::Writer& writer, const Record& record) {
     writer.member("round", record.round);
     writer.member("granted", record.granted);
     writer.member("bell", record.bell);
-    write_parts(writer, "parts", record.parts);
-    write_parts(writer, "fallback", record.fallback);
+    write_parts(writer, record.parts);
     writer.key("processes");
     writer.begin_array();
     for (const ProcessId& process : record.processes) {
@@ -63,7 +61,25 @@ void write_demand(json::Writer& writer, const Demand& demand) {
     writer.member("total_vram_bytes", demand.total_vram);
     writer.member("ram_bytes", demand.ram);
     writer.member("exclusive", demand.exclusive);
+    writer.member("linked", demand.linked);
+    writer.member("policy", demand.policy);
     writer.end_object();
+}
+
+void write_lasting(json::Writer& writer, const Record& record) {
+    writer.member("format", format_version);
+    writer.member("user", record.user);
+    writer.member("label", record.label);
+    writer.member("command", record.command);
+    writer.member("need", record.need);
+    writer.member("ancestors", record.ancestors);
+    writer.member("view", record.view);
+    writer.member("pid_namespace", record.pid_namespace);
+    writer.member("arrived", record.arrived);
+    writer.key("demand");
+    write_demand(writer, record.demand);
+    writer.member("machine", record.machine);
+    writer.member("flexible", record.flexible);
 }
 
 std::string as_line(json::Writer& writer) {
@@ -100,7 +116,9 @@ Demand read_demand(Value value) {
                   .vram = size_of(value["vram_bytes"]),
                   .total_vram = size_of(value["total_vram_bytes"]),
                   .ram = size_of(value["ram_bytes"]),
-                  .exclusive = value["exclusive"].as_bool().value_or(false)};
+                  .exclusive = value["exclusive"].as_bool().value_or(false),
+                  .linked = value["linked"].as_bool().value_or(false),
+                  .policy = try_parse<Policy>(text_of(value["policy"])).value_or(Policy{})};
     std::ranges::transform(value["groups"].items(), std::back_inserter(demand.groups), texts_of);
     return demand;
 }
@@ -118,6 +136,8 @@ Record read_lasting(Value line) {
             .view = text_of(line["view"]),
             .pid_namespace = text_of(line["pid_namespace"]),
             .demand = read_demand(line["demand"]),
+            .machine = text_of(line["machine"]),
+            .flexible = line["flexible"].as_bool().value_or(false),
             .arrived = line["arrived"].as_uint().value_or(0)};
 }
 
@@ -132,7 +152,6 @@ void read_changing(Value line, Record& record) {
     record.granted = line["granted"].as_uint().value_or(0);
     record.bell = text_of(line["bell"]);
     record.parts = read_parts(line["parts"]);
-    record.fallback = read_parts(line["fallback"]);
     for (const Value process : line["processes"].items()) {
         record.processes.push_back({static_cast<int>(process["pid"].as_uint(INT_MAX).value_or(0)),
                                     process["started"].as_uint().value_or(0)});
@@ -174,17 +193,7 @@ std::uint64_t microseconds_now() {
 std::string first_line(const Record& record) {
     json::Writer writer;
     writer.begin_object();
-    writer.member("format", format_version);
-    writer.member("user", record.user);
-    writer.member("label", record.label);
-    writer.member("command", record.command);
-    writer.member("need", record.need);
-    writer.member("ancestors", record.ancestors);
-    writer.member("view", record.view);
-    writer.member("pid_namespace", record.pid_namespace);
-    writer.member("arrived", record.arrived);
-    writer.key("demand");
-    write_demand(writer, record.demand);
+    write_lasting(writer, record);
     write_changing(writer, record);
     writer.end_object();
     return as_line(writer);
@@ -215,6 +224,27 @@ Record parse_record(std::string_view content) {
             }
         }
     }
+}
+
+void write(json::Writer& writer, const Record& record) {
+    writer.begin_object();
+    write_lasting(writer, record);
+    write_changing(writer, record);
+    writer.member("id", record.id);
+    writer.member("account", record.account);
+    writer.member("damage", record.damage);
+    writer.member("times_overtaken", record.times_overtaken);
+    writer.end_object();
+}
+
+Record read_summarised(Value value) {
+    Record record = read_lasting(value);
+    read_changing(value, record);
+    record.id = text_of(value["id"]);
+    record.account = text_of(value["account"]);
+    record.damage = text_of(value["damage"]);
+    record.times_overtaken = static_cast<int>(value["times_overtaken"].as_uint(INT_MAX).value_or(0));
+    return record;
 }
 
 }  // namespace berth::leases

@@ -3,6 +3,9 @@
 
 #include <berth/inventory.hpp>
 
+#include "core/json_reader.hpp"
+#include "core/json_writer.hpp"
+
 #include <chrono>
 #include <cstdint>
 
@@ -19,6 +22,8 @@ struct Demand {
     Bytes total_vram{};
     Bytes ram{};
     bool exclusive = false;
+    bool linked = false;
+    Policy policy{};
 
     friend bool operator==(const Demand&, const Demand&) = default;
 };
@@ -44,18 +49,21 @@ struct Record {
     std::string need{};
     std::vector<std::string> ancestors{};  ///< The leases that it is within, the nearest first.
 
-    /// Waiters of one user with the same view see the same machine, and so share a probe.
+    /// Waiters with the same user and view see the same machine, and share one poller.
     std::string view{};
     std::string pid_namespace{};
     std::vector<ProcessId> processes{};  ///< Its owner, then those that it adopted.
-    Demand demand{};
+    Demand demand{};      ///< Without groups until the first probe has answered.
+    std::string machine{};  ///< A digest of the devices from which the demand was worked out.
+    bool flexible = false;  ///< Whether it may find room where its demand does not.
     std::uint64_t arrived = 0;  ///< In microseconds since 1970, like `granted`.
+
+    /// When it last claimed or got its lease. For a waiter, when it last asked for a new probe.
     std::uint64_t granted = 0;
     std::optional<std::uint64_t> round{};
     Stage stage{};
     Parts parts{};
-    Parts fallback{};    ///< What a model would take once all leases have ended, if it could run.
-    std::string bell{};  ///< The end of its bell's name, which nobody can know before it exists.
+    std::string bell{};  ///< The end of its notifier's name, which nobody can know beforehand.
 
     // These come from the store, not from what the owner wrote.
     std::string id{};
@@ -90,5 +98,9 @@ std::string update_line(const Record& record);
 
 /// An unfinished last line is left for later. Throws Error.
 Record parse_record(std::string_view content);
+
+// The whole record, with what the store adds to it, for the summary of the queue.
+void write(json::Writer& writer, const Record& record);
+Record read_summarised(json::Value value);
 
 }  // namespace berth::leases

@@ -4,22 +4,13 @@
 
 #include "core/device.hpp"
 #include "core/fields.hpp"
-#include "leases/queue.hpp"
+#include "leases/scheduler.hpp"
 #include "leases/usage.hpp"
 #include "os/system.hpp"
 #include "support/format.hpp"
 
 namespace berth::leases {
 namespace {
-
-/// The owner's name, which unlike the record's own words cannot be forged.
-std::string user_of(const Record& record) {
-    if (auto name = os::account_name(record.account)) {
-        return std::move(*name);
-    }
-    return record.user.empty() ? record.account
-                               : text::format("{} ({})", record.user, record.account);
-}
 
 std::optional<std::string> unless_empty(const std::string& text) {
     return text.empty() ? std::nullopt : std::optional(text);
@@ -42,7 +33,7 @@ LeaseRecord describe(const Record& record, const Records& records) {
 }
 
 void list_leases(Inventory& inventory, const Records& records) {
-    Line line;
+    RecordList line;
     for (const Record& record : records) {
         if (record.holds()) {
             line.push_back(&record);
@@ -89,7 +80,7 @@ void apply(Inventory& inventory, Records records) {
     // A job's own lease is not held against it.
     const Record* own = enclosing_lease(records);
     own = own != nullptr ? &root_of(*own, records) : nullptr;
-    const Room room = Room::left_by(records, inventory, own);
+    const Capacity room = Capacity::left_by(records, inventory, own);
     for (Device& device : inventory.devices) {
         add_promises(device, records, own);
         set_fact(device, device.memory.available_bytes, room.available(device.id), Source::derived);
@@ -107,6 +98,14 @@ void make_unknown(Inventory& inventory, Diagnostic cause) {
 }
 
 }  // namespace
+
+std::string user_of(const Record& record) {
+    if (auto name = os::account_name(record.account)) {
+        return std::move(*name);
+    }
+    return record.user.empty() ? record.account
+                               : text::format("{} ({})", record.user, record.account);
+}
 
 const Record* enclosing_lease(const Records& records) {
     const auto named = os::variable("BERTH_LEASE");

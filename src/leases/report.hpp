@@ -9,6 +9,9 @@ namespace berth::leases {
 /// store that fails gives a diagnostic.
 void attach(Inventory& inventory);
 
+/// The owner's name, which unlike the record's own words cannot be forged.
+std::string user_of(const Record& record);
+
 /// The holder that BERTH_LEASE names.
 const Record* enclosing_lease(const Records& records);
 

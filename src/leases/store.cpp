@@ -14,17 +14,21 @@
 namespace berth::leases {
 namespace {
 
+constexpr std::string_view record_prefix = "berth-lease-";
+constexpr std::string_view poll_prefix = "berth-poll-";
 constexpr std::string_view bell_prefix = "berth-bell-";
 constexpr std::string_view pass_prefix = "berth-pass-";
 constexpr std::size_t id_length = 12;
 constexpr std::size_t max_record_size = std::size_t{256} << 10U;
-constexpr std::size_t max_records = 4096;
+
+/// Far above max_records, so that a crowd of arrivals that are about to be refused harms nobody.
+constexpr std::size_t max_records_read = 65'536;
 
 /// The lease that a file of this kind belongs to. Empty for any other file.
 std::string_view id_in(std::string_view name, std::string_view prefix) {
     const std::string_view id = name.starts_with(prefix) ? name.substr(prefix.size()) : "";
     const std::size_t digits = std::min(id.size(), id.find_first_not_of("0123456789abcdef"));
-    const bool whole = id.size() == id_length || prefix != Store::record_prefix;
+    const bool whole = id.size() == id_length || prefix != record_prefix;
     return digits == id_length && whole ? id.substr(0, id_length) : "";
 }
 
@@ -46,6 +50,18 @@ std::string new_id() {
     return text::format("{:06x}{:06x}", source() & 0xFFFFFFU, source() & 0xFFFFFFU);
 }
 
+bool is_id(std::string_view text) {
+    return text.size() == id_length && !id_in(text, "").empty();
+}
+
+std::string_view record_named(std::string_view name) {
+    return id_in(name, record_prefix);
+}
+
+std::string_view record_overtaken_by(std::string_view name) {
+    return id_in(name, pass_prefix);
+}
+
 Store::Store() {
     const std::string given = os::variable("BERTH_STATE_DIR").value_or("");
     folder_ = given.empty() ? os::machine_wide_folder() : given;
@@ -57,6 +73,14 @@ std::string Store::record_path(std::string_view id) const {
 
 std::string Store::bell_path(const Record& record) const {
     return text::concat(folder_, "/", bell_prefix, record.id, "-", record.bell);
+}
+
+std::string Store::poll_path(std::string_view view) const {
+    return text::concat(folder_, "/", poll_prefix, view);
+}
+
+std::string Store::pass_path(std::string_view id, int number) const {
+    return text::format("{}/{}{}-{}", folder_, pass_prefix, id, number);
 }
 
 std::optional<Record> Store::read(std::string_view id) const {
@@ -86,9 +110,9 @@ Records Store::read() const {
         if (auto record = id.empty() ? std::nullopt : read(id)) {
             records.push_back(std::move(*record));
         }
-        if (records.size() > max_records) {
+        if (records.size() > max_records_read) {
             throw Error(ErrorCode::system, text::format("{} has more than {} holders and waiters",
-                                                        folder_, max_records));
+                                                        folder_, max_records_read));
         }
     }
     for (Record& record : records) {
@@ -99,52 +123,75 @@ Records Store::read() const {
     return records;
 }
 
-std::unique_ptr<os::LockFile> Store::publish(Record& record) {
+void Store::prepare() {
     if (os::kind_of(folder_) == os::FileKind::missing) {
         os::make_shared_folder(folder_);
     }
     // The host may change its working folder while it holds a lease.
     folder_ = os::real_path(folder_).value_or(folder_);
-    record.id = new_id();
-    record.account = os::own_account();
-    record.arrived = std::max(record.arrived, microseconds_now());
-    try {
-        return std::make_unique<os::LockFile>(record_path(record.id), first_line(record));
-    } catch (const Error& error) {
-        throw Error(error.code(), text::concat("the lease store refuses: ", error.what()),
+}
+
+std::unique_ptr<os::LockFile> Store::publish(Record& record) {
+    for (bool is_swept = false;; is_swept = true) {
+        prepare();
+        record.id = new_id();
+        try {
+            return std::make_unique<os::LockFile>(record_path(record.id), first_line(record));
+        } catch (const Error& error) {
+            if (is_swept) {
+                throw Error(
+                    error.code(), text::concat("the lease store refuses: ", error.what()),
                     "BERTH_STATE_DIR names another folder; all users must name the same one");
+            }
+        }
+        sweep(Records{});
     }
 }
 
 bool Store::overtake(const Record& waiter) const {
     for (int number = waiter.times_overtaken + 1; number <= max_overtakes; ++number) {
-        if (os::create_marker(
-                text::format("{}/{}{}-{}", folder_, pass_prefix, waiter.id, number))) {
+        if (os::create_marker(pass_path(waiter.id, number))) {
             return true;
         }
     }
     return false;
 }
 
+bool Store::is_dead(const std::string& lock_path) {
+    // One that is not published yet may be about to take its lock.
+    const auto file = os::inspect_lock_file(lock_path, 0);
+    return file ? !file->locked && (file->published || file->idle > std::chrono::minutes(1))
+                : os::kind_of(lock_path) == os::FileKind::missing;
+}
+
 void Store::sweep(const Records& live) const {
-    std::set<std::string_view> ids;
+    std::set<std::string_view> in_use;
     for (const Record& record : live) {
-        ids.insert(record.id);
+        in_use.insert(record.id);
+        in_use.insert(record.holds() ? std::string_view() : record.view);
     }
     for (const std::string& name : os::list_folder(folder_)) {
+        const std::string_view view = id_in(name, poll_prefix);
         const std::string_view id = std::max(
-            {id_in(name, record_prefix), id_in(name, bell_prefix), id_in(name, pass_prefix)});
-        if (id.empty() || ids.contains(id)) {
-            continue;
-        }
-        // It may have arrived since, or be about to take its lock.
-        const auto file = os::inspect_lock_file(record_path(id), 0);
-        const bool is_dead = file
-                                 ? !file->locked && (file->published || file->idle.count() > 60'000)
-                                 : !name.starts_with(record_prefix);
-        if (is_dead) {
+            {id_in(name, record_prefix), id_in(name, bell_prefix), id_in(name, pass_prefix), view});
+        if (!id.empty() && !in_use.contains(id) &&
+            is_dead(view.empty() ? record_path(id) : poll_path(view))) {
             os::remove_file(text::concat(folder_, "/", name));
         }
+    }
+}
+
+void Store::sweep(const Record& gone) const {
+    if (!is_dead(record_path(gone.id))) {
+        return;
+    }
+    os::remove_file(record_path(gone.id));
+    // Its owner chose the end of that name.
+    if (is_id(gone.bell)) {
+        os::remove_file(bell_path(gone));
+    }
+    for (int number = 1; number <= std::min(gone.times_overtaken, max_overtakes); ++number) {
+        os::remove_file(pass_path(gone.id, number));
     }
 }
 

@@ -1,11 +1,9 @@
 #include "leases/usage.hpp"
 
 #include "core/device.hpp"
-#include "os/files.hpp"
-#include "os/host.hpp"
 #include "os/lock_files.hpp"
+#include "os/process_tree.hpp"
 #include "probes/cpu/cpu.hpp"
-#include "support/format.hpp"
 #include "support/lists.hpp"
 
 #include <set>
@@ -15,52 +13,8 @@ namespace {
 
 constexpr std::size_t max_processes = 4096;
 
-std::string read_proc(int pid, std::string_view name) {
-    return os::read_file(text::format("/proc/{}/{}", pid, name), (64_KiB).count()).value_or("");
-}
-
-struct Stat {
-    char state;
-    bool only_forked;  ///< It has run no program of its own, so it shares its parent's pages.
-    std::uint64_t started;
-};
-
-std::optional<Stat> read_stat(int pid) {
-    constexpr unsigned fork_no_exec = 0x40;
-    const std::string line = read_proc(pid, "stat");
-    const auto fields = text::words(std::string_view(line).substr(line.rfind(')') + 1));
-    if (fields.size() < 20) {
-        return std::nullopt;
-    }
-    return Stat{fields[0].front(),
-                (text::integer<unsigned>(fields[6]).value_or(0) & fork_no_exec) != 0,
-                text::integer<std::uint64_t>(fields[19]).value_or(0)};
-}
-
-bool belongs_to(int pid, const std::string& account) {
-    const std::string status = read_proc(pid, "status");
-    const auto users = text::words(text::value_of(status, "Uid").value_or(""));
-    return users.size() > 1 && users[1] == account;
-}
-
-/// Mapped files are left out, since the kernel counts them as available.
-Bytes private_memory(int pid) {
-    const std::string status = read_proc(pid, "status");
-    const std::string_view size =
-        text::cut(text::value_of(status, "RssAnon").value_or(""), 'k').first;
-    return 1_KiB * text::integer<std::uint64_t>(size).value_or(0);
-}
-
-std::vector<int> children_of(int pid) {
-    std::vector<int> children;
-    for (const std::string& thread : os::list_folder(text::format("/proc/{}/task", pid))) {
-        const std::string listed = read_proc(pid, text::concat("task/", thread, "/children"));
-        for (const std::string_view child : text::words(listed)) {
-            children.push_back(text::integer<int>(child).value_or(0));
-        }
-    }
-    return children;
-}
+/// How many of a device's compute processes belong to each lease, by lease and device.
+using ProcessCounts = std::map<std::pair<std::string, std::string>, std::size_t>;
 
 struct Tree {
     std::set<int> pids;
@@ -75,8 +29,8 @@ Tree walk(const std::vector<ProcessId>& roots, const std::string& account,
     std::map<int, Bytes> families;
     std::vector<std::pair<int, int>> pending;
     for (const ProcessId& root : roots) {
-        const auto stat = read_stat(root.pid);
-        if (stat && stat->started == root.started && belongs_to(root.pid, account)) {
+        const auto stat = os::state_of(root.pid);
+        if (stat && stat->started == root.started && os::account_of(root.pid) == account) {
             pending.emplace(pending.begin(), root.pid, family_of_a_stranger);
         }
     }
@@ -84,13 +38,13 @@ Tree walk(const std::vector<ProcessId>& roots, const std::string& account,
     while (!pending.empty() && tree.pids.size() < max_processes) {
         const auto [pid, inherited] = pending.back();
         pending.pop_back();
-        const auto stat = read_stat(pid);
+        const auto stat = os::state_of(pid);
         if (!stat || foreign.contains(pid) || !tree.pids.insert(pid).second) {
             continue;
         }
         const int family = stat->only_forked ? inherited : pid;
-        families[family] = std::max(families[family], private_memory(pid));
-        for (const int child : children_of(pid)) {
+        families[family] = std::max(families[family], os::private_memory_of(pid));
+        for (const int child : os::children_of(pid)) {
             pending.emplace_back(child, family);
         }
     }
@@ -111,6 +65,13 @@ public:
             if (!is_visible(record)) {
                 continue;
             }
+            // Reading /proc is most of the cost of a handover, and tells nothing of an empty GPU.
+            if (std::ranges::all_of(record.parts, [&](const auto& part) { return is_empty_gpu(part.id); })) {
+                for (LeasedDevice& part : record.parts) {
+                    part.used_bytes = is_on_host() ? std::optional(Bytes{}) : std::nullopt;
+                }
+                continue;
+            }
             const Tree& tree = trees_[&record] =
                 walk(roots_of(record), record.account, rivals_of(record));
             for (LeasedDevice& part : record.parts) {
@@ -129,6 +90,13 @@ private:
     [[nodiscard]] bool is_visible(const Record& record) const {
         return record.holds() && !record.processes.empty() && !namespace_.empty() &&
                record.pid_namespace == namespace_;
+    }
+
+    [[nodiscard]] bool is_on_host() const { return namespace_ == os::host_pid_namespace; }
+
+    [[nodiscard]] bool is_empty_gpu(const std::string& id) const {
+        const auto device = std::ranges::find(inventory_.devices, id, &Device::id);
+        return device != inventory_.devices.end() && device->processes && device->processes->empty();
     }
 
     /// Whether both divide the same thing: the machine, or one lease.
@@ -165,7 +133,9 @@ private:
     }
 
     std::optional<Bytes> use_of(const Device& gpu, const Tree& tree, const Record& record) {
-        if (!gpu.processes || namespace_ != probes::host_pid_namespace) {
+        // In a container, a probe only names processes whose numbers are the container's own.
+        const auto is_named = [](const Process& each) { return each.name.has_value(); };
+        if (!gpu.processes || (!is_on_host() && std::ranges::none_of(*gpu.processes, is_named))) {
             return std::nullopt;
         }
         std::optional<Bytes> sum = Bytes{};
@@ -201,7 +171,7 @@ private:
 
     Records& records_;
     const Inventory& inventory_;
-    std::string namespace_ = own_pid_namespace();
+    std::string namespace_ = os::own_pid_namespace();
     std::map<std::tuple<const Record*, int, std::string>, Bytes> counted_;
     std::map<const Record*, Tree> trees_;
     ProcessCounts counts_;
@@ -224,47 +194,7 @@ void correct_free_memory(Device& device) {
     }
 }
 
-}  // namespace
-
-std::string own_pid_namespace() {
-    const bool is_ours =
-        os::has_kernel_files() && os::read_link("/proc/self") == std::to_string(os::process_id());
-    return is_ours ? os::read_link("/proc/self/ns/pid").value_or("") : "";
-}
-
-std::optional<ProcessId> identify(int pid) {
-    if (own_pid_namespace().empty()) {
-        return ProcessId{.pid = pid};
-    }
-    const auto stat = read_stat(pid);
-    return stat && belongs_to(pid, os::own_account()) ? std::optional(ProcessId{pid, stat->started})
-                                                      : std::nullopt;
-}
-
-std::optional<int> leading_process(const Record& record) {
-    if (record.processes.empty()) {
-        return std::nullopt;
-    }
-    const auto running = std::ranges::find_if(record.processes, [&](const ProcessId& process) {
-        const auto stat = record.holds() ? read_stat(process.pid) : std::nullopt;
-        return stat && stat->started == process.started && stat->state != 'Z';
-    });
-    return running != record.processes.end() ? running->pid : record.processes.front().pid;
-}
-
-void note_suspended(std::span<Record> records) {
-    const std::string ours = own_pid_namespace();
-    for (Record& record : records) {
-        if (record.queues() && !record.processes.empty() && !ours.empty() &&
-            record.pid_namespace == ours && record.processes.front().pid != os::process_id()) {
-            const auto stat = read_stat(record.processes.front().pid);
-            record.suspended =
-                stat && stat->state == 'T' && stat->started == record.processes.front().started;
-        }
-    }
-}
-
-ProcessCounts attribute_use(Records& records, Inventory& inventory) {
+ProcessCounts attribute(Records& records, Inventory& inventory) {
     ProcessCounts counts = Attribution(records, inventory).run();
     for (Device& device : inventory.devices) {
         const auto is_in_use = [&](const Record& record) {
@@ -276,6 +206,67 @@ ProcessCounts attribute_use(Records& records, Inventory& inventory) {
         }
     }
     return counts;
+}
+
+}  // namespace
+
+std::optional<ProcessId> identify(int pid) {
+    if (os::own_pid_namespace().empty()) {
+        return ProcessId{.pid = pid};
+    }
+    const auto stat = os::state_of(pid);
+    return stat && os::account_of(pid) == os::own_account() ? std::optional(ProcessId{pid, stat->started})
+                                                      : std::nullopt;
+}
+
+std::optional<int> leading_process(const Record& record) {
+    if (record.processes.empty()) {
+        return std::nullopt;
+    }
+    const auto running = std::ranges::find_if(record.processes, [&](const ProcessId& process) {
+        const auto stat = record.holds() ? os::state_of(process.pid) : std::nullopt;
+        return stat && stat->started == process.started && stat->state != 'Z';
+    });
+    return running != record.processes.end() ? running->pid : record.processes.front().pid;
+}
+
+void note_suspended(std::span<Record> records) {
+    const std::string ours = os::own_pid_namespace();
+    for (Record& record : records) {
+        if (record.queues() && !record.processes.empty() && !ours.empty() &&
+            record.pid_namespace == ours && record.processes.front().pid != os::process_id()) {
+            const auto stat = os::state_of(record.processes.front().pid);
+            record.suspended =
+                stat && stat->state == 'T' && stat->started == record.processes.front().started;
+        }
+    }
+}
+
+void attribute_use(Records& records, Inventory& inventory) {
+    attribute(records, inventory);
+}
+
+OwnUse attribute_use(Records& records, Inventory& inventory, const Record& waiter,
+                     bool with_host_memory) {
+    // As the last holder, of every device, it is given the use that no other lease covers.
+    Record& everywhere = records.emplace_back(waiter);
+    everywhere.stage = Stage::held;
+    everywhere.parts.clear();
+    for (const Device& device : inventory.devices) {
+        if (is_cpu(device) ? with_host_memory : device.processes.has_value()) {
+            everywhere.parts.push_back({.id = device.id});
+        }
+    }
+    ProcessCounts counts = attribute(records, inventory);
+    OwnUse own;
+    for (const LeasedDevice& part : records.back().parts) {
+        const DeviceUse use{part.used_bytes.value_or(Bytes{}), counts[{waiter.id, part.id}]};
+        if (use.bytes != Bytes{} || use.compute_processes != 0) {
+            own[part.id] = use;
+        }
+    }
+    records.pop_back();
+    return own;
 }
 
 }  // namespace berth::leases

@@ -17,6 +17,9 @@ struct ForegroundCommand {
     std::map<std::string, std::string> variables{};  ///< Set on top of this process's.
     std::optional<std::intptr_t> inherited{};        ///< A descriptor or handle to pass on.
     std::function<void(int pid)> on_start{};
+
+    /// Whether a signal that ends the command also ends all that it has started. Only Linux can.
+    bool ends_tree = false;
 };
 
 /// It shares the standard streams and the terminal. Signals for this process are passed on, and

@@ -1,5 +1,5 @@
 // Files in a folder that all users share, each alive while the kernel holds its owner's lock.
-// Nothing here writes to a file that it did not just create, or follows a link.
+// Nothing here writes to another user's file, or follows a link.
 #pragma once
 
 #include <chrono>
@@ -44,8 +44,17 @@ public:
 
     void append(std::string_view content);
 
+    /// Replaces the content. For a moment, readers find that it cannot be read.
+    void rewrite(std::string_view content);
+
     /// Makes FileState::idle start again.
     void touch() const;
+
+    /// False once it was removed or replaced, which Windows does not allow.
+    [[nodiscard]] bool is_in_place() const;
+
+    /// Makes it anew after it was removed. The handle keeps its number. Throws Error.
+    void restore(std::string_view content);
 
     [[nodiscard]] std::intptr_t handle() const { return handle_; }
 
@@ -65,6 +74,12 @@ struct FileState {
 
 /// Empty where there is no regular file that this user may read. Throws Error for other failures.
 std::optional<FileState> inspect_lock_file(const std::string& path, std::size_t limit);
+
+/// Writes over the start of a file of this user's, or makes one that only this user can read.
+bool write_private_file(const std::string& path, std::string_view content);
+
+/// Empty unless it is a file of this user's.
+std::optional<std::string> read_private_file(const std::string& path, std::size_t limit);
 
 /// Makes an empty file. Returns false where the name is taken, and throws Error for other failures.
 bool create_marker(const std::string& path);

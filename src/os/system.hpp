@@ -51,6 +51,12 @@ std::string installed_program_folder();
 /// The CPUs that this process may run on.
 std::optional<std::vector<int>> affinity();
 
+/// Keeps the calling thread, and what it starts, on those CPUs. Returns whether it could.
+bool set_affinity(const std::vector<int>& cpus);
+
+/// Makes this process the parent of its descendants whose own parent ends, where the system can.
+void adopt_orphans();
+
 /// Runs `work` on a thread that nobody joins and that takes none of the host's signals.
 /// Returns false where the system has no thread to give.
 bool start_thread(std::function<void()> work);

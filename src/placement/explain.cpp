@@ -2,8 +2,8 @@
 
 #include "core/device.hpp"
 #include "core/enums.hpp"
+#include "core/runtime_names.hpp"
 #include "support/format.hpp"
-#include "support/lists.hpp"
 
 #include <algorithm>
 #include <array>
@@ -228,11 +228,9 @@ bool is_certain(const Inventory& inventory, const Requirement& need) {
     if (inventory.complete || !need.runtimes.empty() || !need.capabilities.empty()) {
         return inventory.complete;
     }
-    constexpr std::array of_runtimes{"ollama", "ollama-program", "llama.cpp",
-                                     "python", "onnx",           "processes"};
     bool explained = false;
     for (const Diagnostic& each : inventory.diagnostics) {
-        if (each.level == Level::error && !holds(of_runtimes, each.source)) {
+        if (each.level == Level::error && !is_runtime_source(each.source)) {
             return false;
         }
         explained = explained || each.level == Level::error;

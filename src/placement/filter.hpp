@@ -1,8 +1,8 @@
 // Why one device, taken alone, does not meet a need.
 #pragma once
 
-#include <berth/inventory.hpp>
-#include <berth/requirement.hpp>
+#include <berth/facts.hpp>
+#include <berth/resolve.hpp>
 
 #include <string_view>
 #include <unordered_map>
@@ -14,6 +14,10 @@ void validate(const Requirement& need);
 
 /// Both sizes in words, or in bytes where the words would be the same.
 std::pair<std::string, std::string> contrast(Bytes has, Bytes needs);
+
+inline Rejection reject(const Device& device, std::vector<std::string> reasons) {
+    return {device.node, device.id, device.name, std::move(reasons), short_name(device)};
+}
 
 class Filter {
 public:

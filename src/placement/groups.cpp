@@ -247,8 +247,7 @@ Chosen choose_group(std::vector<Candidate>& candidates, const Requirement& need,
         const std::string shortfall = choice.members.empty() ? search.shortfall() : "";
         for (const Candidate& each : on_node) {
             if (choice.members.empty()) {
-                const Device& device = *each.device;
-                rejected.push_back({device.node, device.id, device.name, {shortfall}});
+                rejected.push_back(reject(*each.device, {shortfall}));
             } else {
                 viable.push_back(&each);
             }

@@ -55,7 +55,7 @@ Resolution resolve(const Inventory& inventory, const Requirement& need) {
         if (reasons.size() == 1) {
             near_misses.note(device);
         }
-        answer.rejected.push_back({device.node, device.id, device.name, std::move(reasons)});
+        answer.rejected.push_back(placement::reject(device, std::move(reasons)));
     }
 
     placement::Chosen chosen;

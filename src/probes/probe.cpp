@@ -60,7 +60,7 @@ void side_by_side(std::size_t count, const std::function<void(std::size_t)>& wor
 }
 
 bool has_host_pids(const os::Machine& machine) {
-    return machine.link("/proc/self/ns/pid") == "pid:[4026531836]";
+    return machine.link("/proc/self/ns/pid") == os::host_pid_namespace;
 }
 
 void name_process(const os::Machine& machine, Process& process) {

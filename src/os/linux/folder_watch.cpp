@@ -1,4 +1,6 @@
-#include "os/posix/folder_watch.hpp"
+#include "os/notifier.hpp"
+#include "os/posix/descriptor.hpp"
+#include "os/system.hpp"
 
 #include <sys/inotify.h>
 
@@ -7,26 +9,37 @@
 
 namespace berth::os {
 
-FolderWatch watch_for_departures(const std::string& folder) {
+FolderWatch::FolderWatch(const std::string& folder) {
     Descriptor events(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-    const bool watched =
-        ::inotify_add_watch(events.number(), folder.c_str(), IN_DELETE | IN_CLOSE_WRITE) >= 0;
-    return {.events = watched ? std::move(events) : Descriptor()};
+    constexpr auto changes = IN_MODIFY | IN_CLOSE_WRITE | IN_DELETE | IN_MOVE;
+    if (::inotify_add_watch(events.number(), folder.c_str(), changes) >= 0) {
+        events_ = events.release();
+    }
 }
 
-bool take_departures(const FolderWatch& watch, std::string_view prefix) {
-    std::array<char, 16384> buffer{};
-    const auto size = ::read(watch.events.number(), buffer.data(), buffer.size());
-    inotify_event event{};
-    for (const char* at = buffer.data(); at - buffer.data() < size; at += event.len) {
-        std::memcpy(&event, at, sizeof event);
-        at += sizeof event;
-        // An event without a name says that others were lost.
-        if (event.len == 0 || std::string_view(at).starts_with(prefix)) {
-            return true;
+FolderWatch::~FolderWatch() {
+    // Closing a watch takes the kernel 10 ms and more, which must not delay the job's start.
+    const auto close = [number = static_cast<int>(events_)] { ::close(number); };
+    if (events_ >= 0 && !start_thread(close)) {
+        close();
+    }
+}
+
+std::optional<std::vector<FileChange>> FolderWatch::take_changes() {
+    std::vector<FileChange> changes;
+    bool lost_some = events_ < 0;
+    std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (ssize_t size = 0;
+         (size = ::read(static_cast<int>(events_), buffer.data(), buffer.size())) > 0;) {
+        inotify_event event{};
+        for (const char* at = buffer.data(); at - buffer.data() < size; at += event.len) {
+            std::memcpy(&event, at, sizeof event);
+            at += sizeof event;
+            lost_some = lost_some || event.len == 0;
+            changes.push_back({event.len != 0 ? at : "", (event.mask & IN_CLOSE_WRITE) != 0});
         }
     }
-    return false;
+    return lost_some ? std::nullopt : std::optional(std::move(changes));
 }
 
 }  // namespace berth::os

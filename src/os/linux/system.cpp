@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -72,6 +73,18 @@ std::optional<std::vector<int>> affinity() {
         }
     }
     return cpus;
+}
+
+bool set_affinity(const std::vector<int>& cpus) {
+    std::array<cpu_set_t, 8> mask{};
+    for (const int cpu : cpus) {
+        CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask, mask.data());
+    }
+    return ::sched_setaffinity(0, sizeof mask, mask.data()) == 0;
+}
+
+void adopt_orphans() {
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 }  // namespace berth::os

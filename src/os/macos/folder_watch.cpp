@@ -1,29 +1,36 @@
-// kqueue tells of a removed file, without its name, and not of a closed one.
-#include "os/posix/folder_watch.hpp"
+// kqueue tells that a file was added or removed, without its name, and not that one was closed.
+#include "os/notifier.hpp"
+#include "os/posix/descriptor.hpp"
 
 #include <fcntl.h>
 #include <sys/event.h>
 
 namespace berth::os {
 
-FolderWatch watch_for_departures(const std::string& folder) {
-    FolderWatch watch{.events = Descriptor(::kqueue()),
-                      .folder = Descriptor(::open(folder.c_str(), O_EVTONLY | O_CLOEXEC))};
+FolderWatch::FolderWatch(const std::string& folder) {
+    Descriptor events(::kqueue());
+    Descriptor opened(::open(folder.c_str(), O_EVTONLY | O_CLOEXEC));
     struct kevent wanted{};
-    wanted.ident = static_cast<uintptr_t>(watch.folder.number());
+    wanted.ident = static_cast<uintptr_t>(opened.number());
     wanted.filter = EVFILT_VNODE;
     wanted.flags = EV_ADD | EV_CLEAR;
     wanted.fflags = NOTE_WRITE;
-    if (::kevent(watch.events.number(), &wanted, 1, nullptr, 0, nullptr) != 0) {
-        return {};
+    if (::kevent(events.number(), &wanted, 1, nullptr, 0, nullptr) == 0) {
+        events_ = events.release();
+        folder_ = opened.release();
     }
-    return watch;
 }
 
-bool take_departures(const FolderWatch& watch, std::string_view /*prefix*/) {
+FolderWatch::~FolderWatch() {
+    const Descriptor events(static_cast<int>(events_));
+    const Descriptor folder(static_cast<int>(folder_));
+}
+
+std::optional<std::vector<FileChange>> FolderWatch::take_changes() {
     struct kevent event{};
     const timespec at_once{};
-    return ::kevent(watch.events.number(), nullptr, 0, &event, 1, &at_once) > 0;
+    ::kevent(static_cast<int>(events_), nullptr, 0, &event, 1, &at_once);
+    return std::nullopt;
 }
 
 }  // namespace berth::os

@@ -41,4 +41,10 @@ std::optional<std::vector<int>> affinity() {
     return std::nullopt;
 }
 
+bool set_affinity(const std::vector<int>& /*cpus*/) {
+    return false;
+}
+
+void adopt_orphans() {}
+
 }  // namespace berth::os

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -25,11 +27,20 @@ public:
     }
 
     [[nodiscard]] int number() const { return number_; }
+    [[nodiscard]] int release() { return std::exchange(number_, -1); }
     explicit operator bool() const { return number_ >= 0; }
 
 private:
     int number_ = -1;
 };
+
+/// Whether the path still names that open file.
+inline bool is_file_at(int descriptor, const std::string& path) {
+    struct stat opened{};
+    struct stat named{};
+    return ::fstat(descriptor, &opened) == 0 && ::lstat(path.c_str(), &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
 
 /// Repeats a system call that a signal interrupted.
 template <class Call>

@@ -2,6 +2,8 @@
 
 #include "os/posix/arguments.hpp"
 #include "os/posix/descriptor.hpp"
+#include "os/process_tree.hpp"
+#include "support/lists.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -11,7 +13,9 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <set>
 #include <system_error>
+#include <thread>
 
 namespace berth::os {
 namespace {
@@ -19,13 +23,21 @@ namespace {
 constexpr std::array passed_on{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
                                SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH};
 
+/// How long what is left of a job has after SIGTERM, and after SIGKILL.
+constexpr auto time_to_terminate = std::chrono::seconds(10);
+constexpr auto time_to_die = std::chrono::seconds(20);
+
 volatile std::sig_atomic_t child = 0;
+volatile std::sig_atomic_t asked_to_end = 0;
 volatile std::sig_atomic_t asked_to_stop = 0;
 
 void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
     const int error = errno;
     if (signal == SIGTSTP || signal == SIGCONT) {
         asked_to_stop = signal == SIGTSTP ? 1 : 0;
+    }
+    if (signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM) {
+        asked_to_end = 1;
     }
     // The terminal signals the whole group, but tells only a session's leader that it is gone.
     const bool from_kernel = origin->si_pid == 0 && origin->si_code != SI_USER;
@@ -100,9 +112,58 @@ int start(const ForegroundCommand& command) {
     return error;
 }
 
+/// Collects the orphans that end meanwhile. Returns false where the command is not a child.
+bool wait_for_command(bool has_orphans, int& status) {
+    for (;;) {
+        const pid_t changed =
+            uninterrupted([&] { return ::waitpid(has_orphans ? -1 : child, &status, WUNTRACED); });
+        if (changed == child || changed < 0) {
+            return changed == child;
+        }
+    }
+}
+
+std::vector<int> descendants_but(const std::vector<int>& spared) {
+    std::vector<int> found = children_of(::getpid());
+    std::erase_if(found, [&](int pid) { return pid <= 0 || holds(spared, pid); });
+    for (std::size_t next = 0; next < found.size(); ++next) {
+        std::ranges::copy_if(children_of(found[next]), std::back_inserter(found),
+                             [](int pid) { return pid > 0; });
+    }
+    return found;
+}
+
+void end_descendants(const std::vector<int>& spared) {
+    const Deadline start = Clock::now();
+    std::set<int> warned;
+    while (Clock::now() < start + time_to_terminate + time_to_die) {
+        while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+        }
+        const std::vector<int> left = descendants_but(spared);
+        if (left.empty()) {
+            return;
+        }
+        for (const int pid : left) {
+            if (Clock::now() >= start + time_to_terminate) {
+                ::kill(pid, SIGKILL);
+            } else if (warned.insert(pid).second) {
+                ::kill(pid, SIGTERM);
+                ::kill(pid, SIGCONT);
+            }
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+}
+
 }  // namespace
 
 JobResult run_in_foreground(const ForegroundCommand& command) {
+    const bool ends_tree = command.ends_tree && !own_pid_namespace().empty();
+    // A shell may have started others before it became this program.
+    const std::vector<int> earlier = ends_tree ? children_of(::getpid()) : std::vector<int>{};
+    if (ends_tree) {
+        adopt_orphans();
+    }
     if (const int error = start(command); error != 0) {
         return {.status = error == ENOENT ? 127 : 126,
                 .problem =
@@ -113,8 +174,7 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
         command.on_start(child);
     }
     int status = 0;
-    while (uninterrupted([&] { return ::waitpid(child, &status, WUNTRACED); }) > 0 &&
-           WIFSTOPPED(status)) {
+    while (wait_for_command(ends_tree, status) && WIFSTOPPED(status)) {
         // Whoever sends SIGSTOP to the command alone will continue it alone. Only a shell that
         // waits to get its terminal back must hear of it.
         if (WSTOPSIG(status) != SIGSTOP || asked_to_stop != 0 || has_the_terminal()) {
@@ -124,6 +184,9 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
         }
     }
     child = 0;
+    if (ends_tree && (asked_to_end != 0 || WIFSIGNALED(status))) {
+        end_descendants(earlier);
+    }
     if (WIFSIGNALED(status)) {
         return {.status = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
     }

@@ -39,6 +39,29 @@ struct flock whole_file(short type) {
     return range;
 }
 
+Descriptor create_locked(const std::string& path, std::string_view content) {
+    Descriptor file(create(path));
+    if (!file) {
+        fail("create", path);
+    }
+    // Until it is locked nobody else may open it, since a read lock would keep ours out.
+    struct flock range = whole_file(F_WRLCK);
+    if (::fcntl(file.number(), F_OFD_SETLK, &range) != 0 || !write_all(file.number(), content) ||
+        ::fchmod(file.number(), 0644) != 0) {
+        const int error = errno;
+        remove_file(path);
+        fail("write", path, error);
+    }
+    return file;
+}
+
+Descriptor open_private(const std::string& path, int flags, struct stat& status) {
+    Descriptor file(::open(path.c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
+    const bool is_private = ::fstat(file.number(), &status) == 0 && S_ISREG(status.st_mode) &&
+                            status.st_uid == ::geteuid() && status.st_nlink == 1;
+    return is_private ? std::move(file) : Descriptor();
+}
+
 }  // namespace
 
 std::string machine_wide_folder() {
@@ -100,22 +123,9 @@ int process_id() {
 }
 
 LockFile::LockFile(std::string path, std::string_view content) : path_(std::move(path)) {
-    const Descriptor file(create(path_));
-    if (!file) {
-        fail("create", path_);
-    }
-    // Until it is locked nobody else may open it, since a read lock would keep ours out.
-    struct flock range = whole_file(F_WRLCK);
-    if (::fcntl(file.number(), F_OFD_SETLK, &range) == 0 && write_all(file.number(), content) &&
-        ::fchmod(file.number(), 0644) == 0) {
-        handle_ = ::fcntl(file.number(), F_DUPFD_CLOEXEC, lowest_descriptor);
-        handle_ = handle_ >= 0 ? handle_ : ::fcntl(file.number(), F_DUPFD_CLOEXEC, 3);
-    }
-    if (handle_ < 0) {
-        const int error = errno;
-        remove_file(path_);
-        fail("write", path_, error);
-    }
+    Descriptor file = create_locked(path_, content);
+    handle_ = ::fcntl(file.number(), F_DUPFD_CLOEXEC, lowest_descriptor);
+    handle_ = handle_ >= 0 ? handle_ : file.release();
 }
 
 LockFile::~LockFile() {
@@ -123,7 +133,9 @@ LockFile::~LockFile() {
     if (creator_ == process_id()) {
         struct flock range = whole_file(F_UNLCK);
         ::fcntl(static_cast<int>(handle_), F_OFD_SETLK, &range);
-        remove_file(path_);
+        if (is_in_place()) {
+            remove_file(path_);
+        }
     }
     ::close(static_cast<int>(handle_));
 }
@@ -134,8 +146,45 @@ void LockFile::append(std::string_view content) {
     }
 }
 
+void LockFile::rewrite(std::string_view content) {
+    if (::ftruncate(static_cast<int>(handle_), 0) != 0) {
+        fail("write", path_);
+    }
+    append(content);
+}
+
 void LockFile::touch() const {
     ::futimens(static_cast<int>(handle_), nullptr);
+}
+
+bool LockFile::is_in_place() const {
+    return is_file_at(static_cast<int>(handle_), path_);
+}
+
+void LockFile::restore(std::string_view content) {
+    const auto number = static_cast<int>(handle_);
+    const int flags = ::fcntl(number, F_GETFD);
+    ::dup2(create_locked(path_, content).number(), number);
+    ::fcntl(number, F_SETFD, flags);
+}
+
+bool write_private_file(const std::string& path, std::string_view content) {
+    struct stat status{};
+    const Descriptor file = open_private(path, O_WRONLY | O_CREAT, status);
+    return file && write_all(file.number(), content);
+}
+
+std::optional<std::string> read_private_file(const std::string& path, std::size_t limit) {
+    struct stat status{};
+    const Descriptor file = open_private(path, O_RDONLY, status);
+    if (!file) {
+        return std::nullopt;
+    }
+    std::string content(std::min(limit, static_cast<std::size_t>(status.st_size)), '\0');
+    const auto got =
+        uninterrupted([&] { return ::read(file.number(), content.data(), content.size()); });
+    content.resize(got > 0 ? static_cast<std::size_t>(got) : 0);
+    return content;
 }
 
 std::optional<FileState> inspect_lock_file(const std::string& path, std::size_t limit) {

@@ -17,6 +17,11 @@ BOOL WINAPI note(DWORD /*event*/) {
 
 }  // namespace
 
+/// A waiter's files go with its process, so Ctrl-C may simply end it.
+struct StopOnInterrupt::State {};
+StopOnInterrupt::StopOnInterrupt(std::stop_source /*source*/) {}
+StopOnInterrupt::~StopOnInterrupt() = default;
+
 void note_interrupts() {
     // The handler that was added last is called first.
     ::SetConsoleCtrlHandler(note, TRUE);

@@ -72,6 +72,19 @@ std::string account_in_token(TOKEN_INFORMATION_CLASS kind) {
     return text_of(answer.front());
 }
 
+/// An administrator's files belong to the group of administrators.
+std::string account_owning(HANDLE file) {
+    const std::string owner = owner_of(file);
+    return owner == account_in_token(TokenOwner) ? own_account() : owner;
+}
+
+Handle open_private(const std::string& path, DWORD access, DWORD creation) {
+    Handle file(::CreateFileW(to_native_path(path).c_str(), access | READ_CONTROL,
+                              FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                              creation, FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
+    return file && account_owning(file.get()) == own_account() ? std::move(file) : Handle();
+}
+
 std::chrono::milliseconds time_since(FILETIME then) {
     FILETIME now{};
     ::GetSystemTimeAsFileTime(&now);
@@ -145,10 +158,42 @@ void LockFile::append(std::string_view content) {
     }
 }
 
+void LockFile::rewrite(std::string_view content) {
+    // An empty file would pass for a released lease, so it is written first and cut afterwards.
+    ::SetFilePointer(as_handle(handle_), 0, nullptr, FILE_BEGIN);
+    append(content);
+    ::SetEndOfFile(as_handle(handle_));
+}
+
 void LockFile::touch() const {
     FILETIME now{};
     ::GetSystemTimeAsFileTime(&now);
     ::SetFileTime(as_handle(handle_), nullptr, nullptr, &now);
+}
+
+bool LockFile::is_in_place() const {
+    return true;
+}
+
+void LockFile::restore(std::string_view /*content*/) {
+    // Its share mode lets nobody remove it.
+}
+
+bool write_private_file(const std::string& path, std::string_view content) {
+    const Handle file = open_private(path, GENERIC_WRITE, OPEN_ALWAYS);
+    return file && write_all(file.get(), content);
+}
+
+std::optional<std::string> read_private_file(const std::string& path, std::size_t limit) {
+    const Handle file = open_private(path, GENERIC_READ, OPEN_EXISTING);
+    if (!file) {
+        return std::nullopt;
+    }
+    std::string content(std::min<std::size_t>(limit, ::GetFileSize(file.get(), nullptr)), '\0');
+    DWORD got = 0;
+    ::ReadFile(file.get(), content.data(), static_cast<DWORD>(content.size()), &got, nullptr);
+    content.resize(got);
+    return content;
 }
 
 std::optional<FileState> inspect_lock_file(const std::string& path, std::size_t limit) {
@@ -164,11 +209,9 @@ std::optional<FileState> inspect_lock_file(const std::string& path, std::size_t 
         (facts.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0) {
         return std::nullopt;
     }
-    // An administrator's files belong to the group of administrators.
-    const std::string owner = owner_of(file.get());
     FileState state{.locked = !open_to_read(path, 0) && ::GetLastError() == ERROR_SHARING_VIOLATION,
                     .published = facts.nFileSizeLow != 0,
-                    .owner = owner == account_in_token(TokenOwner) ? own_account() : owner,
+                    .owner = account_owning(file.get()),
                     .idle = time_since(facts.ftLastWriteTime)};
     if (state.locked && state.published) {
         state.content.resize(std::min<std::size_t>(limit, facts.nFileSizeLow));

@@ -143,6 +143,12 @@ std::optional<std::vector<int>> affinity() {
     return std::nullopt;
 }
 
+bool set_affinity(const std::vector<int>& /*cpus*/) {
+    return false;
+}
+
+void adopt_orphans() {}
+
 /// Not std::thread: MinGW's detach() hands the record of a thread that is just ending to the next.
 bool start_thread(std::function<void()> work) {
     auto task = std::make_unique<Work>(std::move(work));

@@ -176,7 +176,7 @@ std::vector<Candidate> choose_for_model(std::vector<Candidate>& candidates,
             servers.push_back(candidate);
         } else if (!placed.contains(&device)) {
             answer.rejected.push_back(
-                {device.node, device.id, device.name, {reason_against(device, found)}});
+                reject(device, {reason_against(device, found)}));
         }
     }
     std::sort(servers.begin(), servers.end());

@@ -113,6 +113,7 @@ private:
                 context_.report(std::move(slice), Source::nvidia_smi);
             }
         }
+        name_processes(context_.machine, card, card);
         context_.report(std::move(card), Source::nvidia_smi);
     }
 

@@ -2,35 +2,42 @@
 #pragma once
 
 #include "leases/record.hpp"
+#include "placement/rank.hpp"
 
 namespace berth::leases {
 
 std::optional<Bytes> available_when_idle(const Memory& memory);
 
-class Room {
+struct DeviceUse {
+    Bytes bytes{};
+    std::size_t compute_processes = 0;
+};
+
+/// What a job that asks for a lease already uses, by device.
+using OwnUse = std::map<std::string, DeviceUse>;
+
+/// It refers to the devices of its inventory.
+class Capacity {
 public:
     /// The machine as the drivers see it, before any lease is counted.
-    explicit Room(const Inventory& inventory);
+    explicit Capacity(const Inventory& inventory);
 
     /// What the live leases leave. Their parts must know their use. `spared`, and the leases
     /// within it, are not counted.
-    static Room left_by(const Records& records, const Inventory& inventory,
-                        const Record* spared = nullptr);
-
-    /// What an inventory says that its leases leave.
-    static Room as_listed(const Inventory& inventory);
+    static Capacity left_by(const Records& records, const Inventory& inventory,
+                            const Record* spared = nullptr);
 
     /// The most that there could be once all leases have ended.
-    static Room drained_of(const Records& records, const Inventory& inventory);
-
-    /// The same, by what an inventory says of its leases.
-    static Room drained_as_listed(const Inventory& inventory);
+    static Capacity drained_of(const Records& records, const Inventory& inventory);
 
     /// What its other children leave of a lease.
-    static Room within(const Record& parent, const Records& records, const Inventory& inventory);
+    static Capacity within(const Record& parent, const Records& records, const Inventory& inventory);
 
-    /// This room, if no process outside berth used any memory.
-    [[nodiscard]] Room without_outsiders() const;
+    /// The same, if no process outside berth used any memory.
+    [[nodiscard]] Capacity without_outsiders() const;
+
+    /// The same, for a job that already uses that much.
+    [[nodiscard]] Capacity credited(const OwnUse& own) const;
 
     /// Subtracts what is promised and not yet used.
     void take(const Parts& parts);
@@ -38,37 +45,42 @@ public:
     /// Keeps what a waiter needs, on every device that could serve it.
     void keep_for(const Demand& demand);
 
-    /// Adds what the applicant already uses there, with that many compute processes.
-    void credit(const std::string& id, Bytes used, std::size_t processes);
-
     [[nodiscard]] std::optional<Bytes> available(const std::string& id) const;
 
+    enum class Obstacle : std::uint8_t {
+        none,
+        outside_parent,
+        leased_whole,
+        takes_no_work,
+        leased_in_part,
+        computed_on,
+        largely_used,
+    };
+
     /// Why a GPU cannot be leased so, whatever the size.
-    [[nodiscard]] std::optional<std::string_view> obstacle(const std::string& id,
-                                                           bool exclusive) const;
+    [[nodiscard]] Obstacle obstacle(const std::string& id, bool exclusive) const;
+
+    /// Gives the device the memory and the load that it has here.
+    void apply_to(Device& device) const;
 
     /// Divides the demand among these devices, each in proportion to what it has.
     [[nodiscard]] Parts apportion(const Demand& demand, const std::vector<std::string>& ids) const;
 
     [[nodiscard]] bool admits(const Parts& parts) const;
 
-    /// Some way to meet the demand.
+    /// The best way to meet the demand.
     [[nodiscard]] std::optional<Parts> place(const Demand& demand) const;
-
-    /// The parts, each with no more than is available.
-    [[nodiscard]] Parts cut_to_fit(Parts parts) const;
-
-    /// Whether both take as much of the host, and as much of whichever GPUs.
-    [[nodiscard]] bool take_the_same(const Parts& one, const Parts& other) const;
 
     /// Whether the parts use anything that the demand could want.
     [[nodiscard]] bool contends(const Parts& parts, const Demand& demand) const;
 
 private:
     struct Pool {
+        const Device* device = nullptr;
         std::optional<Bytes> available{};
         std::optional<Bytes> unleased{};  ///< What an idle device has, less what leases take.
-        bool on_host = false;             ///< A GPU whose memory is the host's.
+        std::optional<Bytes> used{};
+        bool on_host = false;  ///< A GPU whose memory is the host's.
         bool indivisible = false;
         bool leased = false;
         bool whole = false;
@@ -79,10 +91,9 @@ private:
 
     Pool* find(const std::string& id);
     [[nodiscard]] const Pool* find(const std::string& id) const;
-    void give(const std::string& id, Bytes size);
     void end_lease(const std::string& id, Bytes most);
-    [[nodiscard]] std::vector<std::string> choose(const Demand& demand,
-                                                  std::vector<std::string> group) const;
+    [[nodiscard]] std::vector<placement::Candidate> candidates(
+        const Demand& demand, const std::vector<std::string>& group) const;
 
     std::map<std::string, Pool> pools_;
     std::string host_;

@@ -1,6 +1,7 @@
-#include "leases/room.hpp"
+#include "leases/capacity.hpp"
 
 #include "core/device.hpp"
+#include "placement/groups.hpp"
 #include "support/lists.hpp"
 
 #include <set>
@@ -38,10 +39,12 @@ std::optional<Bytes> available_when_idle(const Memory& memory) {
     return *memory.total_bytes - memory.reserved_bytes.value_or(Bytes{});
 }
 
-Room::Room(const Inventory& inventory) {
+Capacity::Capacity(const Inventory& inventory) {
     for (const Device& device : inventory.devices) {
         Pool& pool = pools_[device.id];
+        pool.device = &device;
         pool.available = device.memory.free_bytes;
+        pool.used = device.memory.used_bytes;
         pool.unleased = available_when_idle(device.memory);
         pool.on_host = !is_cpu(device) && draws_on_host(device);
         pool.indivisible = device.single_process == true;
@@ -54,8 +57,8 @@ Room::Room(const Inventory& inventory) {
     }
 }
 
-Room Room::left_by(const Records& records, const Inventory& inventory, const Record* spared) {
-    Room room(inventory);
+Capacity Capacity::left_by(const Records& records, const Inventory& inventory, const Record* spared) {
+    Capacity room(inventory);
     for (const Record& record : records) {
         if (record.holds() && &root_of(record, records) != spared) {
             room.take(drawn_from_machine(record, records));
@@ -64,19 +67,8 @@ Room Room::left_by(const Records& records, const Inventory& inventory, const Rec
     return room;
 }
 
-Room Room::as_listed(const Inventory& inventory) {
-    Room room(inventory);
-    for (const Device& device : inventory.devices) {
-        Pool& pool = room.pools_[device.id];
-        pool.available = device.memory.available_bytes;
-        pool.leased = device.memory.leased_bytes > Bytes{};
-        lessen(pool.unleased, device.memory.leased_bytes.value_or(Bytes{}));
-    }
-    return room;
-}
-
-Room Room::drained_of(const Records& records, const Inventory& inventory) {
-    Room room(inventory);
+Capacity Capacity::drained_of(const Records& records, const Inventory& inventory) {
+    Capacity room(inventory);
     for (const Record& record : records) {
         for (const LeasedDevice& part : record.parts) {
             // Use that is not attributed may still be the lease's.
@@ -87,17 +79,7 @@ Room Room::drained_of(const Records& records, const Inventory& inventory) {
     return room;
 }
 
-Room Room::drained_as_listed(const Inventory& inventory) {
-    Room room(inventory);
-    for (const Device& device : inventory.devices) {
-        if (device.memory.leased_bytes > Bytes{}) {
-            room.end_lease(device.id, *device.memory.leased_bytes);
-        }
-    }
-    return room;
-}
-
-void Room::end_lease(const std::string& id, Bytes most) {
+void Capacity::end_lease(const std::string& id, Bytes most) {
     const auto free_up = [&](Pool& pool) {
         if (pool.available) {
             const Bytes in_use = pool.unleased ? *pool.unleased - *pool.available : most;
@@ -109,6 +91,7 @@ void Room::end_lease(const std::string& id, Bytes most) {
         return;
     }
     free_up(*pool);
+    lessen(pool->used, most);
     pool->compute_processes = 0;
     pool->refuses = false;
     if (Pool* host = pool->on_host ? find(host_) : nullptr) {
@@ -116,25 +99,26 @@ void Room::end_lease(const std::string& id, Bytes most) {
     }
 }
 
-Room Room::without_outsiders() const {
-    Room room = *this;
+Capacity Capacity::without_outsiders() const {
+    Capacity room = *this;
     for (auto& [id, pool] : room.pools_) {
         pool.available = pool.available ? std::max(pool.available, pool.unleased) : std::nullopt;
+        pool.used.reset();
     }
     return room;
 }
 
-Room Room::within(const Record& parent, const Records& records, const Inventory& inventory) {
-    Room room(inventory);
-    const Room machine = left_by(records, inventory, &root_of(parent, records));
+Capacity Capacity::within(const Record& parent, const Records& records, const Inventory& inventory) {
+    Capacity room(inventory);
+    const Capacity machine = left_by(records, inventory, &root_of(parent, records));
     for (auto& [id, pool] : room.pools_) {
-        pool = {.available = Bytes{}, .outside = id != room.host_};
+        pool = {.device = pool.device, .available = Bytes{}, .outside = id != room.host_};
     }
     for (const LeasedDevice& part : parent.parts) {
         if (Pool* pool = room.find(part.id)) {
             // A script's own few pages must not keep it from halving its host memory.
             const Bytes used = part.id == room.host_ ? Bytes{} : part.used_bytes.value_or(Bytes{});
-            *pool = {.available =
+            *pool = {.device = pool->device, .available =
                          part.exclusive ? machine.available(part.id) : part.promised_bytes - used,
                      .leased = !part.exclusive};
         }
@@ -151,17 +135,17 @@ Room Room::within(const Record& parent, const Records& records, const Inventory&
     return room;
 }
 
-Room::Pool* Room::find(const std::string& id) {
+Capacity::Pool* Capacity::find(const std::string& id) {
     const auto found = pools_.find(id);
     return found != pools_.end() ? &found->second : nullptr;
 }
 
-const Room::Pool* Room::find(const std::string& id) const {
+const Capacity::Pool* Capacity::find(const std::string& id) const {
     const auto found = pools_.find(id);
     return found != pools_.end() ? &found->second : nullptr;
 }
 
-void Room::take(const Parts& parts) {
+void Capacity::take(const Parts& parts) {
     for (const LeasedDevice& part : parts) {
         Pool* pool = find(part.id);
         if (pool == nullptr) {
@@ -180,7 +164,7 @@ void Room::take(const Parts& parts) {
     }
 }
 
-void Room::keep_for(const Demand& demand) {
+void Capacity::keep_for(const Demand& demand) {
     std::set<std::string> ids;
     for (const auto& group : demand.groups) {
         ids.insert(group.begin(), group.end());
@@ -194,21 +178,25 @@ void Room::keep_for(const Demand& demand) {
     take(parts);
 }
 
-void Room::give(const std::string& id, Bytes size) {
-    if (Pool* pool = find(id); pool != nullptr && pool->available) {
-        pool->available = *pool->available + size;
+Capacity Capacity::credited(const OwnUse& own) const {
+    Capacity room = *this;
+    const auto give = [](Pool* pool, Bytes size) {
+        if (pool != nullptr && pool->available) {
+            pool->available = *pool->available + size;
+        }
+    };
+    for (const auto& [id, use] : own) {
+        if (Pool* pool = room.find(id)) {
+            pool->compute_processes -= std::min(use.compute_processes, pool->compute_processes);
+            lessen(pool->used, use.bytes);
+            give(pool, use.bytes);
+            give(pool->on_host ? room.find(host_) : nullptr, use.bytes);
+        }
     }
+    return room;
 }
 
-void Room::credit(const std::string& id, Bytes used, std::size_t processes) {
-    if (Pool* pool = find(id)) {
-        pool->compute_processes -= std::min(processes, pool->compute_processes);
-        give(id, used);
-        give(host_, pool->on_host ? used : Bytes{});
-    }
-}
-
-std::optional<Bytes> Room::available(const std::string& id) const {
+std::optional<Bytes> Capacity::available(const std::string& id) const {
     const Pool* pool = find(id);
     if (pool == nullptr) {
         return std::nullopt;
@@ -220,37 +208,60 @@ std::optional<Bytes> Room::available(const std::string& id) const {
     return host != nullptr ? std::min(pool->available, host->available) : pool->available;
 }
 
-std::optional<std::string_view> Room::obstacle(const std::string& id, bool exclusive) const {
+Capacity::Obstacle Capacity::obstacle(const std::string& id, bool exclusive) const {
     const Pool* pool = find(id);
     if (pool == nullptr || pool->outside) {
-        return "it is not part of the enclosing lease";
+        return Obstacle::outside_parent;
     }
     if (id == host_) {
-        return std::nullopt;
+        return Obstacle::none;
     }
     if (pool->whole) {
-        return "it is leased whole";
+        return Obstacle::leased_whole;
     }
     if (pool->refuses) {
-        return "it takes no work now";
+        return Obstacle::takes_no_work;
     }
     if ((exclusive || pool->indivisible) && pool->leased) {
-        return "a part of it is leased, and the job needs it whole";
+        return Obstacle::leased_in_part;
     }
     if (exclusive && pool->compute_processes != 0) {
-        return "another process computes on it, and the job needs it whole";
+        return Obstacle::computed_on;
     }
-    return std::nullopt;
+    return exclusive && is_largely_used(*pool->device, pool->used) ? Obstacle::largely_used
+                                                                   : Obstacle::none;
 }
 
-Parts Room::apportion(const Demand& demand, const std::vector<std::string>& ids) const {
-    const auto spare = [&](const std::string& id) {
-        return available(id).value_or(Bytes{}) - demand.vram;
-    };
+void Capacity::apply_to(Device& device) const {
+    const Pool* pool = find(device.id);
+    if (pool == nullptr) {
+        return;
+    }
+    device.memory.available_bytes = available(device.id);
+    device.memory.used_bytes = pool->used;
+    // Ranking only asks whether anything is leased.
+    device.memory.leased_bytes = Bytes{pool->leased ? 1U : 0U};
+    if (pool->compute_processes == 0) {
+        device.processes.reset();
+    }
+}
+
+Parts Capacity::apportion(const Demand& demand, const std::vector<std::string>& ids) const {
+    // What each device has beyond `vram`. GPUs that draw on the host share what it has to spare.
+    const auto is_on_host = [&](const std::string& id) { return find(id)->on_host; };
+    const auto sharers = static_cast<std::uint64_t>(std::ranges::count_if(ids, is_on_host));
+    Bytes host_spare = available(host_).value_or(Bytes{UINT64_MAX}) - demand.ram - demand.vram * sharers;
+    std::map<std::string_view, Bytes> spares;
     Bytes spare_in_all;
     for (const std::string& id : ids) {
-        spare_in_all = spare_in_all + spare(id);
+        Bytes& own = spares[id] = available(id).value_or(Bytes{}) - demand.vram;
+        if (is_on_host(id)) {
+            own = std::min(own, host_spare);
+            host_spare = host_spare - own;
+        }
+        spare_in_all = spare_in_all + own;
     }
+    const auto spare = [&](const std::string& id) { return spares.at(id); };
     Parts parts;
     Bytes missing = demand.total_vram - demand.vram * ids.size();
     for (const std::string& id : ids) {
@@ -266,8 +277,7 @@ Parts Room::apportion(const Demand& demand, const std::vector<std::string>& ids)
             std::min({Bytes{static_cast<std::uint64_t>(wanted)}, spare(id), missing});
         const Bytes extra = std::max(rounded, missing - spare_in_all);
         missing = missing - extra;
-        const Pool* pool = find(id);
-        const bool whole = demand.exclusive || (pool != nullptr && pool->indivisible);
+        const bool whole = demand.exclusive || find(id)->indivisible;
         parts.push_back({id, whole, demand.vram + extra});
     }
     if (demand.ram != Bytes{} || parts.empty()) {
@@ -276,10 +286,10 @@ Parts Room::apportion(const Demand& demand, const std::vector<std::string>& ids)
     return parts;
 }
 
-bool Room::admits(const Parts& parts) const {
+bool Capacity::admits(const Parts& parts) const {
     Bytes from_host;
     for (const LeasedDevice& part : parts) {
-        if (obstacle(part.id, part.exclusive) ||
+        if (obstacle(part.id, part.exclusive) != Obstacle::none ||
             available(part.id).value_or(Bytes{}) < part.promised_bytes) {
             return false;
         }
@@ -290,56 +300,52 @@ bool Room::admits(const Parts& parts) const {
     return host_.empty() || from_host <= available(host_).value_or(Bytes{});
 }
 
-std::vector<std::string> Room::choose(const Demand& demand, std::vector<std::string> group) const {
-    const auto room_on = [&](const std::string& id) { return available(id).value_or(Bytes{}); };
-    std::erase_if(group, [&](const std::string& id) {
-        return obstacle(id, demand.exclusive) || room_on(id) < demand.vram;
-    });
-    if (demand.total_vram != Bytes{}) {
-        std::ranges::stable_sort(group, std::ranges::greater{}, room_on);
+std::vector<placement::Candidate> Capacity::candidates(
+    const Demand& demand, const std::vector<std::string>& group) const {
+    std::vector<placement::Candidate> found;
+    for (const std::string& id : group) {
+        if (obstacle(id, demand.exclusive) != Obstacle::none ||
+            available(id).value_or(Bytes{}) < demand.vram) {
+            continue;
+        }
+        const Pool& pool = *find(id);
+        const bool in_use = pool.compute_processes != 0 || is_largely_used(*pool.device, pool.used);
+        found.emplace_back(*pool.device, demand.policy,
+                           placement::Occupancy{available(id), pool.leased && id != host_, in_use});
     }
-    std::size_t count = demand.count;
-    for (Bytes sum; demand.count == 0 && count < group.size() && sum < demand.total_vram; ++count) {
-        sum = sum + room_on(group[count]);
-    }
-    group.resize(count <= group.size() ? count : 0);
-    return group;
+    std::sort(found.begin(), found.end());
+    return found;
 }
 
-std::optional<Parts> Room::place(const Demand& demand) const {
+std::optional<Parts> Capacity::place(const Demand& demand) const {
+    placement::GroupSizes sizes{demand.count, demand.vram, demand.total_vram, demand.linked};
+    if (const std::optional<Bytes> host = available(host_)) {
+        sizes.host_available = *host - demand.ram;
+    }
+    std::vector<std::vector<placement::Candidate>> groups;
+    groups.reserve(demand.groups.size());
+    placement::GroupChoice best;
     for (const auto& group : demand.groups) {
-        if (const auto ids = choose(demand, group); !ids.empty()) {
-            if (Parts parts = apportion(demand, ids); admits(parts)) {
-                return parts;
-            }
+        placement::Group pool;
+        for (const placement::Candidate& each : groups.emplace_back(candidates(demand, group))) {
+            pool.push_back(&each);
+        }
+        if (auto choice = placement::choose_by_size(pool, sizes); is_better(choice, best)) {
+            best = std::move(choice);
         }
     }
-    return std::nullopt;
-}
-
-Parts Room::cut_to_fit(Parts parts) const {
-    Room left = *this;  // two parts may draw on the host
-    for (LeasedDevice& part : parts) {
-        const Bytes most = left.available(part.id).value_or(Bytes{});
-        part.promised_bytes = std::min(part.promised_bytes, most);
-        left.take({part});
+    if (best.members.empty()) {
+        return std::nullopt;
     }
-    return parts;
+    std::vector<std::string> ids;
+    for (const placement::Candidate* member : best.members) {
+        ids.push_back(member->device->id);
+    }
+    Parts parts = apportion(demand, ids);
+    return admits(parts) ? std::optional(std::move(parts)) : std::nullopt;
 }
 
-bool Room::take_the_same(const Parts& one, const Parts& other) const {
-    const auto sums_of = [&](const Parts& parts) {
-        std::pair<Bytes, Bytes> host_and_gpus;
-        for (const LeasedDevice& part : parts) {
-            Bytes& sum = part.id == host_ ? host_and_gpus.first : host_and_gpus.second;
-            sum = sum + part.promised_bytes;
-        }
-        return host_and_gpus;
-    };
-    return sums_of(one) == sums_of(other);
-}
-
-bool Room::contends(const Parts& parts, const Demand& demand) const {
+bool Capacity::contends(const Parts& parts, const Demand& demand) const {
     const auto draws_on_host = [&](const std::string& id) {
         const Pool* pool = find(id);
         return id == host_ || (pool != nullptr && pool->on_host);

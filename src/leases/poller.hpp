@@ -1,0 +1,93 @@
+// Waiters with the same user and view share one poller, which is one of them. It watches the store,
+// probes the machine, and wakes a waiter only when there is news for it. It grants nothing.
+#pragma once
+
+#include "leases/poll_files.hpp"
+#include "leases/record_cache.hpp"
+
+#include <array>
+#include <future>
+
+namespace berth::leases {
+
+class Poller {
+public:
+    /// It refers to the store. Throws Error where another is the poller, or the store refuses.
+    Poller(const Store& store, Prober prober, std::string view);
+    Poller(const Poller&) = delete;
+    Poller& operator=(const Poller&) = delete;
+
+    /// Hands over to the last waiter, which will be there for longest.
+    ~Poller();
+
+    /// Takes in what has happened, and wakes those whom it concerns. Throws Error.
+    void serve(const std::string& own_id);
+
+    /// Starts a probe if one is due, and returns when serve() is due at the latest.
+    os::Deadline prepare_to_sleep();
+
+    [[nodiscard]] std::array<os::Waitable, 2> waitables() const {
+        return {notifier_->waitable(), cache_.waitable()};
+    }
+
+    /// False once its files were removed, or another waiter has taken it for stopped.
+    [[nodiscard]] bool is_in_office() const { return lock_->is_in_place(); }
+
+    [[nodiscard]] const std::optional<MachineProbe>& probe() const { return probe_; }
+    [[nodiscard]] const Summary& summary() const { return summary_; }
+
+private:
+    /// A waiter that could start. It may only do so on a probe that began after it could.
+    struct Starter {
+        std::uint64_t needs_probe_after;
+        std::optional<os::Deadline> cleared_at{};
+    };
+
+    struct Call {
+        const Record* waiter;
+        std::string news;  ///< A waiter is woken once for the same news.
+    };
+
+    [[nodiscard]] bool is_member(const Record& record) const {
+        return record.view == view_ && record.account == account_ && record.ancestors.empty();
+    }
+    bool take_probe();
+    bool recheck_the_front();
+    bool check_claims();
+    void assign_rounds();
+    std::vector<Call> summarise();
+    bool may_claim(const Record& waiter, Scheduler::Turn turn, std::map<std::string, Starter>& starters);
+    [[nodiscard]] std::string news_for(const Record& waiter, const Answer& answer, bool is_listed) const;
+    void wake(const std::vector<Call>& calls);
+    void start_probe();
+
+    const Store& store_;
+    const Prober prober_;
+    const std::string view_;
+    const std::string account_ = os::own_account();
+    PollFiles files_;
+    std::unique_ptr<os::LockFile> lock_;
+    std::shared_ptr<os::Notifier> notifier_;
+    Summary summary_;
+    RecordCache cache_;
+
+    std::optional<MachineProbe> probe_;
+    std::string machine_;  ///< The probe's digest.
+    bool is_probe_written_ = true;
+    std::future<MachineProbe> running_probe_;
+    os::Deadline probe_began_{};
+    std::uint64_t probe_wanted_after_ = 0;
+    os::Deadline next_probe_ = os::Clock::now();
+    os::Clock::duration pause_;
+    int failures_ = 0;
+
+    os::Deadline next_recheck_{};
+    std::map<std::string, Starter> starters_;
+    std::map<std::string, std::uint64_t> checked_claims_;
+    std::map<std::string, std::string> told_;
+    std::set<std::string> standing_by_;
+    bool has_unchecked_claims_ = false;
+    std::string own_id_;
+};
+
+}  // namespace berth::leases

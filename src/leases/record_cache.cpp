@@ -1,0 +1,169 @@
+#include "leases/record_cache.hpp"
+
+#include "leases/usage.hpp"
+#include "os/files.hpp"
+
+namespace berth::leases {
+namespace {
+
+/// The kernel tells that a file is closed just before it drops the lock, and a new record is
+/// written just before it is published.
+constexpr auto time_to_settle = std::chrono::milliseconds(500);
+
+}  // namespace
+
+RecordCache::RecordCache(const Store& store, const Records& known) : store_(store) {
+    for (const Record& record : known) {
+        update(record.id, record);
+    }
+}
+
+bool RecordCache::refresh() {
+    if (const auto changes = watch_ ? watch_->take_changes() : std::nullopt) {
+        return read_changed(*changes);
+    }
+    bool changed = read_all();
+    // A job that is alone needs no watch, which is slow to close.
+    if (!watch_ && by_id_.size() > 2) {
+        watch_.emplace(store_.folder());
+        changed = read_all() || changed;
+    }
+    return changed;
+}
+
+bool RecordCache::read_all() {
+    unsettled_.clear();
+    Records records = store_.read();
+    if (!std::exchange(is_swept_, true)) {
+        store_.sweep(records);
+    }
+    bool changed = false;
+    std::set<std::string> gone;
+    for (const auto& [id, record] : by_id_) {
+        gone.insert(gone.end(), id);
+    }
+    for (Record& record : records) {
+        const std::string id = record.id;
+        gone.erase(id);
+        // Only those that were stopped are asked about here. The poller rechecks the front.
+        if (const auto known = by_id_.find(id); known != by_id_.end() && known->second.suspended) {
+            note_suspended({&record, 1});
+        }
+        changed = update(id, std::move(record)) || changed;
+    }
+    for (const std::string& id : gone) {
+        changed = update(id, std::nullopt) || changed;
+    }
+    return changed;
+}
+
+bool RecordCache::read_changed(const std::vector<os::FileChange>& changes) {
+    const os::Deadline now = os::Clock::now();
+    bool changed = false;
+    std::map<std::string, bool> closed_by_id;
+    for (const auto& [id, until] : unsettled_) {
+        closed_by_id[id] = true;
+    }
+    for (const os::FileChange& change : changes) {
+        if (const std::string_view id = record_named(change.name); !id.empty()) {
+            closed_by_id[std::string(id)] |= change.closed;
+        }
+        const auto overtaken = by_id_.find(std::string(record_overtaken_by(change.name)));
+        if (change.closed && overtaken != by_id_.end()) {
+            int& times = overtaken->second.times_overtaken;
+            times = std::max(times, change.name.back() - '0');
+            changed = true;
+        }
+    }
+    std::vector<std::string> gone;
+    for (const auto& [id, closed] : closed_by_id) {
+        std::optional<Record> fresh = read(id);
+        const bool was_known = by_id_.contains(id);
+        const bool may_change_unseen =
+            fresh ? closed && was_known
+                  : !was_known && os::kind_of(store_.record_path(id)) == os::FileKind::file;
+        if (!may_change_unseen ||
+            unsettled_.try_emplace(id, now + time_to_settle).first->second < now) {
+            unsettled_.erase(id);
+        }
+        if (fresh) {
+            changed = update(id, std::move(fresh)) || changed;
+        } else {
+            gone.push_back(id);
+        }
+    }
+    // Last, so that a waiter that has moved to a new record is not taken to have left.
+    for (const std::string& id : gone) {
+        changed = update(id, std::nullopt) || changed;
+    }
+    return changed;
+}
+
+std::optional<Record> RecordCache::read(const std::string& id) const {
+    std::optional<Record> fresh = store_.read(id);
+    if (const auto known = by_id_.find(id); fresh && known != by_id_.end()) {
+        fresh->times_overtaken = known->second.times_overtaken;
+    }
+    return fresh;
+}
+
+bool RecordCache::recheck(const std::string& id) {
+    std::optional<Record> fresh = read(id);
+    if (fresh) {
+        note_suspended({&*fresh, 1});
+    }
+    return update(id, std::move(fresh));
+}
+
+void RecordCache::pass_over(const std::string& id, os::Deadline until) {
+    passed_over_[id] = until;
+    recheck(id);
+}
+
+void RecordCache::set_round(const std::string& id, std::uint64_t round) {
+    Record& record = by_id_.at(id);
+    ordered_.erase(&record);
+    record.round = round;
+    ordered_.insert(&record);
+    unwritten_rounds_.insert(id);
+}
+
+bool RecordCache::update(const std::string& id, std::optional<Record> fresh) {
+    const auto known = by_id_.find(id);
+    if (known == by_id_.end()) {
+        if (fresh) {
+            arrivals_.insert(fresh->arrived);
+            ordered_.insert(&by_id_.emplace(id, std::move(*fresh)).first->second);
+        }
+        return fresh.has_value();
+    }
+    Record& record = known->second;
+    bool has_written_round = false;
+    if (fresh) {
+        const auto passed = passed_over_.find(id);
+        fresh->suspended |= passed != passed_over_.end() && os::Clock::now() < passed->second &&
+                            !fresh->holds();
+        has_written_round = fresh->round && unwritten_rounds_.erase(id) != 0;
+        fresh->round = fresh->round ? fresh->round : record.round;
+        if (*fresh == record) {
+            return has_written_round;
+        }
+    }
+    ordered_.erase(&record);
+    arrivals_.erase(arrivals_.find(record.arrived));
+    if (fresh) {
+        has_departure_ = has_departure_ || fresh->suspended != record.suspended;
+        record = std::move(*fresh);
+        arrivals_.insert(record.arrived);
+        ordered_.insert(&record);
+        return true;
+    }
+    has_departure_ = has_departure_ || !arrivals_.contains(record.arrived);
+    store_.sweep(record);
+    unwritten_rounds_.erase(id);
+    passed_over_.erase(id);
+    by_id_.erase(known);
+    return true;
+}
+
+}  // namespace berth::leases

@@ -1,0 +1,61 @@
+#include "os/process_tree.hpp"
+
+#include "os/files.hpp"
+#include "os/host.hpp"
+#include "os/lock_files.hpp"
+#include "support/format.hpp"
+#include "support/text.hpp"
+
+namespace berth::os {
+namespace {
+
+std::string read_proc(int pid, std::string_view name) {
+    const std::string path = text::format("/proc/{}/{}", pid, name);
+    return has_kernel_files() ? read_file(path, (64_KiB).count()).value_or("") : "";
+}
+
+}  // namespace
+
+std::string own_pid_namespace() {
+    const bool is_ours =
+        has_kernel_files() && read_link("/proc/self") == std::to_string(process_id());
+    return is_ours ? read_link("/proc/self/ns/pid").value_or("") : "";
+}
+
+std::optional<ProcessState> state_of(int pid) {
+    constexpr unsigned fork_no_exec = 0x40;
+    const std::string line = read_proc(pid, "stat");
+    const auto fields = text::words(std::string_view(line).substr(line.rfind(')') + 1));
+    if (fields.size() < 20) {
+        return std::nullopt;
+    }
+    return ProcessState{fields[0].front(),
+                        (text::integer<unsigned>(fields[6]).value_or(0) & fork_no_exec) != 0,
+                        text::integer<std::uint64_t>(fields[19]).value_or(0)};
+}
+
+std::optional<std::string> account_of(int pid) {
+    const std::string status = read_proc(pid, "status");
+    const auto users = text::words(text::value_of(status, "Uid").value_or(""));
+    return users.size() > 1 ? std::optional<std::string>(users[1]) : std::nullopt;
+}
+
+Bytes private_memory_of(int pid) {
+    const std::string status = read_proc(pid, "status");
+    const std::string_view size =
+        text::cut(text::value_of(status, "RssAnon").value_or(""), 'k').first;
+    return 1_KiB * text::integer<std::uint64_t>(size).value_or(0);
+}
+
+std::vector<int> children_of(int pid) {
+    std::vector<int> children;
+    for (const std::string& thread : list_folder(text::format("/proc/{}/task", pid))) {
+        const std::string listed = read_proc(pid, text::concat("task/", thread, "/children"));
+        for (const std::string_view child : text::words(listed)) {
+            children.push_back(text::integer<int>(child).value_or(0));
+        }
+    }
+    return children;
+}
+
+}  // namespace berth::os

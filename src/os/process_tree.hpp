@@ -1,0 +1,35 @@
+// Other processes, as far as /proc tells. On other systems all of it is unknown.
+#pragma once
+
+#include <berth/bytes.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth::os {
+
+inline constexpr std::string_view host_pid_namespace = "pid:[4026531836]";
+
+/// Empty where /proc does not show this process's own namespace.
+std::string own_pid_namespace();
+
+struct ProcessState {
+    char state;        ///< As `ps` shows it: T is stopped, and Z has ended.
+    bool only_forked;  ///< It has run no program of its own, so it shares its parent's pages.
+    std::uint64_t started;
+};
+
+std::optional<ProcessState> state_of(int pid);
+
+/// In the form of own_account().
+std::optional<std::string> account_of(int pid);
+
+/// Mapped files are left out, since the kernel counts them as available.
+Bytes private_memory_of(int pid);
+
+std::vector<int> children_of(int pid);
+
+}  // namespace berth::os
