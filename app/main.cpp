@@ -8,8 +8,8 @@ namespace {
 
 Exit fail(const Invocation& invocation, const Error& error) {
     // In a job's log it must not pass for the command's own words.
-    invocation.err.paragraph(invocation.gives_commands_status ? "berth: error: " : "error: ",
-                             error.what(), Style::red);
+    invocation.err.paragraph(
+        invocation.gives_commands_status ? "berth: error: " : "error: ", error.what(), Style::red);
     const auto* refusal = dynamic_cast<const Unsatisfied*>(&error);
     if (refusal != nullptr) {
         const bool may_be_elsewhere =

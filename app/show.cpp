@@ -21,7 +21,8 @@ void print_group(const Terminal& out, std::span<const Fact> group) {
                            std::string_view value) {
         const std::string lead = text::format("  {:<{}}  ", label, label_width);
         const std::string origin = text::format("{:<{}}", source, source_width);
-        out.write(lead + out.paint(origin, Style::dim) + out.wrap(value, lead.size() + origin.size()));
+        out.write(lead + out.paint(origin, Style::dim) +
+                  out.wrap(value, lead.size() + origin.size()));
     };
     std::vector<std::string_view> unknown;
     for (const Fact& fact : group) {

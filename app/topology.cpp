@@ -2,6 +2,7 @@
 #include "report.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
+#include "support/text.hpp"
 #include "table.hpp"
 
 #include <algorithm>

@@ -92,9 +92,10 @@ Dispatch dry_run(const Requirement& need, const Job& job, const Options& options
     if (auto remote = route(need, job, options)) {
         return std::move(remote->dispatch);
     }
-    Dispatch here{.resolution = reads_this_machine(options)
-                      ? leases::dry_run(need, job.reserve, prober_for(need, options, true))
-                      : leases::dry_run(need, job.reserve, discover_here(options))};
+    Dispatch here{.resolution =
+                      reads_this_machine(options)
+                          ? leases::dry_run(need, job.reserve, prober_for(need, options, true))
+                          : leases::dry_run(need, job.reserve, discover_here(options))};
     here.argv = job.command.empty() ? here.resolution.argv : job.command;
     here.environment = here.resolution.environment;
     return here;

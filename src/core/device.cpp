@@ -78,7 +78,8 @@ std::string short_name(const Device& device, bool with_node) {
     if (device.type != DeviceType::cpu && !device.accelerators.empty()) {
         const auto ordinal = device.ordinals.find(device.accelerators.front());
         if (ordinal != device.ordinals.end()) {
-            return text::concat(node, to_string(ordinal->first), ":", std::to_string(ordinal->second));
+            return text::concat(node, to_string(ordinal->first), ":",
+                                std::to_string(ordinal->second));
         }
     }
     const bool is_long_uuid = device.id.size() == 40 && device.id == device.uuid;

@@ -3,6 +3,7 @@
 #include "support/spelling.hpp"
 #include "support/text.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace berth {
@@ -46,7 +47,8 @@ std::optional<std::string_view> runtime_meant_by(std::string_view slip) {
 }
 
 bool is_runtime_source(std::string_view source) {
-    constexpr std::array sources{"ollama", "ollama-program", "llama.cpp", "python", "onnx", "processes"};
+    constexpr std::array sources{"ollama", "ollama-program", "llama.cpp",
+                                 "python", "onnx",           "processes"};
     return std::ranges::find(sources, source) != sources.end();
 }
 

@@ -95,7 +95,8 @@ void write_folder(const fs::path& root, const os::Recording& recording) {
             throw fs::filesystem_error("", target, std::error_code(errno, std::generic_category()));
         }
     };
-    // A PCI device's entry is a link into the tree of bridges, and its files are written through it.
+    // A PCI device's entry is a link into the tree of bridges, and its files are written through
+    // it.
     for (const auto& [path, target] : recording.links) {
         constexpr std::string_view to_tree = "../../../devices/";
         if (os::folder_of(path) == "/sys/bus/pci/devices" && target.starts_with(to_tree) &&

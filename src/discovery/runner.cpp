@@ -52,8 +52,9 @@ bool confirms(const Inventory& live, const Inventory& stored) {
         return std::ranges::count(live.devices, device.uuid, &Device::uuid) != 0;
     };
     // A card's links come in a report of their own. CUDA shows only one of the MIG slices.
-    const bool same_count = std::ranges::count_if(live.devices, is_gpu) == std::ssize(stored.devices) ||
-                            std::ranges::any_of(live.devices, is_mig_slice);
+    const bool same_count =
+        std::ranges::count_if(live.devices, is_gpu) == std::ssize(stored.devices) ||
+        std::ranges::any_of(live.devices, is_mig_slice);
     return same_count && std::ranges::all_of(stored.devices, is_live);
 }
 
@@ -106,7 +107,8 @@ private:
         // Children are stopped a little early, which leaves time to collect them.
         os::Deadline early = deadline_ - std::min(options_.timeout / 10, 100ms);
         const Probe& probe = probes::all()[index];
-        if (const auto limit = is_runtime_source(probe.name) ? extras_.runtime_timeout : extras_.gpu_timeout) {
+        if (const auto limit =
+                is_runtime_source(probe.name) ? extras_.runtime_timeout : extras_.gpu_timeout) {
             early = std::min(early, os::Clock::now() + *limit);
         }
         return {probe.name,
@@ -144,7 +146,7 @@ private:
     void work(std::size_t index) {
         const Probe& probe = probes::all()[index];
         if ((probe.kind == Probe::Kind::checkup && !extras_.checkups) ||
- (extras_.runtime_timeout == 0ms && is_runtime_source(probe.name))) {
+            (extras_.runtime_timeout == 0ms && is_runtime_source(probe.name))) {
             return;
         }
         const ProbeContext context = context_for(index);

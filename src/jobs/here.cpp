@@ -59,7 +59,7 @@ JobResult run_here(const Job& job, Lease lease) {
                                               .variables = lease.environment(),
                                               .inherited = lease.native_handle(),
                                               .on_start = adopt,
- .ends_tree = true});
+                                              .ends_tree = true});
     lease.release();
     if (!result.problem.empty()) {
         result.problem =

@@ -142,7 +142,8 @@ void prepare(RemoteJob& planned, const Fleet& fleet, const Requirement& need, co
     find_suitable(choice);
     if (planned.address.kind == Kind::kubernetes) {
         if (job.bind_cpus) {
-            tell(job, "--bind-cpus has no effect on Kubernetes, whose Topology Manager decides that");
+            tell(job,
+                 "--bind-cpus has no effect on Kubernetes, whose Topology Manager decides that");
         }
         std::random_device random;
         planned.name = text::format("berth-{:08x}{:04x}", random(), random() >> 16U);

@@ -57,7 +57,8 @@ Capacity::Capacity(const Inventory& inventory) {
     }
 }
 
-Capacity Capacity::left_by(const Records& records, const Inventory& inventory, const Record* spared) {
+Capacity Capacity::left_by(const Records& records, const Inventory& inventory,
+                           const Record* spared) {
     Capacity room(inventory);
     for (const Record& record : records) {
         if (record.holds() && &root_of(record, records) != spared) {
@@ -108,7 +109,8 @@ Capacity Capacity::without_outsiders() const {
     return room;
 }
 
-Capacity Capacity::within(const Record& parent, const Records& records, const Inventory& inventory) {
+Capacity Capacity::within(const Record& parent, const Records& records,
+                          const Inventory& inventory) {
     Capacity room(inventory);
     const Capacity machine = left_by(records, inventory, &root_of(parent, records));
     for (auto& [id, pool] : room.pools_) {
@@ -118,7 +120,8 @@ Capacity Capacity::within(const Record& parent, const Records& records, const In
         if (Pool* pool = room.find(part.id)) {
             // A script's own few pages must not keep it from halving its host memory.
             const Bytes used = part.id == room.host_ ? Bytes{} : part.used_bytes.value_or(Bytes{});
-            *pool = {.device = pool->device, .available =
+            *pool = {.device = pool->device,
+                     .available =
                          part.exclusive ? machine.available(part.id) : part.promised_bytes - used,
                      .leased = !part.exclusive};
         }
@@ -250,7 +253,8 @@ Parts Capacity::apportion(const Demand& demand, const std::vector<std::string>& 
     // What each device has beyond `vram`. GPUs that draw on the host share what it has to spare.
     const auto is_on_host = [&](const std::string& id) { return find(id)->on_host; };
     const auto sharers = static_cast<std::uint64_t>(std::ranges::count_if(ids, is_on_host));
-    Bytes host_spare = available(host_).value_or(Bytes{UINT64_MAX}) - demand.ram - demand.vram * sharers;
+    Bytes host_spare =
+        available(host_).value_or(Bytes{UINT64_MAX}) - demand.ram - demand.vram * sharers;
     std::map<std::string_view, Bytes> spares;
     Bytes spare_in_all;
     for (const std::string& id : ids) {

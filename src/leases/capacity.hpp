@@ -31,7 +31,8 @@ public:
     static Capacity drained_of(const Records& records, const Inventory& inventory);
 
     /// What its other children leave of a lease.
-    static Capacity within(const Record& parent, const Records& records, const Inventory& inventory);
+    static Capacity within(const Record& parent, const Records& records,
+                           const Inventory& inventory);
 
     /// The same, if no process outside berth used any memory.
     [[nodiscard]] Capacity without_outsiders() const;

@@ -6,6 +6,7 @@
 #include "leases/store.hpp"
 #include "placement/explain.hpp"
 #include "support/format.hpp"
+#include "support/text.hpp"
 
 namespace berth::leases {
 namespace {
@@ -56,7 +57,8 @@ public:
             return std::move(decision_);
         }
         if (scheduler.kept_for().empty() || !try_start(scheduler.with_overtaking())) {
-            explain_wait(capacity_for(inventory_, records_, request_), request_.ahead.value_or(ahead));
+            explain_wait(capacity_for(inventory_, records_, request_),
+                         request_.ahead.value_or(ahead));
             return std::move(decision_);
         }
         for (const Record* waiter : scheduler.kept_for()) {
@@ -140,11 +142,14 @@ private:
     void explain_wait(const Capacity& room, std::size_t ahead) {
         Resolution now = resolve_in(room);
         const std::string wanted = placement::describe_need(need_);
-        std::string reason = wanted.empty() ? "no GPU is free" : "there is no room now for " + wanted;
+        std::string reason =
+            wanted.empty() ? "no GPU is free" : "there is no room now for " + wanted;
         std::string hint = "`berth leases` shows who holds and who waits";
         if (request_.is_nested) {
             reason = "the enclosing lease has no room for " + request_.record.need;
-            hint = "a nested run gets a part of what its parent has leased; without --vram, whole GPUs";
+            hint =
+                "a nested run gets a part of what its parent has leased; without --vram, whole "
+                "GPUs";
         } else if (ahead != 0) {
             reason = room.place(decision_.demand) ? "earlier jobs come first" : reason;
             reason += text::format("; {} ahead in the queue", text::counted(ahead, "job"));

@@ -7,6 +7,7 @@
 #include "placement/model/choose.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
+#include "support/text.hpp"
 
 #include <utility>
 
@@ -44,7 +45,8 @@ std::vector<const Device*> candidates_for(Requirement need, const Inventory& idl
 void add_groups(Demand& demand, const std::vector<const Device*>& devices,
                 std::optional<Accelerator> wanted) {
     const auto serves_alone = [&](const Device* device) {
-        return demand.count <= 1 && device->memory.available_bytes.value_or(Bytes{}) >= demand.total_vram;
+        return demand.count <= 1 &&
+               device->memory.available_bytes.value_or(Bytes{}) >= demand.total_vram;
     };
     std::map<Accelerator, std::vector<std::string>> by_accelerator;
     std::vector<std::string> alone;
@@ -146,16 +148,17 @@ std::string machine_digest(const Inventory& inventory) {
     std::string facts = placement::is_certain(inventory, {}) ? "certain" : "uncertain";
     for (const Device& device : inventory.devices) {
         const bool takes_work = device.usable() || device.status == DeviceStatus::busy;
-        facts += text::format("\n{} {} {} {} {} {}", device.id, takes_work, device.accelerators.size(),
-                              available_when_idle(device.memory).value_or(Bytes{}).count() >> 26U,
-                              device.memory.available_bytes.has_value(),
-                              text::join(device.runtimes, ","));
+        facts += text::format(
+            "\n{} {} {} {} {} {}", device.id, takes_work, device.accelerators.size(),
+            available_when_idle(device.memory).value_or(Bytes{}).count() >> 26U,
+            device.memory.available_bytes.has_value(), text::join(device.runtimes, ","));
     }
     return digest_of(facts);
 }
 
 std::string digest_of(std::string_view text) {
-    return text::format("{:012x}", std::uint64_t{std::hash<std::string_view>{}(text)} & 0xFFFF'FFFF'FFFFU);
+    return text::format("{:012x}",
+                        std::uint64_t{std::hash<std::string_view>{}(text)} & 0xFFFF'FFFF'FFFFU);
 }
 
 }  // namespace berth::leases

@@ -18,7 +18,8 @@ void keep_best_node(Inventory& inventory, const Requirement& need) {
     std::optional<Device> target = resolve(inventory, need).target;
     target = target ? target : resolve(when_idle(inventory), need).target;
     if (target) {
-        std::erase_if(inventory.devices, [&](const Device& each) { return each.node != target->node; });
+        std::erase_if(inventory.devices,
+                      [&](const Device& each) { return each.node != target->node; });
     }
 }
 
@@ -30,9 +31,11 @@ Records holders_in(Inventory& listed) {
         const Bytes leased = memory.leased_bytes.value_or(Bytes{});
         const Bytes available = memory.available_bytes.value_or(Bytes{});
         const Bytes unspent = std::min(leased, memory.free_bytes.value_or(available) - available);
-        memory.free_bytes = memory.available_bytes ? std::optional(available + unspent) : std::nullopt;
+        memory.free_bytes =
+            memory.available_bytes ? std::optional(available + unspent) : std::nullopt;
         if (leased != Bytes{}) {
-            holders.push_back({.stage = Stage::held, .parts = {{device.id, false, leased, leased - unspent}}});
+            holders.push_back(
+                {.stage = Stage::held, .parts = {{device.id, false, leased, leased - unspent}}});
         }
     }
     return holders;

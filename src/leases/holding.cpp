@@ -40,7 +40,8 @@ void adopt(Record& record, int pid) {
         return each == *process || identify(each.pid) != each;
     };
     std::vector<ProcessId>& processes = record.processes;
-    processes.erase(std::remove_if(processes.begin() + 1, processes.end(), is_spent), processes.end());
+    processes.erase(std::remove_if(processes.begin() + 1, processes.end(), is_spent),
+                    processes.end());
     if (processes.size() > max_adopted) {
         if (!os::own_pid_namespace().empty()) {
             throw Error(ErrorCode::invalid_argument,

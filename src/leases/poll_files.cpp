@@ -5,6 +5,7 @@
 #include "leases/demand.hpp"
 #include "os/files.hpp"
 #include "support/format.hpp"
+#include "support/text.hpp"
 
 #include <thread>
 
@@ -29,7 +30,8 @@ std::optional<std::string> read_checked(const std::string& path) {
         }
         const auto [heading, rest] = text::cut(*file, '\n');
         const auto [size, digest] = text::cut(heading, ' ');
-        const std::string_view content = rest.substr(0, text::integer<std::size_t>(size).value_or(0));
+        const std::string_view content =
+            rest.substr(0, text::integer<std::size_t>(size).value_or(0));
         if (digest_of(content) == digest) {
             return std::string(content);
         }
@@ -65,7 +67,8 @@ std::optional<MachineProbe> PollFiles::read_probe() const {
     }
     try {
         const auto [started, json] = text::cut(*content, '\n');
-        return MachineProbe{text::integer<std::uint64_t>(started).value_or(0), report_from_json(json)};
+        return MachineProbe{text::integer<std::uint64_t>(started).value_or(0),
+                            report_from_json(json)};
     } catch (const Error&) {
         return std::nullopt;
     }

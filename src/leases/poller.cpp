@@ -162,7 +162,8 @@ void Poller::assign_rounds() {
             newcomers.push_back(*record);
         }
     }
-    const RecordList all = newcomers.empty() ? RecordList{} : RecordList(records.begin(), records.end());
+    const RecordList all =
+        newcomers.empty() ? RecordList{} : RecordList(records.begin(), records.end());
     for (auto newcomer = newcomers.rbegin(); newcomer != newcomers.rend(); ++newcomer) {
         cache_.set_round((*newcomer)->id, round_for(**newcomer, all));
     }
@@ -176,7 +177,8 @@ bool Poller::may_claim(const Record& waiter, Scheduler::Turn turn,
     }
     // Those who leave later do not make it wait for yet another probe.
     const auto known = starters_.find(waiter.id);
-    Starter& starter = starters[waiter.id] = known != starters_.end() ? known->second : Starter{after};
+    Starter& starter = starters[waiter.id] =
+        known != starters_.end() ? known->second : Starter{after};
     after = std::max(starter.needs_probe_after, asked_at(waiter));
     probe_wanted_after_ = std::max(probe_wanted_after_, is_member(waiter) ? after : 0);
     if (probe_->started >= after && !starter.cleared_at) {
@@ -229,7 +231,9 @@ std::vector<Poller::Call> Poller::summarise() {
         const auto turn = is_served ? scheduler.serve(*waiter) : Scheduler::Turn::ignored;
         const bool is_listed = turn != Scheduler::Turn::ignored;
         // For a moment, a waiter that moves to a new record has two.
-        ahead -= std::exchange(previous_arrival, waiter->arrived) == waiter->arrived && ahead != 0 ? 1U : 0U;
+        ahead -= std::exchange(previous_arrival, waiter->arrived) == waiter->arrived && ahead != 0
+                     ? 1U
+                     : 0U;
         Answer answer{.round = waiter->round,
                       .ahead = ahead,
                       .may_claim = is_listed && may_claim(*waiter, turn, starters)};
@@ -268,7 +272,8 @@ void Poller::wake(const std::vector<Call>& calls) {
     for (const auto& [waiter, news] : calls) {
         const bool is_own = waiter->id == own_id_;
         if (!news.empty() && (told[waiter->id] = news) != told_[waiter->id]) {
-            os::notify(store_.bell_path(*waiter), is_written || is_own ? wake_to_look : wake_to_look_alone);
+            os::notify(store_.bell_path(*waiter),
+                       is_written || is_own ? wake_to_look : wake_to_look_alone);
         }
         if (news.empty() && !is_own && standing_by.size() < max_standing_by) {
             standing_by.insert(waiter->id);
@@ -290,7 +295,8 @@ os::Deadline Poller::prepare_to_sleep() {
     if (has_unchecked_claims_) {
         return now;
     }
-    const os::Deadline due = std::min(next_recheck_, running_probe_.valid() ? next_recheck_ : next_probe_);
+    const os::Deadline due =
+        std::min(next_recheck_, running_probe_.valid() ? next_recheck_ : next_probe_);
     return cache_.is_unsettled() ? std::min(due, now + unsettled_interval) : due;
 }
 

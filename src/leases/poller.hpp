@@ -56,8 +56,10 @@ private:
     bool check_claims();
     void assign_rounds();
     std::vector<Call> summarise();
-    bool may_claim(const Record& waiter, Scheduler::Turn turn, std::map<std::string, Starter>& starters);
-    [[nodiscard]] std::string news_for(const Record& waiter, const Answer& answer, bool is_listed) const;
+    bool may_claim(const Record& waiter, Scheduler::Turn turn,
+                   std::map<std::string, Starter>& starters);
+    [[nodiscard]] std::string news_for(const Record& waiter, const Answer& answer,
+                                       bool is_listed) const;
     void wake(const std::vector<Call>& calls);
     void start_probe();
 

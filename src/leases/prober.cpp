@@ -23,9 +23,9 @@ constexpr Milliseconds longest_timeout = 60s;
 
 /// Drivers, their loaders and the probes of runtimes read variables that start so.
 constexpr std::array variable_prefixes{
-    "CUDA_", "NVIDIA_", "HIP_",  "ROCR_",    "HSA_",   "GPU_", "ZE_",     "ZES_",   "ONEAPI_",
-    "VK_",   "GGML_",   "OCL_",  "OPENCL_",  "POCL_",  "MESA_", "RUSTICL_", "LD_",  "DYLD_",
-    "PATH",  "HOME",    "OLLAMA_", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX"};
+    "CUDA_",   "NVIDIA_", "HIP_",  "ROCR_", "HSA_",    "GPU_",       "ZE_",         "ZES_",
+    "ONEAPI_", "VK_",     "GGML_", "OCL_",  "OPENCL_", "POCL_",      "MESA_",       "RUSTICL_",
+    "LD_",     "DYLD_",   "PATH",  "HOME",  "OLLAMA_", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX"};
 
 }  // namespace
 
@@ -38,13 +38,14 @@ Prober::Prober(const Requirement& need, Options given, bool reports_runtimes)
 
 std::string Prober::view() const {
     const os::Machine machine = os::Machine::live();
-    std::string all = text::format(
-        "{} {} {} {} {} {} {}\n{}\n", BERTH_VERSION, os::own_account(), options.timeout.count(),
-        options.wake == true, cpu_only, runtime_timeout.value_or(-1ms).count(),
-        options.program.value_or(""), machine.gpu_nodes());
+    std::string all = text::format("{} {} {} {} {} {} {}\n{}\n", BERTH_VERSION, os::own_account(),
+                                   options.timeout.count(), options.wake == true, cpu_only,
+                                   runtime_timeout.value_or(-1ms).count(),
+                                   options.program.value_or(""), machine.gpu_nodes());
     for (const auto& [name, value] : machine.variables()) {
         const auto starts = [&name = name](const char* prefix) { return name.starts_with(prefix); };
-        all += std::ranges::any_of(variable_prefixes, starts) ? text::concat(name, "=", value, "\n") : "";
+        all += std::ranges::any_of(variable_prefixes, starts) ? text::concat(name, "=", value, "\n")
+                                                              : "";
     }
     for (const char* kind : {"pid", "mnt", "user"}) {
         all += machine.link(text::concat("/proc/self/ns/", kind)).value_or("");
@@ -69,7 +70,8 @@ bool Prober::is_certain(const Inventory& inventory) const {
 Inventory Prober::probe(int failures, bool gpus_are_leased) const {
     Options patient = options;
     const Milliseconds longest = std::max(options.timeout, longest_timeout);
-    patient.timeout = std::min<Milliseconds>(options.timeout * (1 << std::min(failures, 16)), longest);
+    patient.timeout =
+        std::min<Milliseconds>(options.timeout * (1 << std::min(failures, 16)), longest);
     discovery::Extras extras{.runtime_timeout = runtime_timeout};
     if (cpu_only && !gpus_are_leased) {
         extras.gpu_timeout = time_for_gpus;
@@ -78,7 +80,8 @@ Inventory Prober::probe(int failures, bool gpus_are_leased) const {
 }
 
 bool leases_a_gpu(const Record& record) {
-    return std::ranges::any_of(record.parts, [](const LeasedDevice& part) { return part.id != "cpu"; });
+    return std::ranges::any_of(record.parts,
+                               [](const LeasedDevice& part) { return part.id != "cpu"; });
 }
 
 }  // namespace berth::leases

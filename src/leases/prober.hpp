@@ -14,7 +14,8 @@ struct MachineProbe {
 
 /// All of a request that bears on what its probes find, and on how long they take.
 struct Prober {
-    /// `reports_runtimes` is for a caller that shows the devices, with the runtimes that answer soon.
+    /// `reports_runtimes` is for a caller that shows the devices, with the runtimes that answer
+    /// soon.
     Prober(const Requirement& need, Options given, bool reports_runtimes);
 
     /// Equal for requests of one user that may share their probes.

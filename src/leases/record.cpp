@@ -243,7 +243,8 @@ Record read_summarised(Value value) {
     record.id = text_of(value["id"]);
     record.account = text_of(value["account"]);
     record.damage = text_of(value["damage"]);
-    record.times_overtaken = static_cast<int>(value["times_overtaken"].as_uint(INT_MAX).value_or(0));
+    record.times_overtaken =
+        static_cast<int>(value["times_overtaken"].as_uint(INT_MAX).value_or(0));
     return record;
 }
 

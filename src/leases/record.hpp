@@ -53,9 +53,9 @@ struct Record {
     std::string view{};
     std::string pid_namespace{};
     std::vector<ProcessId> processes{};  ///< Its owner, then those that it adopted.
-    Demand demand{};      ///< Without groups until the first probe has answered.
-    std::string machine{};  ///< A digest of the devices from which the demand was worked out.
-    bool flexible = false;  ///< Whether it may find room where its demand does not.
+    Demand demand{};                     ///< Without groups until the first probe has answered.
+    std::string machine{};      ///< A digest of the devices from which the demand was worked out.
+    bool flexible = false;      ///< Whether it may find room where its demand does not.
     std::uint64_t arrived = 0;  ///< In microseconds since 1970, like `granted`.
 
     /// When it last claimed or got its lease. For a waiter, when it last asked for a new probe.

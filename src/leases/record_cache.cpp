@@ -141,8 +141,8 @@ bool RecordCache::update(const std::string& id, std::optional<Record> fresh) {
     bool has_written_round = false;
     if (fresh) {
         const auto passed = passed_over_.find(id);
-        fresh->suspended |= passed != passed_over_.end() && os::Clock::now() < passed->second &&
-                            !fresh->holds();
+        fresh->suspended |=
+            passed != passed_over_.end() && os::Clock::now() < passed->second && !fresh->holds();
         has_written_round = fresh->round && unwritten_rounds_.erase(id) != 0;
         fresh->round = fresh->round ? fresh->round : record.round;
         if (*fresh == record) {

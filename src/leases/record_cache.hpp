@@ -33,7 +33,8 @@ public:
 
     /// Whether the record's own file has no round yet.
     [[nodiscard]] bool lacks_round(const Record& record) const {
-        return !record.round || (!unwritten_rounds_.empty() && unwritten_rounds_.contains(record.id));
+        return !record.round ||
+               (!unwritten_rounds_.empty() && unwritten_rounds_.contains(record.id));
     }
 
     /// Whether a holder or waiter got out of the way since the last call.
@@ -42,7 +43,9 @@ public:
     /// Whether a file was caught while it was being made or closed, and needs another look soon.
     [[nodiscard]] bool is_unsettled() const { return !unsettled_.empty(); }
 
-    [[nodiscard]] os::Waitable waitable() const { return watch_ ? watch_->waitable() : os::Waitable{}; }
+    [[nodiscard]] os::Waitable waitable() const {
+        return watch_ ? watch_->waitable() : os::Waitable{};
+    }
 
 private:
     bool read_all();

@@ -45,7 +45,10 @@ bool has_driver_error(const Inventory& inventory) {
 class LeaseRequest {
 public:
     LeaseRequest(const Requirement& need, const ReserveOptions& how, const Prober& prober)
-        : how_(how), prober_(prober), request_(new_request(need, how, store_)), own_(request_.record) {}
+        : how_(how),
+          prober_(prober),
+          request_(new_request(need, how, store_)),
+          own_(request_.record) {}
     LeaseRequest(const LeaseRequest&) = delete;
     LeaseRequest& operator=(const LeaseRequest&) = delete;
 
@@ -81,7 +84,8 @@ private:
         const os::Deadline deadline =
             arrived_ + std::min<std::chrono::milliseconds>(how_.wait, std::chrono::years(100));
         // However short the wait, it gets one answer. A probe may have begun just before it came.
-        const os::Deadline last_answer = std::max(deadline, arrived_ + (prober_.options.timeout * 3) + 1s);
+        const os::Deadline last_answer =
+            std::max(deadline, arrived_ + (prober_.options.timeout * 3) + 1s);
         join_queue();
         while (!holding_ && !how_.stop.stop_requested()) {
             const os::Deadline until = has_said_why_ ? deadline : last_answer;
@@ -111,7 +115,8 @@ private:
         store_.prepare();
         queue_.emplace(store_, own_, prober_);
         // The last probe of others tells the demand, which spares most waiters a second record.
-        if (auto snapshot = queue_->snapshot(); snapshot && !has_driver_error(snapshot->probe.inventory)) {
+        if (auto snapshot = queue_->snapshot();
+            snapshot && !has_driver_error(snapshot->probe.inventory)) {
             try {
                 plan(snapshot->probe.inventory, snapshot->records);
             } catch (const Unsatisfied&) {  // NOLINT(bugprone-empty-catch): a new probe decides
@@ -171,7 +176,8 @@ private:
             note_suspended(records);
             return records;
         };
-        const bool gpus_are_leased = !prober_.cpu_only || std::ranges::any_of(store_.read(), leases_a_gpu);
+        const bool gpus_are_leased =
+            !prober_.cpu_only || std::ranges::any_of(store_.read(), leases_a_gpu);
         const MachineProbe probe{microseconds_now(), prober_.probe(failures_, gpus_are_leased)};
         failures_ = prober_.is_certain(probe.inventory) ? 0 : failures_ + 1;
         if (!file_) {
@@ -182,10 +188,12 @@ private:
         for (std::chrono::microseconds pause = 200us;; pause *= 2) {
             Records records = read_store();
             store_.sweep(records);
-            const bool has_rivals = std::ranges::count(records, Stage::claiming, &Record::stage) != 0;
+            const bool has_rivals =
+                std::ranges::count(records, Stage::claiming, &Record::stage) != 0;
             const Answer answer{.round = round_among(own_, records), .may_claim = true};
             const std::size_t total = records.size();
-            const bool is_decided = consider({probe, std::move(records), answer, total}) && !has_rivals;
+            const bool is_decided =
+                consider({probe, std::move(records), answer, total}) && !has_rivals;
             if (holding_ || is_decided || os::Clock::now() > patience) {
                 return;
             }
@@ -227,13 +235,16 @@ private:
             publish();
             return true;
         } catch (const Unsatisfied& refusal) {
-            const bool may_recover = has_driver_error(inventory) && os::Clock::now() < arrived_ + time_to_recover;
+            const bool may_recover =
+                has_driver_error(inventory) && os::Clock::now() < arrived_ + time_to_recover;
             if (!own_.round && prober_.is_certain(inventory) && !may_recover) {
                 throw;
             }
-            look_again_at_ = may_recover && !own_.round ? arrived_ + time_to_recover : look_again_at_;
+            look_again_at_ =
+                may_recover && !own_.round ? arrived_ + time_to_recover : look_again_at_;
             Resolution why = refusal.resolution();
-            const auto fault = std::ranges::find(inventory.diagnostics, Level::error, &Diagnostic::level);
+            const auto fault =
+                std::ranges::find(inventory.diagnostics, Level::error, &Diagnostic::level);
             why.reason = fault != inventory.diagnostics.end() ? fault->message : why.reason;
             go_on_waiting(std::move(why));
             return false;
@@ -283,9 +294,10 @@ private:
             return false;
         }
         if (snapshot.total > max_records) {
-            throw Error(ErrorCode::system,
-                        text::format("{} already has {} holders and waiters", store_.folder(), max_records),
-                        "start fewer jobs at a time");
+            throw Error(
+                ErrorCode::system,
+                text::format("{} already has {} holders and waiters", store_.folder(), max_records),
+                "start fewer jobs at a time");
         }
         own_.round = snapshot.answer.round;
         append();
@@ -298,8 +310,10 @@ private:
             return true;
         }
         const os::Deadline now = os::Clock::now();
-        settled_at_ = settled_at_.value_or(now + std::min<std::chrono::milliseconds>(how_.wait / 2, time_to_free));
-        look_again_at_ = now < *settled_at_ ? std::min(now + pause_for_driver, look_again_at_) : os::Deadline::max();
+        settled_at_ = settled_at_.value_or(
+            now + std::min<std::chrono::milliseconds>(how_.wait / 2, time_to_free));
+        look_again_at_ = now < *settled_at_ ? std::min(now + pause_for_driver, look_again_at_)
+                                            : os::Deadline::max();
         return now >= *settled_at_;
     }
 
@@ -332,7 +346,8 @@ private:
             decision.resolution.environment.emplace("CUDA_VISIBLE_DEVICES", "");
             decision.resolution.environment.emplace("ROCR_VISIBLE_DEVICES", "");
         }
-        holding_ = std::make_unique<Holding>(store_, own_, std::move(file_), std::move(decision.resolution));
+        holding_ = std::make_unique<Holding>(store_, own_, std::move(file_),
+                                             std::move(decision.resolution));
         return true;
     }
 
@@ -340,13 +355,15 @@ private:
     /// may be the better one now.
     bool gives_way(const Decision& decision, const Inventory& inventory, Records records) {
         std::erase_if(records, [&](const Record& each) {
-            return each.stage == Stage::claiming && std::tie(each.granted, each.id) > std::tie(own_.granted, own_.id);
+            return each.stage == Stage::claiming &&
+                   std::tie(each.granted, each.id) > std::tie(own_.granted, own_.id);
         });
         const Capacity room = capacity_for(inventory, records, request_);
         const bool is_surprised = std::ranges::any_of(decision.expected, [&](const auto& each) {
             return room.available(each.first) < each.second;
         });
-        return is_surprised && std::ranges::count_if(inventory.devices, is_gpu) > std::ssize(decision.expected) &&
+        return is_surprised &&
+               std::ranges::count_if(inventory.devices, is_gpu) > std::ssize(decision.expected) &&
                second_choices_++ < max_second_choices;
     }
 
@@ -360,7 +377,8 @@ private:
     std::unique_ptr<Holding> holding_;
     std::optional<WaitQueue> queue_;  ///< Empty for a job that cannot wait.
     std::unique_ptr<os::LockFile> file_;
-    Resolution refusal_{.reason = "no answer came from the drivers or the queue", .complete = false};
+    Resolution refusal_{.reason = "no answer came from the drivers or the queue",
+                        .complete = false};
     bool has_said_why_ = false;
     os::Deadline look_again_at_ = os::Deadline::max();
     std::optional<os::Deadline> settled_at_;

@@ -35,7 +35,8 @@ std::uint64_t round_for(const Record& newcomer, const RecordList& records) {
     std::uint64_t running = 0;
     for (const Record* each : records) {
         const Record& other = *each;
-        const bool is_own_later = other.account == newcomer.account && other.arrived >= newcomer.arrived;
+        const bool is_own_later =
+            other.account == newcomer.account && other.arrived >= newcomer.arrived;
         if (is_own_later || !want_the_same(newcomer.demand, other.demand)) {
             continue;
         }

@@ -66,7 +66,8 @@ public:
                 continue;
             }
             // Reading /proc is most of the cost of a handover, and tells nothing of an empty GPU.
-            if (std::ranges::all_of(record.parts, [&](const auto& part) { return is_empty_gpu(part.id); })) {
+            if (std::ranges::all_of(record.parts,
+                                    [&](const auto& part) { return is_empty_gpu(part.id); })) {
                 for (LeasedDevice& part : record.parts) {
                     part.used_bytes = is_on_host() ? std::optional(Bytes{}) : std::nullopt;
                 }
@@ -96,7 +97,8 @@ private:
 
     [[nodiscard]] bool is_empty_gpu(const std::string& id) const {
         const auto device = std::ranges::find(inventory_.devices, id, &Device::id);
-        return device != inventory_.devices.end() && device->processes && device->processes->empty();
+        return device != inventory_.devices.end() && device->processes &&
+               device->processes->empty();
     }
 
     /// Whether both divide the same thing: the machine, or one lease.
@@ -215,8 +217,9 @@ std::optional<ProcessId> identify(int pid) {
         return ProcessId{.pid = pid};
     }
     const auto stat = os::state_of(pid);
-    return stat && os::account_of(pid) == os::own_account() ? std::optional(ProcessId{pid, stat->started})
-                                                      : std::nullopt;
+    return stat && os::account_of(pid) == os::own_account()
+               ? std::optional(ProcessId{pid, stat->started})
+               : std::nullopt;
 }
 
 std::optional<int> leading_process(const Record& record) {

@@ -151,7 +151,8 @@ void WaitQueue::sleep(os::Deadline deadline) {
     if (poller_) {
         const os::Deadline due = poller_->prepare_to_sleep();
         const auto [calls, changes] = poller_->waitables();
-        os::wait_for_any(std::array{notifier_->waitable(), calls, changes}, std::min(deadline, due));
+        os::wait_for_any(std::array{notifier_->waitable(), calls, changes},
+                         std::min(deadline, due));
     } else if (take_over_at_) {
         os::wait_for_any(std::array{notifier_->waitable()}, std::min(deadline, *take_over_at_));
     } else {
@@ -159,8 +160,9 @@ void WaitQueue::sleep(os::Deadline deadline) {
         // A poller that left before the watch began would never hang up.
         if (inspect_poller() != PollerState::gone) {
             const bool is_watched = watch.waitable().handle != -1;
-            os::wait_for_any(std::array{notifier_->waitable(), watch.waitable()},
-                             is_watched ? deadline : std::min(deadline, os::Clock::now() + short_tick));
+            os::wait_for_any(
+                std::array{notifier_->waitable(), watch.waitable()},
+                is_watched ? deadline : std::min(deadline, os::Clock::now() + short_tick));
         }
     }
 }

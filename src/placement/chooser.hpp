@@ -18,7 +18,7 @@ using Pool = std::span<const Candidate* const>;
 enum class DecidedBy : std::uint8_t { rank, memory, same_model, links, one_socket, spared_links };
 
 struct GroupChoice {
-    Group members{};  ///< Empty where no group suffices.
+    Group members{};          ///< Empty where no group suffices.
     double speed_factor = 1;  ///< What mixed models and slow links leave of its speed.
     DecidedBy decided_by = DecidedBy::rank;
 };

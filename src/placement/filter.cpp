@@ -179,8 +179,9 @@ void Filter::check_vram(const Device& device, Reasons& reasons) const {
                                        how_to_supply_memory(device)));
     } else if (need_.vram && *available < *need_.vram) {
         const auto [has, needs] = contrast(*available, *need_.vram);
-        reasons.push_back(text::concat("has ", has, " available, needs ", needs,
-                                       device.memory.total_bytes >= need_.vram ? largest_use(device) : ""));
+        reasons.push_back(
+            text::concat("has ", has, " available, needs ", needs,
+                         device.memory.total_bytes >= need_.vram ? largest_use(device) : ""));
     }
 }
 

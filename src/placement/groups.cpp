@@ -203,7 +203,8 @@ GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes) {
         const Offer offer = offer_of(members, sizes);
         return offer.host_suffices && offer.total >= sizes.total_vram;
     };
-    GroupRule rule{.linked = sizes.linked, .suffices = suffices, .least_available = sizes.total_vram};
+    GroupRule rule{
+        .linked = sizes.linked, .suffices = suffices, .least_available = sizes.total_vram};
     for (rule.size = first; rule.size <= last; ++rule.size) {
         if (GroupChoice choice = choose_gpus(pool, rule); !choice.members.empty()) {
             return choice;
@@ -262,7 +263,8 @@ Chosen choose_group(std::vector<Candidate>& candidates, const Requirement& need,
     std::vector<Candidate> others;
     others.reserve(viable.size());
     for (const Candidate* each : viable) {
-        const bool is_chosen = chosen.size() < best.members.size() && best.members[chosen.size()] == each;
+        const bool is_chosen =
+            chosen.size() < best.members.size() && best.members[chosen.size()] == each;
         (is_chosen ? chosen : others).push_back(*each);
     }
     candidates = std::move(others);

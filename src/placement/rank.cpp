@@ -140,7 +140,8 @@ Occupancy occupancy_of(const Device& device) {
     const bool can_be_shared = is_gpu(device);
     return {.available = device.memory.available_bytes,
             .leased = can_be_shared && device.memory.leased_bytes > Bytes{},
-            .in_use = can_be_shared && (has_compute_process(device) || is_largely_used(device, device.memory.used_bytes))};
+            .in_use = can_be_shared && (has_compute_process(device) ||
+                                        is_largely_used(device, device.memory.used_bytes))};
 }
 
 Candidate::Candidate(const Device& ranked, Policy policy, const Occupancy& occupancy)

@@ -33,7 +33,9 @@ class StandInDrivers:
         for section in [{"log": self.log, "cuda_version": 13000} | driver, *cards]:
             lines += [f"[{section.get('kind', 'card')}]"] if lines else []
             lines += [f"{key}={value}" for key, value in section.items() if value is not None]
-        (self.folder / "scenario").write_text("\n".join(lines) + "\n")
+        # In one step, since a waiter may be probing.
+        (self.folder / "next").write_text("\n".join(lines) + "\n")
+        (self.folder / "next").replace(self.folder / "scenario")
         for name in (LIBRARIES[part] for part in parts if part != "smi"):
             if not (self.libraries / name).exists():
                 skip(f"the stand-in {name} needs its vendor's headers; ./dev test --all gets them")

@@ -4,7 +4,9 @@
 
 #include "scenario.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <sstream>
 
 using stand_in::Section;
@@ -51,6 +53,23 @@ nvmlReturn_t list_processes(nvmlDevice_t handle, const std::string& key, unsigne
         std::copy(found.begin(), found.end(), entries);
     }
     return fits ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
+}
+
+/// The word at that place in the key's value, or nothing.
+std::string word_of(nvmlDevice_t handle, const std::string& key, unsigned place) {
+    std::istringstream words(card(handle).text(key));
+    const std::vector<std::string> all{std::istream_iterator<std::string>(words), {}};
+    return place < all.size() ? all[place] : "";
+}
+
+nvmlReturn_t get_mask(nvmlDevice_t handle, const std::string& key, unsigned size,
+                      unsigned long* mask) {
+    std::fill_n(mask, size, 0);
+    std::istringstream numbers(card(handle).text(key));
+    for (unsigned bit = 0; numbers >> bit;) {
+        mask[bit / 64] |= 1UL << (bit % 64);
+    }
+    return status_of(handle, key);
 }
 
 }  // namespace
@@ -236,4 +255,49 @@ nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t handle, unsigned* id) {
 nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t /*handle*/, unsigned* id) {
     *id = 0;
     return NVML_SUCCESS;
+}
+
+// `nvlinks` has each link's far end: a PCI address, "switch", or "down".
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t handle, unsigned link,
+                                      nvmlEnableState_t* state) {
+    const std::string end = word_of(handle, "nvlinks", link);
+    if (end.empty()) {
+        return card(handle).has("nvlinks") ? NVML_ERROR_INVALID_ARGUMENT : NVML_ERROR_NOT_SUPPORTED;
+    }
+    stand_in::record("nvlink_state");
+    *state = end == "down" ? NVML_FEATURE_DISABLED : NVML_FEATURE_ENABLED;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t handle, unsigned link,
+                                                 nvmlIntNvLinkDeviceType_t* type) {
+    const bool is_switch = word_of(handle, "nvlinks", link) == "switch";
+    *type = is_switch ? NVML_NVLINK_DEVICE_TYPE_SWITCH : NVML_NVLINK_DEVICE_TYPE_GPU;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t handle, unsigned link,
+                                                 nvmlPciInfo_t* pci) {
+    *pci = {};
+    stand_in::copy_text(word_of(handle, "nvlinks", link), pci->busId, sizeof pci->busId);
+    return NVML_SUCCESS;
+}
+
+// `ancestors` has a level for each card, in their order.
+nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t handle, nvmlDevice_t other,
+                                                 nvmlGpuTopologyLevel_t* level) {
+    const std::vector<Section*> cards = stand_in::all_of("card");
+    const auto place = std::find(cards.begin(), cards.end(), &card(other)) - cards.begin();
+    const std::string word = word_of(handle, "ancestors", static_cast<unsigned>(place));
+    *level = static_cast<nvmlGpuTopologyLevel_t>(word.empty() ? 0 : std::stoi(word));
+    return status_of(handle, "ancestors");
+}
+
+nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t handle, unsigned size, unsigned long* mask) {
+    return get_mask(handle, "cpus", size, mask);
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t handle, unsigned size, unsigned long* mask,
+                                         nvmlAffinityScope_t /*scope*/) {
+    return get_mask(handle, "numa_nodes", size, mask);
 }

@@ -2,6 +2,8 @@
 // has a `[kind]` line for each section, then `key=value` lines; the first section is the driver's.
 #pragma once
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
@@ -87,6 +89,13 @@ inline void record(const std::string& step) {
 
 inline int Section::misbehave(const std::string& step) const {
     record(step);
+    if (has(step + "_ms")) {
+        // With `serial`, callers take turns, as they do in a driver that is starting.
+        const int turn = has("serial") ? ::open(text("log").c_str(), O_RDONLY | O_CLOEXEC) : -1;
+        ::flock(turn, LOCK_EX);
+        ::usleep(static_cast<useconds_t>(number(step + "_ms") * 1000));
+        ::close(turn);
+    }
     const std::string fault = text(step);
     if (fault == "fork_and_hang" && ::fork() == 0) {
         record("forked");

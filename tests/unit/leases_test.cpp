@@ -1,6 +1,5 @@
 // The arithmetic of leases, the order of the queue, and the record's format.
-#include "leases/parts.hpp"
-#include "leases/queue.hpp"
+#include "leases/newcomer.hpp"
 #include "leases/store.hpp"
 #include "made_up.hpp"
 
@@ -54,7 +53,7 @@ void assert_meets(const Parts& parts, const Demand& demand) {
 TEST(Leases, NoSequenceOfGrantsOvercommits) {
     EXPECT_TRUE(rc::check([] {
         const Inventory machine = any_machine();
-        Room room(machine);
+        Capacity room(machine);
         std::map<std::string, Bytes> promised;
         std::map<std::string, int> holders;
         for (int turn = 0; turn < 8; ++turn) {
@@ -80,83 +79,17 @@ TEST(Leases, NoSequenceOfGrantsOvercommits) {
     }));
 }
 
-TEST(Leases, NoMemoryInUseOutsideKeepsAModelFromItsTurn) {
-    EXPECT_TRUE(rc::check([] {
-        const Inventory idle = any_machine();
-        Inventory used = idle;
-        for (Device& device : used.devices) {
-            device.memory.total_bytes = device.memory.free_bytes;
-            device.memory.free_bytes = device.memory.free_bytes.value_or(Bytes{}) - any_size(8);
-        }
-        const Room room(used);
-        Record waiter{.demand = any_demand()};
-        const bool fits_now = room.place(waiter.demand).has_value();
-        RC_ASSERT(Turns(room, room).serve(waiter) == fits_now);
-        waiter.fallback = Room(idle).place(waiter.demand).value_or(Parts{});
-        RC_ASSERT(Turns(room, room).serve(waiter) == (fits_now || Room(idle).place(waiter.demand)));
-    }));
-}
-
-TEST(Leases, AModelMakesDoOnlyWithAllThatTheEndOfLeasesWouldGiveIt) {
-    EXPECT_TRUE(rc::check([] {
-        Inventory machine = test::holding({test::gpu("a", 24_GiB)});
-        machine.devices[0].memory.total_bytes = 24_GiB;
-        machine.devices[0].memory.free_bytes = 1_GiB + any_size(8);
-        const Bytes promised = any_size(1);
-        const Records leases{{.stage = Stage::held, .parts = {{"a", false, promised}}}};
-        const Room drained = Room::drained_of(leases, machine);
-        const Record model{.demand = {.groups = {{"a"}}, .total_vram = 12_GiB},
-                           .fallback = {{"a", false, 12_GiB}}};
-        Turns turns(Room::left_by(leases, machine), drained);
-        RC_ASSERT(turns.serve(model) == (promised == Bytes{}));
-        RC_ASSERT(turns.blocked().empty() == (promised == Bytes{}));
-    }));
-}
-
-TEST(Leases, RoomIsKeptWhereAModelWouldMakeDoAndNowhereElse) {
-    Inventory machine = test::holding({test::gpu("a", 1_GiB), test::cpu(8_GiB)});
-    for (Device& device : machine.devices) {
-        device.memory.free_bytes = device.memory.available_bytes;
-    }
-    Room room(machine);
-    room.take({{"cpu", false, 6_GiB}});
-    Turns turns(room, Room(machine));
-    const Record model{.demand = {.groups = {{"a"}}, .total_vram = 4_GiB},
-                       .fallback = {{"cpu", false, 4_GiB}},
-                       .times_overtaken = max_overtakes};
-    EXPECT_FALSE(turns.serve(model));
-    EXPECT_EQ(turns.with_overtaking().available("cpu"), Bytes{});
-    EXPECT_EQ(turns.without_overtaking().available("a"), 1_GiB);
-}
-
-TEST(Leases, AFallbackThatKeepsChangingSettlesOnItsLargestSizes) {
-    const Parts larger{{"a", false, 2_GiB}, {"cpu", false, 1_GiB}};
-    const Parts smaller{{"a", false, 1_GiB}, {"cpu", false, 2_GiB}};
-    Record record;
-    Bytes spent;
-    for (int look = 0; look < 5000; ++look) {
-        Parts told = fallback_to_tell(look % 2 == 0 ? larger : smaller, record.fallback, spent);
-        if (told != record.fallback) {
-            record.fallback = std::move(told);
-            spent = spent + Bytes{update_line(record).size()};
-        }
-    }
-    EXPECT_EQ(record.fallback, (Parts{{"a", false, 2_GiB}, {"cpu", false, 2_GiB}}));
-    EXPECT_LT(spent, 64_KiB);
-    EXPECT_TRUE(fallback_to_tell({}, larger, spent).empty());
-    EXPECT_TRUE(fallback_to_tell(larger, {}, 200_KiB).empty());
-}
-
 TEST(Leases, TheEndOfAWholeLeaseFreesNoMoreThanTheCard) {
     Inventory machine = test::holding({test::gpu("a", 4_GiB)});
     machine.devices[0].memory.total_bytes = 4_GiB;
     machine.devices[0].memory.free_bytes = 1_GiB;
     const Records leases{{.stage = Stage::held, .parts = {{.id = "a", .exclusive = true}}}};
-    EXPECT_EQ(Room::drained_of(leases, machine).available("a"), 4_GiB);
+    EXPECT_EQ(Capacity::drained_of(leases, machine).available("a"), 4_GiB);
 }
 
 TEST(Leases, UnknownMemoryMeetsNoSize) {
-    const Room room(test::holding({test::gpu("a", 24_GiB)}));
+    const Inventory machine = test::holding({test::gpu("a", 24_GiB)});
+    const Capacity room(machine);
     EXPECT_FALSE(room.place({.groups = {{"a"}}, .vram = 1_MiB}));
     EXPECT_TRUE(room.place({.groups = {{"a"}}, .exclusive = true}));
 }
@@ -168,7 +101,7 @@ TEST(Leases, AUserWaitsForOneJobOfEachOtherUserAtMost) {
             Record record{.demand = {.groups = {{"a"}}}, .arrived = records.size()};
             record.id = std::to_string(records.size());
             record.account = account;
-            record.round = round_for(record, records);
+            record.round = round_among(record, records);
             records.push_back(record);
         };
         const auto earlier = *rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 3));
@@ -176,7 +109,7 @@ TEST(Leases, AUserWaitsForOneJobOfEachOtherUserAtMost) {
             arrive(std::to_string(user));
         }
         arrive("newcomer");
-        const Line line = in_order(records);
+        const RecordList line = in_order(records);
         std::map<std::string, std::uint64_t> latest;
         for (const Record* waiter : line) {
             RC_ASSERT(latest[waiter->account] <= waiter->arrived);
@@ -196,7 +129,6 @@ TEST(LeaseRecords, ComeBackAsWrittenHoweverFarTheLastLineGot) {
         const std::string first = first_line(record);
         record.stage = Stage::held;
         record.round = 3;
-        record.fallback = {{.id = "b", .promised_bytes = any_size(9)}};
         record.parts = {{.id = "a", .exclusive = true, .promised_bytes = any_size(9)}};
         const std::string update = update_line(record);
         RC_ASSERT(parse_record(first + update) == record);

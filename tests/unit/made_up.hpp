@@ -32,6 +32,13 @@ inline Device with_speed(Device device, std::uint64_t gigabytes, std::uint64_t t
     return device;
 }
 
+inline void join(Device& one, Device& other, LinkKind kind, std::optional<int> count = {}) {
+    for (const auto& [from, to] : {std::pair(&one, &other), std::pair(&other, &one)}) {
+        from->links = from->links.value_or(std::vector<Link>{});
+        from->links->push_back({to->id, kind, count});
+    }
+}
+
 inline Device assumed(const std::string& name) {
     return discover({.assume = {name}}).devices.at(0);
 }

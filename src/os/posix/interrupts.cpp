@@ -53,7 +53,8 @@ StopOnInterrupt::StopOnInterrupt(std::stop_source source) : state_(std::make_uni
     ::fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     ::fcntl(ends[1], F_SETFD, FD_CLOEXEC);
     state_->writer = Descriptor(ends[1]);
-    auto relay = [source = std::move(source), reader = std::make_shared<Descriptor>(ends[0])]() mutable {
+    auto relay = [source = std::move(source),
+                  reader = std::make_shared<Descriptor>(ends[0])]() mutable {
         char letter = 0;
         if (uninterrupted([&] { return ::read(reader->number(), &letter, 1); }) == 1) {
             source.request_stop();

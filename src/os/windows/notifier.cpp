@@ -83,9 +83,9 @@ NotifierWatch::NotifierWatch(const std::string& /*path*/) {}
 NotifierWatch::~NotifierWatch() = default;
 
 FolderWatch::FolderWatch(const std::string& folder)
-    : events_(reinterpret_cast<std::intptr_t>(
-          ::FindFirstChangeNotificationW(to_native_path(folder).c_str(), FALSE,
-                                         FILE_NOTIFY_CHANGE_FILE_NAME | FILE_NOTIFY_CHANGE_SIZE))) {}
+    : events_(reinterpret_cast<std::intptr_t>(::FindFirstChangeNotificationW(
+          to_native_path(folder).c_str(), FALSE,
+          FILE_NOTIFY_CHANGE_FILE_NAME | FILE_NOTIFY_CHANGE_SIZE))) {}
 
 FolderWatch::~FolderWatch() {
     if (events_ != -1) {

@@ -175,8 +175,7 @@ std::vector<Candidate> choose_for_model(std::vector<Candidate>& candidates,
         if (is_ollama_server(device) && holders.contains(device.node)) {
             servers.push_back(candidate);
         } else if (!placed.contains(&device)) {
-            answer.rejected.push_back(
-                reject(device, {reason_against(device, found)}));
+            answer.rejected.push_back(reject(device, {reason_against(device, found)}));
         }
     }
     std::sort(servers.begin(), servers.end());

@@ -89,12 +89,13 @@ std::optional<std::vector<Link>> read_xgmi_links(const os::Machine& machine, con
         for (const int number : machine.list_numbered(node.folder + list, "")) {
             const auto path = text::format("{}{}/{}/properties", node.folder, list, number);
             const KfdNode link{.properties = machine.read(path).value_or("")};
-            const auto peer =
-                std::ranges::find(nodes, positive(link.get("node_to")).value_or(0), &KfdNode::number);
+            const auto peer = std::ranges::find(nodes, positive(link.get("node_to")).value_or(0),
+                                                &KfdNode::number);
             if (link.get("type") == type_xgmi && peer != nodes.end()) {
                 Device other;
                 read_identity(*peer, other);
-                links.push_back({other.parent ? other.id : other.pci.value_or(""), LinkKind::xgmi, 1});
+                links.push_back(
+                    {other.parent ? other.id : other.pci.value_or(""), LinkKind::xgmi, 1});
             }
         }
     }

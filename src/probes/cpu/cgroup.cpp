@@ -190,8 +190,7 @@ void read_memory(const os::Machine& machine, const Groups::Chain& chain, CgroupL
             reclaimable = reclaimable + as_limit(statistic(key)).value_or(Bytes{});
         }
         use_is_known = use_is_known && used;
-        tighten(limits.headroom,
-                std::optional(*limit - (used.value_or(Bytes{}) - reclaimable)));
+        tighten(limits.headroom, std::optional(*limit - (used.value_or(Bytes{}) - reclaimable)));
     }
     if (!use_is_known) {
         limits.headroom.reset();

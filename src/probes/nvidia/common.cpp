@@ -85,7 +85,8 @@ void name_processes(const os::Machine& machine, const Device& card, Device& devi
         for (const std::string_view part : text::split(written, '.')) {
             version.push_back(text::integer<int>(part).value_or(0));
         }
-        if (is_proprietary || version < std::vector{535, 113, 1} || os::own_pid_namespace().empty()) {
+        if (is_proprietary || version < std::vector{535, 113, 1} ||
+            os::own_pid_namespace().empty()) {
             return;
         }
         knows_memory = version >= std::vector{565, 57, 1};

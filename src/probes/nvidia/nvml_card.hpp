@@ -11,7 +11,8 @@ std::string address_of(const drivers::nvml::PciInfo& pci);
 
 class NvmlCard {
 public:
-    NvmlCard(const drivers::nvml::Api& api, drivers::nvml::Handle handle) : api_(api), handle_(handle) {}
+    NvmlCard(const drivers::nvml::Api& api, drivers::nvml::Handle handle)
+        : api_(api), handle_(handle) {}
 
     void read_card(Device& card);
 

@@ -95,8 +95,10 @@ std::vector<int> read_mask(const Fill& fill) {
 
 void read_affinity(const nvml::Api& api, nvml::Handle card, Device& device) {
     if (api.cpu_affinity != nullptr) {
-        device.local_cpus = non_empty(cpu::format_cpu_list(read_mask(
-            [&](unsigned size, unsigned long* mask) { return api.cpu_affinity(card, size, mask); })));
+        device.local_cpus =
+            non_empty(cpu::format_cpu_list(read_mask([&](unsigned size, unsigned long* mask) {
+                return api.cpu_affinity(card, size, mask);
+            })));
     }
     if (api.memory_affinity != nullptr) {
         const std::vector<int> nodes = read_mask([&](unsigned size, unsigned long* mask) {
