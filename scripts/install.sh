@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2154
 # What ./dev installs: Debian's packages on the system, and everything else in a cache folder.
 
 tools=${BERTH_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/berth-dev}
@@ -12,7 +12,7 @@ test_packages=(ccache libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-d
 driver_packages=(pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers clinfo mesa-vulkan-drivers
     libvulkan-dev vulkan-tools libze-dev libamdhip64-dev)
 lint_packages=(clang-format-19 shellcheck git)
-bench_packages=(hyperfine likwid clpeak wrk curl)
+bench_packages=(hyperfine likwid clpeak wrk curl task-spooler)
 
 install_packages() {
     if ! command -v apt-get >/dev/null || ! grep -qs '^ID=debian' /etc/os-release; then
@@ -127,6 +127,23 @@ install_servers() {
     install_llama_cpp
     install_tool onnx-library from_conda_forge 'onnxruntime-cpp=1.24.2=*cpu'
     install_tool onnx-package from_pypi 'onnxruntime==1.*'
+}
+
+# The program of the last release, to run beside this one. A clone without that commit does without.
+build_release() {
+    local folder=$1 commit=$2
+    mkdir -p "$folder/source" &&
+        git -C "$root" archive "$commit" | tar -x -C "$folder/source" &&
+        cmake -S "$folder/source" --preset release -B "$folder/build" -DCMAKE_CXX_FLAGS_RELEASE=-O0 &&
+        cmake --build "$folder/build" --target berth_command &&
+        mv "$folder/build/bin" "$folder/bin" &&
+        rm -rf "$folder/source" "$folder/build"
+}
+
+install_release() {
+    if git -C "$root" cat-file -e "$1" 2>/dev/null; then
+        install_tool berth-0.1.0 build_release "$1"
+    fi
 }
 
 # clang makes berth's PTX, and NVIDIA's assembler checks it.

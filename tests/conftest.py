@@ -53,10 +53,14 @@ def drivers(build, berth, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def tool():
-    """Finds what `./dev test --all` installed."""
+def tools():
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-    tools = Path(os.environ.get("BERTH_TOOLS_DIR", cache / "berth-dev"))
+    return Path(os.environ.get("BERTH_TOOLS_DIR", cache / "berth-dev"))
+
+
+@pytest.fixture(scope="session")
+def tool(tools):
+    """Finds what `./dev test --all` installed."""
 
     def find(name):
         if not (tools / name).is_dir():

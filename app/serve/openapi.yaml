@@ -117,6 +117,7 @@ components:
         features: *names
         count: {type: integer, minimum: 1}
         total_vram: *size
+        linked: {type: boolean}
         ram: *size
         min_compute_capability: {type: string, examples: ["8.0"]}
         location: {enum: [any, local, network]}

@@ -18,6 +18,7 @@ SCHEMA_OF_COMMAND = {
     "check": "resolution",
     "run": "dispatch",
     "leases": "leases",
+    "topology": "topology",
     "fit": "fit",
     "tune": "tuning",
     "bench": "bench",

@@ -7,7 +7,7 @@ import pytest
 from cli.harness import MIB
 from cli.nvidia import rtx_4090
 
-pytestmark = pytest.mark.conformance
+pytestmark = pytest.mark.threads
 
 # A stand-in's second card is tested, since the first would hide a call that forgot its device.
 SECOND_CARD = "0000:02:00.0"

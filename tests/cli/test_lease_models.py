@@ -193,7 +193,7 @@ def test_a_model_that_wants_its_gpu_whole_waits_for_any_process(berth, drivers, 
 def test_a_model_goes_to_the_cpu_only_where_it_may(berth, drivers, model):
     drivers.install(small_card(2 * GIB - MIB))
     said = berth.run("run", "--wait=0", model, "--", "/bin/true").stderr
-    assert "the job gets the CPU; NVIDIA GeForce RTX 4090: has 1 MiB available" in said
+    assert "the job gets the CPU; cuda:0: has 1 MiB available" in said
     assert "processes outside berth" in refused(berth, model, "--accelerator=cuda")
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.harness import GIB, Berth, diagnostic, wait_until
+from cli.harness import GIB, Berth, diagnostic, skip, wait_until
 from cli.nvidia import rtx_4090
 
 ALICE, BOB = 61001, 61002
@@ -35,7 +35,7 @@ def two_users(berth, drivers):
     try:
         subprocess.run(["/bin/true"], user=ALICE, check=True)
     except OSError:
-        pytest.skip("only root can run processes as two other users")
+        skip("only root can run processes as two other users")
     drivers.install(rtx_4090(1, **CARD), rtx_4090(2, **CARD), parts=["nvml"], log="/dev/null")
     with tempfile.TemporaryDirectory() as name:
         public = Path(name)

@@ -335,6 +335,7 @@ def test_saved_inventories_keep_their_leases(berth, jobs, one_card):
     assert len(shown.splitlines()) == 2
 
 
+@pytest.mark.threads
 def test_the_library(berth, build):
     answer = berth.run(program=build / "bin/berth_test_leases")
     assert answer.stdout == "all held\n"

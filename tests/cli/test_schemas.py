@@ -40,6 +40,7 @@ def of_made_up_machines(berth, folder):
         yield "device", berth.json("show", "--root", machine)
     yield "doctor", berth.json("doctor", *FAULTY, status=1)
     yield "leases", berth.json("leases", *FAULTY)
+    yield "topology", berth.json("topology", *FAULTY)
     yield "resolution", berth.json("resolve", *FAULTY, "--vram=1GiB", status=1)
     yield "inventory", berth.json("capture", folder / "capture")
     yield "completions", berth.json("completions", "bash")
@@ -70,13 +71,15 @@ def of_runtimes(berth, folder):
 
 def of_cards_and_their_jobs(berth, drivers, jobs):
     in_use = rtx_4090(2, processes=f"1 {MIB}", clock_reasons=0x20, slowdown=90, shutdown=95)
-    narrow = rtx_4090(1, link_width=4, max_link_width=16)
+    narrow = rtx_4090(1, link_width=4, max_link_width=16, cpus="0 1", numa_nodes=0)
+    narrow["nvlinks"] = in_use["pci"]
     exclusive = rtx_4090(4, compute_mode=3)
     drivers.install(narrow, in_use, exclusive, *a100_in_slices(3))
     divides_its_lease = [berth.program, "run", "--vram=1GiB", "--", *HOLD]
     jobs.hold("--vram=20GiB", "--only", uuid(1), "--label=fine-tune", command=divides_its_lease)
     jobs.queue("--vram=20GiB", "--only", uuid(1))
     yield "leases", berth.json("leases")
+    yield "topology", berth.json("topology")
     yield "inventory", berth.json("list", CUDA_VISIBLE_DEVICES=uuid(1))
     yield "doctor", berth.json("doctor", status=1)
     yield "resolution", berth.json("resolve", "--vram=10GiB")

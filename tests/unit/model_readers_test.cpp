@@ -50,7 +50,7 @@ TEST(ModelParsers, ReadEveryKindOfGgufValueInEitherByteOrder) {
         EXPECT_EQ(metadata.text("general.architecture"), "llama");
         EXPECT_EQ(metadata.count("general.alignment"), 8U);
         EXPECT_EQ(metadata.number("f"), 1.5);
-        EXPECT_EQ(metadata.truth("t"), true);
+        EXPECT_EQ(metadata.flag("t"), true);
         EXPECT_EQ(metadata.number("i"), -2);
         EXPECT_EQ(metadata.count("i"), std::nullopt);
         EXPECT_EQ(metadata.numbers("a"), (std::vector<double>{1, 2}));
@@ -87,7 +87,7 @@ TEST(ModelParsers, FlattenAConfig) {
     lift_text_config(metadata);
     EXPECT_EQ(metadata.count("text_config.n"), 4U);
     EXPECT_EQ(metadata.count("n"), 4U);
-    EXPECT_EQ(metadata.truth("b"), true);
+    EXPECT_EQ(metadata.flag("b"), true);
     EXPECT_EQ(metadata.texts("t"), std::vector<std::string>{"a\"NaN"});
     EXPECT_EQ(metadata.length("limit"), 2U);
 }

@@ -7,8 +7,9 @@
         lease.apply()
 
 A need is written as keywords: accelerator, vram, capabilities, runtimes, features, count,
-total_vram, ram, min_compute_capability, location, policy, only, exclude, visible_as, and model with
-engine, context, parallel, kv_type and flash_attention. They take what the command's flags take.
+total_vram, linked, ram, min_compute_capability, location, policy, only, exclude, visible_as, and
+model with engine, context, parallel, kv_type and flash_attention. They take what the command's
+flags take.
 
 A call that discovers also takes root, from_, assume, nodes, configured_nodes, wake, timeout and
 program. Every call is thread-safe, releases the GIL, and in the main thread answers Ctrl-C.
@@ -37,7 +38,7 @@ from ._answers import (
     Variant,
 )
 from ._call import call as _call
-from ._device import ComputeCapability, Cpu, Device, DeviceKey, Measured, Memory, Metrics, Process
+from ._device import ComputeCapability, Cpu, Device, DeviceKey, Link, Measured, Memory, Metrics, Process
 from ._errors import Error, InvalidInput, Unsatisfied
 from ._lease import Lease
 
@@ -64,6 +65,7 @@ __all__ = [
     "Lease",
     "LeaseRecord",
     "LeasedDevice",
+    "Link",
     "Measured",
     "Memory",
     "Metrics",

@@ -95,6 +95,7 @@ class Rejection(Record):
     id: str
     name: str | None
     reasons: list[str]
+    short_name: str | None
 
 
 class Resolution(Record):

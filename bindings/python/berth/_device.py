@@ -128,6 +128,15 @@ class Process(Record):
     name: str | None
     used_bytes: int | None
     compute: bool
+    user: str | None
+
+
+class Link(Record):
+    """The way from one GPU to another of its node."""
+
+    to: str
+    kind: str
+    count: int | None
 
 
 class Device(Record):
@@ -157,6 +166,8 @@ class Device(Record):
     driver_version: str | None
     cuda_version: str | None
     numa_node: int | None
+    local_cpus: str | None
+    links: list[Link] | None
     link_width: int | None
     max_link_width: int | None
 

@@ -40,6 +40,7 @@ class Need(ModelOptions, total=False):
     features: Names | None
     count: int | None
     total_vram: Size | None
+    linked: bool | None
     ram: Size | None
     min_compute_capability: str | float | tuple[int, int] | ComputeCapability | None
     location: str | None
