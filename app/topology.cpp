@@ -128,7 +128,7 @@ Exit run_topology(const Invocation& invocation) {
 }  // namespace
 
 Command topology_command() {
-    return {"topology", "Show how the GPUs are joined to each other and to the CPUs",
+    return {"topology", "Show how the GPUs are joined, and their CPUs",
             "  berth topology\n"
             "  berth topology --node ssh://gpu-box",
             source_flags(), run_topology};

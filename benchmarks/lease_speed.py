@@ -1,7 +1,9 @@
-"""What a lease costs, beside a warm `berth list`."""
+"""What a lease costs, beside a warm `berth list` and beside task-spooler."""
 
 import itertools
 import os
+import resource
+import shutil
 import statistics
 import subprocess
 import time
@@ -62,6 +64,86 @@ def processor_seconds(jobs: list[subprocess.Popen[bytes]]) -> float:
     return total
 
 
+def with_stand_in_gpus(programs: Path, scratch: Path) -> dict[str, str]:
+    """The environment in which berth finds the tests' stand-in driver, with 8 made-up GPUs."""
+    folder = scratch / "stand-in"
+    folder.mkdir(exist_ok=True)
+    shutil.copy(programs.parent / "stand_ins/libnvidia-ml.so.1", folder)
+    cards = (
+        f"[card]\nname=Stand-in\nuuid=GPU-{bus:08x}-0000-4000-8000-000000000000\n"
+        f"pci=00000000:{bus:02x}:00.0\ntotal={80 << 30}\n"
+        for bus in range(1, 9)
+    )
+    (folder / "scenario").write_text("log=/dev/null\n" + "".join(cards))
+    return os.environ | {
+        "LD_LIBRARY_PATH": str(folder),
+        "STAND_IN_SCENARIO": str(folder / "scenario"),
+    }
+
+
+def cost_of_a_queue(berth: Path, variables: dict[str, str], count: int) -> tuple[float, float]:
+    """The waiters' private MiB while all of them wait, and their CPU seconds from start to end."""
+    pipe = subprocess.PIPE
+    blocks = [berth, "run", "--count=8", "--", "sh", "-c", "echo; cat"]
+    holder = subprocess.Popen(blocks, stdin=pipe, stdout=pipe, env=variables)
+    assert holder.stdout is not None
+    holder.stdout.readline()
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    reader, writer = os.pipe()
+    command = [berth, "run", "--", "true"]
+    jobs = [subprocess.Popen(command, stderr=writer, env=variables) for _ in range(count)]
+    with open(reader) as messages:
+        for _ in jobs:
+            messages.readline()
+        kibibytes = 0
+        for job in jobs:
+            status = Path(f"/proc/{job.pid}/status").read_text()
+            kibibytes += int(status.partition("RssAnon:")[2].split()[0])
+        holder.communicate()
+        assert not any(job.wait() for job in jobs)
+    os.close(writer)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return kibibytes / 1024, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def bench_growth(programs: Path, scratch: Path) -> None:
+    print("Waiters for 8 stand-in GPUs")
+    variables = with_stand_in_gpus(programs, scratch)
+    few, many = (
+        [statistics.median(figures) for figures in zip(*runs, strict=True)]
+        for runs in (
+            [cost_of_a_queue(programs / "berth", variables, count) for _ in range(3)]
+            for count in (100, 1000)
+        )
+    )
+    for what, unit, small, large in zip(["memory", "CPU"], ["MiB", "s"], few, many, strict=True):
+        figure = f"{small:.2f} and {large:.2f} {unit}, ratio {large / small:.1f}"
+        report(f"{what} of 100 and of 1,000", figure, "12 times at most", large <= 12 * small)
+
+
+def seconds_of(script: str, variables: dict[str, str]) -> float:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        subprocess.run(["bash", "-c", script], env=variables, check=True, capture_output=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def bench_throughput(programs: Path, scratch: Path) -> None:
+    print("500 jobs that start together, in 8 slots")
+    variables = with_stand_in_gpus(programs, scratch)
+    variables |= {"TS_SOCKET": str(scratch / "spooler"), "TMPDIR": str(scratch)}
+    subprocess.run(["tsp", "-S", "8"], env=variables, check=True)
+    try:
+        spooler = seconds_of("for _ in {1..500}; do tsp -f -n true & done; wait", variables)
+    finally:
+        subprocess.run(["tsp", "-K"], env=variables, check=True)
+    ours = seconds_of(f"for _ in {{1..500}}; do {programs}/berth run -- true & done; wait", variables)
+    report("task-spooler", f"{spooler:.2f} s")
+    report("berth run", f"{ours:.2f} s, ratio {ours / spooler:.1f}", "5 times at most", ours <= 5 * spooler)
+
+
 def bench_leases(programs: Path, scratch: Path) -> None:
     print("Leases of host memory")
     berth = programs / "berth"
@@ -85,3 +167,5 @@ def bench_leases(programs: Path, scratch: Path) -> None:
     share = (processor_seconds(jobs) - before) / 30
     report("200 idle waiters", f"{share:.2%} of a core", "under 2%", share < 0.02)
     report_handover(jobs)
+    bench_growth(programs, scratch)
+    bench_throughput(programs, scratch)

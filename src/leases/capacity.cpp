@@ -323,7 +323,8 @@ std::vector<placement::Candidate> Capacity::candidates(
 
 std::optional<Parts> Capacity::place(const Demand& demand) const {
     placement::GroupSizes sizes{demand.count, demand.vram, demand.total_vram, demand.linked};
-    if (const std::optional<Bytes> host = available(host_)) {
+    const auto is_on_host = [](const auto& each) { return each.second.on_host; };
+    if (const auto host = available(host_); host && std::ranges::any_of(pools_, is_on_host)) {
         sizes.host_available = *host - demand.ram;
     }
     std::vector<std::vector<placement::Candidate>> groups;

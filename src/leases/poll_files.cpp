@@ -8,6 +8,7 @@
 #include "support/text.hpp"
 
 #include <thread>
+#include <utility>
 
 namespace berth::leases {
 namespace {
@@ -117,6 +118,12 @@ bool PollFiles::write(const Summary& summary) {
         summary_written_ = write_checked(lock_path_ + "-queue", json) ? std::move(json) : "";
     }
     return !summary_written_.empty();
+}
+
+bool PollFiles::forget_if_removed() {
+    const bool is_missing = os::kind_of(lock_path_ + "-probe") == os::FileKind::missing ||
+                            os::kind_of(lock_path_ + "-queue") == os::FileKind::missing;
+    return is_missing && !std::exchange(summary_written_, "").empty();
 }
 
 void PollFiles::remove_probe_and_summary() const {

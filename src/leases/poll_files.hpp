@@ -49,6 +49,9 @@ public:
     [[nodiscard]] bool write(const MachineProbe& probe) const;
     [[nodiscard]] bool write(const Summary& summary);
 
+    /// Returns whether what it wrote is missing. It is then written again, even if it is the same.
+    bool forget_if_removed();
+
     void remove_probe_and_summary() const;
 
 private:

@@ -123,7 +123,10 @@ bool Poller::recheck_the_front() {
             ids.insert(record->id);
         }
     }
-    bool changed = summary_.total == 0;
+    // A waiter that left just before this poller came may have removed the files.
+    const bool lost_files = files_.forget_if_removed();
+    is_probe_written_ = !probe_ || (is_probe_written_ && !lost_files);
+    bool changed = summary_.total == 0 || lost_files;
     for (const std::string& id : ids) {
         changed = cache_.recheck(id) || changed;
     }
@@ -261,9 +264,10 @@ std::vector<Poller::Call> Poller::summarise() {
 void Poller::wake(const std::vector<Call>& calls) {
     // A job that is alone writes nothing.
     bool is_written = true;
-    if (summary_.total > 2 || std::ranges::any_of(cache_.records(), [&](const Record* each) {
-            return each->id != own_id_ && !each->holds();
-        })) {
+    const auto is_another_member = [&](const Record* each) {
+        return each->stage != Stage::held && each->id != own_id_ && is_member(*each);
+    };
+    if (std::ranges::any_of(cache_.records(), is_another_member)) {
         is_probe_written_ = is_probe_written_ || files_.write(*probe_);
         is_written = files_.write(summary_) && is_probe_written_;
     }

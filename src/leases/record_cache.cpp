@@ -10,6 +10,9 @@ namespace {
 /// written just before it is published.
 constexpr auto time_to_settle = std::chrono::milliseconds(500);
 
+/// Each takes one of the process's file descriptors.
+constexpr std::size_t max_holders_watched = 64;
+
 }  // namespace
 
 RecordCache::RecordCache(const Store& store, const Records& known) : store_(store) {
@@ -128,7 +131,25 @@ void RecordCache::set_round(const std::string& id, std::uint64_t round) {
     unwritten_rounds_.insert(id);
 }
 
+/// A holder whose record somebody has removed keeps its lease, until it has put the record back.
+bool RecordCache::outlives_its_file(const std::string& id, const std::optional<Record>& fresh) {
+    const auto watch = holders_.find(id);
+    if (watch != holders_.end()) {
+        if (!fresh && watch->second.is_removed_but_locked()) {
+            return true;
+        }
+        holders_.erase(watch);
+    }
+    if (fresh && fresh->holds() && holders_.size() < max_holders_watched) {
+        holders_.try_emplace(id, store_.record_path(id));
+    }
+    return false;
+}
+
 bool RecordCache::update(const std::string& id, std::optional<Record> fresh) {
+    if (outlives_its_file(id, fresh)) {
+        return false;
+    }
     const auto known = by_id_.find(id);
     if (known == by_id_.end()) {
         if (fresh) {
@@ -159,7 +180,9 @@ bool RecordCache::update(const std::string& id, std::optional<Record> fresh) {
         return true;
     }
     has_departure_ = has_departure_ || !arrivals_.contains(record.arrived);
-    store_.sweep(record);
+    if (os::kind_of(store_.record_path(id)) == os::FileKind::file) {
+        store_.sweep(record);
+    }
     unwritten_rounds_.erase(id);
     passed_over_.erase(id);
     by_id_.erase(known);

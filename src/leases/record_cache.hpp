@@ -50,6 +50,7 @@ public:
 private:
     bool read_all();
     bool read_changed(const std::vector<os::FileChange>& changes);
+    bool outlives_its_file(const std::string& id, const std::optional<Record>& fresh);
     bool update(const std::string& id, std::optional<Record> fresh);
     [[nodiscard]] std::optional<Record> read(const std::string& id) const;
 
@@ -57,6 +58,7 @@ private:
     std::optional<os::FolderWatch> watch_;
     std::map<std::string, Record> by_id_;
     std::set<const Record*, ByTurn> ordered_;
+    std::map<std::string, os::LockWatch> holders_;
     std::multiset<std::uint64_t> arrivals_;
     std::set<std::string> unwritten_rounds_;
     std::map<std::string, os::Deadline> unsettled_;

@@ -55,7 +55,7 @@ public:
     ~LeaseRequest() {
         if (file_) {
             file_.reset();
-            store_.sweep(own_);
+            store_.forget_overtakes(own_);
         }
     }
 
@@ -102,9 +102,10 @@ private:
                 look_again_at_ = os::Deadline::max();
                 advance(Stage::waiting, {});
                 look_at_snapshot();
-            } else if (news == WaitQueue::News::snapshot) {
+            } else if (news == WaitQueue::News::snapshot || has_missed_news_ || !has_said_why_) {
                 look_at_snapshot();
-            } else {
+            }
+            if (!holding_ && news == WaitQueue::News::none) {
                 file_->touch();
             }
         }
@@ -140,7 +141,7 @@ private:
         file_.swap(file);
         if (file) {
             file.reset();
-            store_.sweep(earlier);
+            store_.forget_overtakes(earlier);
         }
         if (queue_) {
             queue_->listen();
@@ -164,6 +165,7 @@ private:
 
     void look_at_snapshot() {
         auto snapshot = queue_->snapshot();
+        has_missed_news_ = !snapshot;
         if (snapshot && snapshot->probe.started >= own_.arrived) {
             consider(std::move(*snapshot));
         }
@@ -341,6 +343,7 @@ private:
             return false;
         }
         advance(Stage::held, decision.parts);
+        store_.forget_overtakes(own_);
         if (!inventory.complete && is_cpu(decision.resolution.devices.front())) {
             // A driver that was slow to answer may have GPUs, which the job must not see.
             decision.resolution.environment.emplace("CUDA_VISIBLE_DEVICES", "");
@@ -380,6 +383,7 @@ private:
     Resolution refusal_{.reason = "no answer came from the drivers or the queue",
                         .complete = false};
     bool has_said_why_ = false;
+    bool has_missed_news_ = false;
     os::Deadline look_again_at_ = os::Deadline::max();
     std::optional<os::Deadline> settled_at_;
     int second_choices_ = 0;

@@ -190,8 +190,16 @@ void Store::sweep(const Record& gone) const {
     if (is_id(gone.bell)) {
         os::remove_file(bell_path(gone));
     }
-    for (int number = 1; number <= std::min(gone.times_overtaken, max_overtakes); ++number) {
-        os::remove_file(pass_path(gone.id, number));
+    forget_overtakes(gone);
+}
+
+void Store::forget_overtakes(const Record& waiter) const {
+    for (int number = 1; number <= max_overtakes; ++number) {
+        const std::string path = pass_path(waiter.id, number);
+        if (os::kind_of(path) == os::FileKind::missing) {
+            return;
+        }
+        os::remove_file(path);
     }
 }
 

@@ -51,6 +51,9 @@ public:
     /// Counts one more overtaking of the waiter, unless there have been enough.
     [[nodiscard]] bool overtake(const Record& waiter) const;
 
+    /// Forgets those counts, as far as this user may.
+    void forget_overtakes(const Record& waiter) const;
+
     /// Removes what the dead have left behind, as far as this user may.
     void sweep(const Records& live) const;
 

@@ -5,6 +5,7 @@
 #include "support/text.hpp"
 
 #include <random>
+#include <thread>
 
 namespace berth::leases {
 namespace {
@@ -19,6 +20,7 @@ constexpr Duration long_tick = longest_silence / 3;
 constexpr Duration longest_poller_silence = 10s;
 constexpr Duration time_to_check_claim = 2s;
 constexpr Duration pause_alone = 1s;
+constexpr Duration time_to_empty_store = 200ms;
 
 /// The heir that a leaving poller names goes first, and the others do not all come at once.
 os::Deadline time_to_take_over() {
@@ -83,7 +85,11 @@ bool WaitQueue::find_poller() {
     if (poller_ && poller_->is_in_office()) {
         return true;
     }
-    poller_.reset();
+    if (poller_) {
+        // Whoever empties the store should not find files vanish under its hands.
+        std::this_thread::sleep_for(time_to_empty_store);
+        poller_.reset();
+    }
     const PollerState state = inspect_poller();
     if (state != PollerState::gone) {
         take_over_at_.reset();

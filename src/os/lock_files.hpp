@@ -64,6 +64,20 @@ private:
     int creator_ = process_id();
 };
 
+/// Keeps another's lock file open, in order to test its lock even after it was removed.
+class LockWatch {
+public:
+    explicit LockWatch(const std::string& path);
+    LockWatch(const LockWatch&) = delete;
+    LockWatch& operator=(const LockWatch&) = delete;
+    ~LockWatch();
+
+    [[nodiscard]] bool is_removed_but_locked() const;
+
+private:
+    [[maybe_unused]] int descriptor_ = -1;
+};
+
 struct FileState {
     bool locked = false;
     bool published = false;  ///< False while it is being made.

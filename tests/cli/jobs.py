@@ -54,11 +54,11 @@ class Jobs:
         self.folder = folder
         self.all = []
 
-    def start(self, *flags, command=HOLD, user=None, program=None, **variables):
+    def start(self, *flags, command=HOLD, user=None, program=None, timeout=60, **variables):
         output = self.folder / f"job-{len(self.all)}"
         with output.open("w") as file:
             process = subprocess.Popen(
-                [program or self.berth.program, "run", "--timeout=60", *map(str, flags), "--", *command],
+                [program or self.berth.program, "run", f"--timeout={timeout}", *map(str, flags), "--", *command],
                 env=self.berth.environment | variables,
                 stdin=subprocess.PIPE,
                 stdout=file,

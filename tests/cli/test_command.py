@@ -135,7 +135,7 @@ def anchors_of(page):
 
 def test_resolve_says_where_and_why(berth):
     output = berth.run("resolve", "--vram", "20GiB", *AMD).stdout
-    assert "RX 7900 XTX is the best of 2 devices that meet the need: it is the fastest" in output
+    assert "RX 7900 XTX) is the best of 2 devices that meet the need: it is the fastest" in output
     assert "ROCR_VISIBLE_DEVICES=0" in output
     assert "is a CPU, needs 20 GiB of GPU memory" in output
 

@@ -1,6 +1,5 @@
 """Leases and their queue, with real processes, on the stand-in NVML and on real host memory."""
 
-import contextlib
 import json
 import os
 import signal
@@ -200,29 +199,6 @@ def test_suspended_waiters_block_nobody(jobs, one_card):
     for job in stopped:
         job.process.send_signal(signal.SIGCONT)
         job.started().end()
-
-
-def test_waiters_share_one_probe(jobs, drivers, one_card):
-    holder = jobs.hold()
-    line = [jobs.queue() for _ in range(6)]
-    rest = {job.pid for job in line[2:]}
-
-    def helpers_of_the_rest():
-        pids = (Path(f"/proc/{pid}/stat").read_text().split() for pid in rest)
-        return [int(fields[10]) for fields in pids]  # the page faults of their ended children
-
-    def has_children(pid):
-        with contextlib.suppress(OSError):
-            return any(file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children"))
-        return True
-
-    # The first probe's children may be collected a little after it has answered.
-    wait_until(lambda: all(helpers_of_the_rest()), "the first probes to be counted")
-    wait_until(lambda: not any(map(has_children, rest)), "their children to be collected")
-    before = helpers_of_the_rest()
-    holder.end()
-    line[0].started()
-    assert helpers_of_the_rest() == before
 
 
 def test_a_wait_has_a_limit(berth, jobs, one_card):

@@ -63,7 +63,7 @@ def test_no_job_starts_on_a_probe_from_before_the_job_ahead_ended(jobs, drivers)
 @pytest.mark.parametrize("fault", ["hang", "crash", 999])
 def test_a_job_that_may_wait_outlasts_a_driver_that_fails_at_first(jobs, drivers, fault):
     drivers.install(card(1), nvml_init=fault, **NVML)
-    job = jobs.queue("--vram=1GiB", "--timeout=0.5")
+    job = jobs.queue("--vram=1GiB", timeout=0.5)
     assert "nvml" in job.said.lower()
     drivers.install(card(1), **NVML)
     assert job.started().visible == "0"
@@ -92,7 +92,7 @@ def test_a_waiter_takes_a_card_that_was_broken_when_it_came(jobs, drivers):
 
 def test_a_waiters_short_timeout_holds_up_neither_itself_nor_others(jobs, drivers):
     drivers.install(card(1), card(2), **NVML)
-    holder, hasty, patient = jobs.hold("--count=2"), jobs.queue("--timeout=0.5"), jobs.queue()
+    holder, hasty, patient = jobs.hold("--count=2"), jobs.queue(timeout=0.5), jobs.queue()
     drivers.install(card(1), card(2), nvml_init_ms=700, **NVML)
     holder.end()
     assert {patient.started().visible, hasty.started().visible} == {"0", "1"}
@@ -113,7 +113,7 @@ def test_a_job_waits_only_for_the_sources_that_it_depends_on(berth, jobs, driver
 
     drivers.install(card(1), nvml_init="hang", **NVML)
     shows_mask = ["/bin/sh", "-c", 'echo "$$ <${CUDA_VISIBLE_DEVICES-unset}>"']
-    job = jobs.hold("--accelerator=none", "--ram=1MiB", "--timeout=600", command=shows_mask)
+    job = jobs.hold("--accelerator=none", "--ram=1MiB", timeout=600, command=shows_mask)
     assert job.visible == "<>"
 
 
@@ -149,6 +149,18 @@ def test_holders_and_waiters_survive_the_store_being_emptied(berth, jobs, driver
         job.started()
         assert not any(later.has_started() for later in line[place + 1 :])
         job.end()
+
+
+def test_a_holder_whose_record_is_removed_keeps_its_gpu(jobs, drivers, store):
+    drivers.install(card(1), **NVML)
+    holder = jobs.hold()
+    (record,) = store.iterdir()
+    waiter = jobs.queue()
+    record.unlink()
+    wait_until(record.exists, "the record's return")
+    assert not waiter.has_started()
+    holder.end()
+    waiter.started()
 
 
 def test_only_the_arrival_past_the_limit_is_refused(berth, jobs, drivers, store):

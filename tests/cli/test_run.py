@@ -44,7 +44,7 @@ def test_a_broken_driver_is_told_of_unless_the_job_is_for_the_cpu(berth, drivers
 
     drivers.install(rtx_4090(1), nvml_init=18, cuda_init=803)
     assert "reboot" in said()
-    assert "reboot" in said("--vram=1GiB", status=125)
+    assert "reboot" in said("--vram=1GiB", "--wait=0", status=125)
     assert said("--accelerator=none") == ""
 
 

@@ -53,7 +53,7 @@ def test_nvlinks_are_read_once(berth, drivers, two_bridges):
 
 
 def test_needs_models_and_leases_all_take_the_bridged_pair(berth, jobs, two_bridges, tmp_path):
-    network = architectures.llama(layers=64, width=6144, heads=48, inner=16384, vocabulary=32000)
+    network = architectures.llama(layers=96, width=6144, heads=48, inner=24576, vocabulary=32000)
     assert pinned(berth, "--count=2") == "0,2"
     placement = berth.json("fit", network.write(tmp_path))["variants"][0]["placements"][0]
     assert placement["environment"]["CUDA_VISIBLE_DEVICES"] == "0,2"

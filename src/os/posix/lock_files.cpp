@@ -164,8 +164,25 @@ bool LockFile::is_in_place() const {
 void LockFile::restore(std::string_view content) {
     const auto number = static_cast<int>(handle_);
     const int flags = ::fcntl(number, F_GETFD);
-    ::dup2(create_locked(path_, content).number(), number);
+    const Descriptor restored = create_locked(path_, content);
+    struct flock range = whole_file(F_UNLCK);
+    ::fcntl(number, F_OFD_SETLK, &range);
+    ::dup2(restored.number(), number);
     ::fcntl(number, F_SETFD, flags);
+}
+
+LockWatch::LockWatch(const std::string& path)
+    : descriptor_(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) {}
+
+LockWatch::~LockWatch() {
+    const Descriptor closer(descriptor_);
+}
+
+bool LockWatch::is_removed_but_locked() const {
+    struct stat status{};
+    struct flock range = whole_file(F_RDLCK);
+    return ::fstat(descriptor_, &status) == 0 && status.st_nlink == 0 &&
+           ::fcntl(descriptor_, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
 bool write_private_file(const std::string& path, std::string_view content) {

@@ -179,6 +179,13 @@ void LockFile::restore(std::string_view /*content*/) {
     // Its share mode lets nobody remove it.
 }
 
+LockWatch::LockWatch(const std::string& /*path*/) {}
+LockWatch::~LockWatch() = default;
+
+bool LockWatch::is_removed_but_locked() const {
+    return false;
+}
+
 bool write_private_file(const std::string& path, std::string_view content) {
     const Handle file = open_private(path, GENERIC_WRITE, OPEN_ALWAYS);
     return file && write_all(file.get(), content);
