@@ -6,6 +6,7 @@ import resource
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -117,7 +118,7 @@ def bench_growth(programs: Path, scratch: Path) -> None:
         )
     )
     for what, unit, small, large in zip(["memory", "CPU"], ["MiB", "s"], few, many, strict=True):
-        figure = f"{small:.2f} and {large:.2f} {unit}, ratio {large / small:.1f}"
+        figure = f"{small:.3g}, {large:.3g} {unit}, ratio {large / small:.1f}"
         report(f"{what} of 100 and of 1,000", figure, "12 times at most", large <= 12 * small)
 
 
@@ -144,10 +145,8 @@ def bench_throughput(programs: Path, scratch: Path) -> None:
     report("berth run", f"{ours:.2f} s, ratio {ours / spooler:.1f}", "5 times at most", ours <= 5 * spooler)
 
 
-def bench_leases(programs: Path, scratch: Path) -> None:
+def bench_host_memory(berth: Path) -> None:
     print("Leases of host memory")
-    berth = programs / "berth"
-    os.environ["BERTH_STATE_DIR"] = str(scratch / "leases")
     commands = [f"{berth} list", f"{berth} run --ram 1MiB -- true"]
     listing, run = median_milliseconds(commands, runs=300)
     report("berth list", f"{listing:.2f} ms")
@@ -167,5 +166,12 @@ def bench_leases(programs: Path, scratch: Path) -> None:
     share = (processor_seconds(jobs) - before) / 30
     report("200 idle waiters", f"{share:.2%} of a core", "under 2%", share < 0.02)
     report_handover(jobs)
-    bench_growth(programs, scratch)
-    bench_throughput(programs, scratch)
+
+
+def bench_leases(programs: Path, scratch: Path) -> None:
+    # In memory, as /run/lock is.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as store:
+        os.environ["BERTH_STATE_DIR"] = store
+        bench_host_memory(programs / "berth")
+        bench_growth(programs, scratch)
+        bench_throughput(programs, scratch)

@@ -24,6 +24,22 @@ void add(const char* name, const Make& make) {
     })->Unit(benchmark::kMillisecond);
 }
 
+/// Sixteen made-up GPUs behind one NVSwitch. Many groups tie there, so the search can skip fewest.
+berth::Inventory sixteen_linked_gpus() {
+    berth::Inventory machine = berth::discover({.assume = {"16x H100 SXM"}});
+    int index = 0;
+    for (berth::Device& gpu : machine.devices) {
+        gpu.numa_node = index++ % 3;
+        gpu.links.emplace();
+        for (const berth::Device& other : machine.devices) {
+            if (&other != &gpu) {
+                gpu.links->push_back({other.id, berth::LinkKind::nvlink, 18});
+            }
+        }
+    }
+    return machine;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -39,6 +55,8 @@ int main(int argc, char** argv) try {
     add_need("none fit", {.vram = 1_TiB});
     add_need("groups of four", {.vram = 20_GiB, .count = 4, .ram = 8_GiB});
     add_need("by total memory", {.total_vram = 200_GiB, .exclude = {"T4"}});
+    const berth::Inventory sixteen = sixteen_linked_gpus();
+    add("8 of 16 GPUs", [&] { return berth::resolve(sixteen, {.count = 8}); });
     benchmark::RunSpecifiedBenchmarks();
     return 0;
 } catch (const std::exception& error) {

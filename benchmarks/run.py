@@ -70,7 +70,8 @@ def bench_resolve(programs: Path, scratch: Path) -> None:
         [programs / "berth_bench_resolve", large, "--benchmark_format=json"]
     )
     times = {each["name"]: each["real_time"] for each in json.loads(output)["benchmarks"]}
-    copy = times.pop("copy")
+    copy, sixteen = times.pop("copy"), times.pop("8 of 16 GPUs")
+    report("choosing 8 of 16 linked GPUs", f"{sixteen:.2f} ms", "under 10 ms", sixteen < 10)
     report("copying the inventory", f"{copy:.1f} ms")
     for name, time in times.items():
         report(name, f"{time:.1f} ms, ratio {time / copy:.2f}", "no slower", time <= copy)

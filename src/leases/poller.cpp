@@ -6,6 +6,8 @@
 #include "os/system.hpp"
 #include "support/format.hpp"
 
+#include <thread>
+
 namespace berth::leases {
 namespace {
 
@@ -19,6 +21,9 @@ constexpr Duration longest_idle_pause = 15s;
 
 /// Nothing announces the end of a process outside berth, so it probes for this share of the time.
 constexpr int idle_time_per_probe = 200;
+
+/// A pass over a long queue takes longer, so it gathers more changes first.
+constexpr Duration pause_per_record = 2us;
 
 constexpr Duration recheck_interval = 500ms;
 constexpr Duration unsettled_interval = 2ms;
@@ -77,6 +82,7 @@ Poller::~Poller() {
 
 void Poller::serve(const std::string& own_id) {
     own_id_ = own_id;
+    std::this_thread::sleep_until(next_pass_);
     notifier_->take();
     bool changed = take_probe();
     changed = cache_.refresh() || changed;
@@ -85,6 +91,7 @@ void Poller::serve(const std::string& own_id) {
     if (changed) {
         assign_rounds();
         wake(summarise());
+        next_pass_ = os::Clock::now() + (pause_per_record * static_cast<int>(summary_.total));
     }
 }
 

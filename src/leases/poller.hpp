@@ -83,6 +83,7 @@ private:
     os::Clock::duration pause_;
     int failures_ = 0;
 
+    os::Deadline next_pass_{};
     os::Deadline next_recheck_{};
     std::map<std::string, Starter> starters_;
     std::map<std::string, std::uint64_t> checked_claims_;

@@ -280,6 +280,18 @@ private:
     int refusals_ = 0;
 };
 
+/// Under the default policy, no group is better than the best-ranked GPUs on the best links.
+bool cannot_win(Pool pool, const GroupRule& rule) {
+    if (rule.to_beat == nullptr || pool.front()->fit != 0) {
+        return false;
+    }
+    const auto has_links = [](const Candidate* each) { return each->device->links.has_value(); };
+    const bool may_be_linked = rule.size == 1 || std::ranges::any_of(pool, has_links);
+    const Pool first = pool.first(rule.size);
+    return !is_better({{first.begin(), first.end()}, may_be_linked ? 1 : unlinked_factor},
+                      *rule.to_beat);
+}
+
 }  // namespace
 
 GroupChoice choose_gpus(Pool pool, const GroupRule& rule) {
@@ -293,16 +305,16 @@ GroupChoice choose_gpus(Pool pool, const GroupRule& rule) {
     const Score score = score_of_members(first);
     const bool is_large = pool.size() > max_searched;
     const bool rank_decides = !score.mixed && std::ranges::none_of(pool, knows_topology);
-    if ((is_large || rank_decides) && suffices(first)) {
-        return {{first.begin(), first.end()}, score.factor()};
+    const bool any_will_do = is_large || cannot_win(pool, rule);
+    if ((any_will_do || rank_decides) && suffices(first)) {
+        return {{first.begin(), first.end()}, is_large || rank_decides ? score.factor() : 0};
     }
-    if (!is_large) {
-        return GroupSearch(pool, rule).run();
+    if (Group largest = any_will_do ? roomiest(pool, rule.size) : Group{};
+        any_will_do && suffices(largest)) {
+        const double factor = is_large ? score_of_members(largest).factor() : 0;
+        return {std::move(largest), factor, DecidedBy::memory};
     }
-    Group largest = roomiest(pool, rule.size);
-    const double factor = score_of_members(largest).factor();
-    return suffices(largest) ? GroupChoice{std::move(largest), factor, DecidedBy::memory}
-                             : GroupChoice{};
+    return is_large ? GroupChoice{} : GroupSearch(pool, rule).run();
 }
 
 bool is_better(const GroupChoice& choice, const GroupChoice& other) {

@@ -35,6 +35,9 @@ struct GroupRule {
 
     /// How often `suffices` may say no before the best group so far is taken.
     int max_refusals = 20'000;
+
+    /// The best of other nodes. A pool that cannot beat it gives any group that suffices.
+    const GroupChoice* to_beat = nullptr;
 };
 
 /// The best group of exactly that size. One process must be able to use the pool's GPUs together.

@@ -61,8 +61,10 @@ std::size_t fewest_for(Pool pool, Bytes total_vram) {
 class NodeSearch {
 public:
     /// `on_node` is sorted, best first.
-    NodeSearch(std::span<const Candidate> on_node, const Requirement& need, const Filter& filter)
+    NodeSearch(std::span<const Candidate> on_node, const Requirement& need, const Filter& filter,
+               const GroupChoice& best_so_far)
         : on_node_(on_node),
+          best_so_far_(best_so_far),
           need_(need),
           sizes_{.count = static_cast<std::size_t>(need.count.value_or(0)),
                  .vram = need.vram.value_or(Bytes{}),
@@ -151,7 +153,7 @@ private:
     }
 
     GroupChoice choose_from(Pool pool, const GroupSizes& sizes) {
-        GroupChoice choice = choose_by_size(pool, sizes);
+        GroupChoice choice = choose_by_size(pool, sizes, &best_so_far_);
         if (choice.members.empty() && pool.size() >= sizes.count) {
             const Group largest = roomiest(pool, sizes.count == 0 ? pool.size() : sizes.count);
             largest_total_ = std::max(largest_total_, offer_of(largest, sizes).total);
@@ -160,6 +162,7 @@ private:
     }
 
     std::span<const Candidate> on_node_;
+    const GroupChoice& best_so_far_;
     const Requirement& need_;
     GroupSizes sizes_;
     std::size_t largest_pool_ = 0;
@@ -194,7 +197,7 @@ std::vector<std::size_t> gather_by_node(std::vector<Candidate>& candidates) {
 
 }  // namespace
 
-GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes) {
+GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes, const GroupChoice* to_beat) {
     const std::size_t fewest = sizes.total_vram != Bytes{} ? fewest_for(pool, sizes.total_vram) : 1;
     const std::size_t first = std::max(sizes.count, fewest);
     const std::size_t last =
@@ -203,8 +206,10 @@ GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes) {
         const Offer offer = offer_of(members, sizes);
         return offer.host_suffices && offer.total >= sizes.total_vram;
     };
-    GroupRule rule{
-        .linked = sizes.linked, .suffices = suffices, .least_available = sizes.total_vram};
+    GroupRule rule{.linked = sizes.linked,
+                   .suffices = suffices,
+                   .least_available = sizes.total_vram,
+                   .to_beat = to_beat};
     for (rule.size = first; rule.size <= last; ++rule.size) {
         if (GroupChoice choice = choose_gpus(pool, rule); !choice.members.empty()) {
             return choice;
@@ -217,7 +222,7 @@ Chosen choose_one(std::vector<Candidate>& candidates) {
     const Device& best = *candidates.front().device;
     GroupChoice choice{.members = {candidates.data()}};
     // Links only decide among the GPUs of a node.
-    if (best.links || best.numa_node) {
+    if (best.links) {
         Group pool;
         for (const Candidate& each : candidates) {
             if (each.device->node == best.node) {
@@ -242,7 +247,7 @@ Chosen choose_group(std::vector<Candidate>& candidates, const Requirement& need,
         const auto on_node = std::span(candidates).subspan(start, end - start);
         start = end;
         std::sort(on_node.begin(), on_node.end());
-        NodeSearch search(on_node, need, filter);
+        NodeSearch search(on_node, need, filter, best);
         GroupChoice choice = search.run();
         near_misses.note_total(search.largest_total());
         const std::string shortfall = choice.members.empty() ? search.shortfall() : "";

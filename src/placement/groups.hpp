@@ -20,7 +20,8 @@ struct GroupSizes {
 };
 
 /// The smallest group that suffices, and of those the best. Each of the pool has `vram`.
-GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes);
+GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes,
+                           const GroupChoice* to_beat = nullptr);
 
 /// Returns the best group, and leaves the other devices that could be in a group in `candidates`.
 /// The devices of a node that has no group are added to `rejected`.
