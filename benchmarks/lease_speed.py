@@ -140,9 +140,16 @@ def bench_throughput(programs: Path, scratch: Path) -> None:
         spooler = seconds_of("for _ in {1..500}; do tsp -f -n true & done; wait", variables)
     finally:
         subprocess.run(["tsp", "-K"], env=variables, check=True)
-    ours = seconds_of(f"for _ in {{1..500}}; do {programs}/berth run -- true & done; wait", variables)
+    ours = seconds_of(
+        f"for _ in {{1..500}}; do {programs}/berth run -- true & done; wait", variables
+    )
     report("task-spooler", f"{spooler:.2f} s")
-    report("berth run", f"{ours:.2f} s, ratio {ours / spooler:.1f}", "5 times at most", ours <= 5 * spooler)
+    report(
+        "berth run",
+        f"{ours:.2f} s, ratio {ours / spooler:.1f}",
+        "5 times at most",
+        ours <= 5 * spooler,
+    )
 
 
 def bench_host_memory(berth: Path) -> None:

@@ -58,7 +58,7 @@ def verify_packing(berth: Path, gpu: Any, expect: Expect) -> None:
     if known := [run["used"] for run in runs if run["used"] is not None]:
         expect("each job's use is attributed", all(allocated <= used for used in known), True)
     else:
-        print("note    use is not attributed here, as in any container")
+        print("note    use is not attributed here: the driver gives the host's process numbers")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ def berth(build, tmp_path, closed_port):
         "HOME": str(tmp_path),
         "BERTH_STATE_DIR": str(tmp_path / "leases"),
         "LSAN_OPTIONS": f"suppressions={KNOWN_LEAKS}:print_suppressions=0",
+        "TSAN_OPTIONS": "halt_on_error=1",
         "LANG": "C.UTF-8",
         "OLLAMA_HOST": f"127.0.0.1:{closed_port}",
         # The real software drivers are slow to start, so only their own tests get them.

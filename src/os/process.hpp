@@ -41,7 +41,7 @@ struct ProcessResult {
 /// Standard input is empty. No shell is involved.
 ProcessResult run(const Command& command, Deadline deadline);
 
-/// Whether an ProcessResult's survivor is still there.
+/// Whether a ProcessResult's survivor is still there.
 bool still_alive(std::string_view survivor);
 
 /// In a helper: arranges to die, with its children, at the deadline or when its parent is gone.

@@ -58,7 +58,14 @@ class Jobs:
         output = self.folder / f"job-{len(self.all)}"
         with output.open("w") as file:
             process = subprocess.Popen(
-                [program or self.berth.program, "run", f"--timeout={timeout}", *map(str, flags), "--", *command],
+                [
+                    program or self.berth.program,
+                    "run",
+                    f"--timeout={timeout}",
+                    *map(str, flags),
+                    "--",
+                    *command,
+                ],
                 env=self.berth.environment | variables,
                 stdin=subprocess.PIPE,
                 stdout=file,

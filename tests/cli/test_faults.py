@@ -41,6 +41,7 @@ def test_a_no_that_may_be_wrong_has_its_own_status(berth, drivers):
     berth.run("check", "--ram", "1MiB")
 
 
+@pytest.mark.threads
 def test_one_hung_card_hides_no_other(berth, drivers):
     drivers.install(rtx_4090(1, handle="hang"), rtx_3090(2), parts=["nvml"])
     answer = berth.json("resolve", "--vram", "8GiB", "--timeout", "2")
@@ -140,6 +141,16 @@ def test_without_the_program_nvml_is_probed_on_a_thread(berth, drivers, build, t
     assert inventory["complete"] == (fault is None)
     assert len(gpus_of(inventory)) == (0 if fault else 1)
     assert drivers.calls("cuda_init") == []
+
+
+def test_a_forked_child_asks_a_driver_that_its_parent_is_stuck_in(berth, drivers, build, tmp_path):
+    if shutil.which("berth", path="/usr/local/bin"):
+        pytest.skip("berth is installed, so the library would find it")
+    drivers.install(rtx_4090(1), nvml_init="hang")
+    (tmp_path / "alone").mkdir()
+    host = shutil.copy(build / "bin/berth_test_host", tmp_path / "alone")
+    assert "still stuck" not in berth.run(0, 500, program=host).stdout
+    assert len(set(drivers.calls("nvml_init"))) == 2
 
 
 @pytest.mark.parametrize(

@@ -180,6 +180,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.threads
 def test_faulty_nodes_cost_nothing_else(berth, node, closed_port):
     urls = {name: node(fault[0]) for name, fault in FAULTS.items()}
     urls |= {"dead": f"http://127.0.0.1:{closed_port}", "good": node(says(made_up_inventory("a")))}

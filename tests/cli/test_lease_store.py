@@ -164,7 +164,10 @@ def test_a_live_record_that_cannot_be_read_is_not_lost(berth, store, content):
 
 
 def test_a_command_that_writes_to_its_record_keeps_its_lease(jobs, store):
-    jobs.hold("--ram=1GiB", command=["/bin/bash", "-c", "echo junk >&100; echo $$; read -r"])
+    writes = "for fd in /proc/$$/fd/1??; do echo junk >&${fd##*/}; done"
+    jobs.hold("--ram=1GiB", command=["/bin/bash", "-c", f"{writes}; echo $$; read -r"])
+    (record,) = store.iterdir()
+    assert "junk\n" in record.read_text()
     assert jobs.leases()[0]["devices"][0]["promised_bytes"] == GIB
 
 

@@ -139,7 +139,11 @@ def test_amd_masks_stack(berth, amd, variables, hidden_by):
 def test_an_amd_choice_narrows_inherited_masks(berth, amd):
     set_variables(amd, ROCR_VISIBLE_DEVICES="1,0", HIP_VISIBLE_DEVICES="0")
     answer = berth.json("resolve", "--vram", "1GiB", "--root", amd)
-    assert answer["environment"] == {"ROCR_VISIBLE_DEVICES": "1", "HIP_VISIBLE_DEVICES": "0", "CUDA_VISIBLE_DEVICES": "0"}
+    assert answer["environment"] == {
+        "ROCR_VISIBLE_DEVICES": "1",
+        "HIP_VISIBLE_DEVICES": "0",
+        "CUDA_VISIBLE_DEVICES": "0",
+    }
     pinned = berth.json("resolve", "--root", set_variables(amd, **answer["environment"]))
     assert pinned["target"]["id"] == answer["target"]["id"]
 

@@ -73,7 +73,13 @@ def test_processes_are_whole_however_many(berth, drivers):
     drivers.install(rtx_4090(1, processes=many, graphics_processes=drawing))
     processes = berth.gpus()[0]["processes"]
     assert len(processes) == 301
-    assert processes[299] == {"pid": 4_200_299, "name": None, "used_bytes": MIB, "compute": True, "user": None}
+    assert processes[299] == {
+        "pid": 4_200_299,
+        "name": None,
+        "used_bytes": MIB,
+        "compute": True,
+        "user": None,
+    }
     assert processes[300] == {"pid": 4_300_000, "name": None, "used_bytes": None, "compute": False}
 
 

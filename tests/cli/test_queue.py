@@ -42,7 +42,9 @@ def test_a_sweep_gets_one_card_a_job(jobs, drivers):
         job.end()
 
 
-def test_jobs_that_start_together_share_their_probes_and_outlast_a_busy_driver(jobs, drivers, store):
+def test_jobs_that_start_together_share_their_probes_and_outlast_a_busy_driver(
+    jobs, drivers, store
+):
     drivers.install(card(1), card(2), nvml_init_ms=400, serial=1, **NVML)
     sweep = [jobs.start("--vram=1GiB", command=TRUE) for _ in range(24)]
     assert statuses(sweep) == [0] * 24
@@ -239,7 +241,9 @@ def test_a_whole_lease_takes_no_full_card_though_no_process_is_listed(berth, dri
         ("535.104.05", "Open Kernel Module", None),
     ],
 )
-def test_use_is_attributed_in_a_container_where_the_driver_allows(berth, drivers, version, module, used):
+def test_use_is_attributed_in_a_container_where_the_driver_allows(
+    berth, drivers, version, module, used
+):
     contained = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
     if subprocess.run([*contained, "true"]).returncode != 0:
         pytest.skip("this system does not allow user and PID namespaces")

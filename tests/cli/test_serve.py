@@ -57,6 +57,7 @@ def test_a_node_has_the_name_of_its_host(berth):
     assert_has(inventory, {"devices": [{"id": "cpu", "node": socket.gethostname()}]})
 
 
+@pytest.mark.threads
 def test_readings_are_renewed(server, saved):
     assert_has(server.json("/v1/inventory"), {"leases": [{"node": "box"}] * 2})
     save(saved, {"devices": [gpu(0, free=3)]})
@@ -138,6 +139,7 @@ def test_other_routes_and_methods(server):
     assert int(head.getheader("Content-Length")) == len(server.request("/v1/inventory").text)
 
 
+@pytest.mark.threads
 def test_a_real_lease_is_served_while_it_is_held(berth, drivers, jobs):
     def leases():
         return server.json("/v1/inventory")["leases"]
@@ -158,6 +160,7 @@ def is_healthy(server):
     return server.request("/healthz").status == 200
 
 
+@pytest.mark.threads
 def test_a_hung_driver_shows_as_stale_and_then_recovers(berth, drivers):
     drivers.install(rtx_4090(1))
     with serving(berth, "--interval", "0.1", "--timeout", "2") as server:

@@ -71,6 +71,7 @@ def test_fleet_sends_the_token_and_verifies_the_certificate(berth, tmp_path):
         assert "certificate" in ask(server, TOKEN, misnamed[0])["status_reason"]
 
 
+@pytest.mark.threads
 def test_a_server_resolves_over_its_nodes_but_lists_only_itself(berth, tmp_path):
     def nodes():
         return [each["name"] for each in near.json("/dashboard.json")["nodes"]]

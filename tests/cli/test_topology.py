@@ -20,7 +20,9 @@ def two_bridges(drivers):
     for bus, peer in [(1, 3), (2, 4), (3, 1), (4, 2)]:
         ancestors = "30 30 40 40" if bus < 3 else "40 40 30 30"
         nvlinks = " ".join([address(peer)] * 4 + ["down"])
-        cards.append(rtx_3090(bus, nvlinks=nvlinks, ancestors=ancestors, cpus="0 1 2 7", numa_nodes=0))
+        cards.append(
+            rtx_3090(bus, nvlinks=nvlinks, ancestors=ancestors, cpus="0 1 2 7", numa_nodes=0)
+        )
     drivers.install(*cards)
 
 
@@ -32,6 +34,7 @@ def kinds(answer):
     return [[link["kind"] for link in device["links"]] for device in answer["devices"]]
 
 
+@pytest.mark.threads
 def test_bridges_are_read_and_drawn(berth, two_bridges):
     links = [
         {"to": uuid(2), "kind": "host_bridge", "count": None},

@@ -1,6 +1,7 @@
 // A host program with many threads. It discovers from all of them at once, prints one inventory,
 // and fails if the answers differ or if discovery changed the process.
 // usage: berth_test_host THREADS TIMEOUT_MS [PROGRAM]
+// With 0 threads it discovers once, forks, and prints what the child discovers.
 #include <berth/berth.hpp>
 
 #include <dirent.h>
@@ -45,12 +46,24 @@ int fail(const char* problem) {
     return 1;
 }
 
+int discover_again_in_child(const berth::Options& options) {
+    static_cast<void>(berth::discover(options));
+    if (::fork() == 0) {
+        std::cout << berth::to_json(berth::discover(options)) << std::flush;
+        std::_Exit(0);
+    }
+    return ::wait(nullptr) > 0 ? 0 : fail("there was no child");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
     berth::Options options{.timeout = std::chrono::milliseconds(std::stoi(argv[2]))};
     if (argc > 3) {
         options.program = argv[3];
+    }
+    if (std::stoul(argv[1]) == 0) {
+        return discover_again_in_child(options);
     }
     const std::string before = describe_process();
 

@@ -38,7 +38,17 @@ from ._answers import (
     Variant,
 )
 from ._call import call as _call
-from ._device import ComputeCapability, Cpu, Device, DeviceKey, Link, Measured, Memory, Metrics, Process
+from ._device import (
+    ComputeCapability,
+    Cpu,
+    Device,
+    DeviceKey,
+    Link,
+    Measured,
+    Memory,
+    Metrics,
+    Process,
+)
 from ._errors import Error, InvalidInput, Unsatisfied
 from ._lease import Lease
 

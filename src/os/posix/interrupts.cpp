@@ -53,6 +53,8 @@ StopOnInterrupt::StopOnInterrupt(std::stop_source source) : state_(std::make_uni
     ::fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     ::fcntl(ends[1], F_SETFD, FD_CLOEXEC);
     state_->writer = Descriptor(ends[1]);
+    // A lease takes a high descriptor. Making room for that costs 10 ms once there is a thread.
+    const Descriptor high(::fcntl(ends[1], F_DUPFD_CLOEXEC, 127));
     auto relay = [source = std::move(source),
                   reader = std::make_shared<Descriptor>(ends[0])]() mutable {
         char letter = 0;
