@@ -4,6 +4,8 @@ import contextlib
 import signal
 import socket
 
+import pytest
+
 from cli.harness import assert_has, wait_until, write_tree
 from cli.serving import HOSTILE, TOKEN, gpu, make_certificate, save, serving, workstation
 
