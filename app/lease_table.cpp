@@ -2,6 +2,7 @@
 
 #include "report.hpp"
 #include "support/format.hpp"
+#include "support/times.hpp"
 
 #include <algorithm>
 
@@ -15,7 +16,8 @@ Cell lease_state_cell(const LeaseRecord& lease) {
     if (lease.state == LeaseState::held) {
         return {lease.parent ? "nested" : "held", Style::green};
     }
-    return {std::string(lease.state ? to_string(*lease.state) : "unknown"), Style::yellow};
+    const std::string state(lease.state ? to_string(*lease.state) : "unknown");
+    return {lease.place ? text::format("{} #{}", state, *lease.place) : state, Style::yellow, state};
 }
 
 Cell used_cell(const LeasedDevice& part) {
@@ -33,26 +35,10 @@ Cell device_cell(const Inventory& inventory, const LeaseRecord& lease, const Lea
 
 }  // namespace
 
-std::string describe_age(std::optional<double> age_seconds) {
-    if (!age_seconds) {
-        return {};
-    }
-    const auto seconds = static_cast<long long>(std::clamp(*age_seconds, 0.0, 1e12));
-    if (seconds < 60) {
-        return text::format("{}s", seconds);
-    }
-    if (seconds < 3600) {
-        return text::format("{}m{:02}s", seconds / 60, seconds % 60);
-    }
-    if (seconds < 86400) {
-        return text::format("{}h{:02}m", seconds / 3600, seconds / 60 % 60);
-    }
-    return text::format("{}d{:02}h", seconds / 86400, seconds / 3600 % 24);
-}
-
 Table lease_table(const Inventory& inventory) {
     Table table({{.heading = "STATE"},
                  {.heading = "USER", .min_width = 8},
+                 {.heading = "JOB"},
                  {.heading = "PID", .align_right = true, .drop_order = 5},
                  {.heading = "COMMAND", .min_width = 8, .drop_order = 3},
                  {.heading = "LABEL", .min_width = 10, .drop_order = 2},
@@ -64,10 +50,11 @@ Table lease_table(const Inventory& inventory) {
     for (const LeaseRecord& lease : inventory.leases) {
         std::vector<Cell> row{lease_state_cell(lease),
                               {lease.user},
+{lease.job.value_or("")},
                               {lease.pid ? std::to_string(*lease.pid) : ""},
                               {lease.command.value_or("")},
                               {lease.label.value_or("")},
-                              {describe_age(lease.age_seconds)}};
+                              {text::duration(lease.age_seconds)}};
         const std::size_t shared_cells = row.size();
         if (lease.devices.empty()) {
             row.insert(row.end(), {{lease.need}, {}, {}});

@@ -22,5 +22,5 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 # Each is loaded or read only when it is needed.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, libssl3, pci.ids")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, libsqlite3-0, libssl3, pci.ids")
 include(CPack)

@@ -7,7 +7,7 @@ build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev rapidjson-dev libc
     libtomlplusplus-dev libboost1.81-dev libssl-dev pci.ids)
 test_packages=(ccache libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev python3
     python3-dev python3-pytest python3-jsonschema python3-venv ca-certificates hwloc-nox util-linux
-    time libx11-dev)
+    time libx11-dev libsqlite3-dev)
 # Real loaders and software drivers, and the headers that berth's declarations are checked against.
 driver_packages=(pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers clinfo mesa-vulkan-drivers
     libvulkan-dev vulkan-tools libze-dev libamdhip64-dev)

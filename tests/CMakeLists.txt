@@ -51,6 +51,8 @@ endfunction()
 
 find_path(BERTH_ONNX_HEADERS onnxruntime_c_api.h
           HINTS "${BERTH_TOOLS_DIR}/onnx-library/include/onnxruntime/core/session")
+find_path(BERTH_SQLITE_HEADERS sqlite3.h)
+berth_check_abi(sqlite "${BERTH_SQLITE_HEADERS}")
 berth_check_abi(nvidia "${BERTH_NVIDIA_HEADERS}")
 berth_check_abi(onnxruntime "${BERTH_ONNX_HEADERS}")
 foreach(name IN ITEMS hip level_zero opencl vulkan)

@@ -18,6 +18,7 @@
 #include <berth/fit.hpp>
 #include <berth/fleet.hpp>
 #include <berth/inventory.hpp>
+#include <berth/jobs.hpp>
 #include <berth/json.hpp>
 #include <berth/lease.hpp>
 #include <berth/model.hpp>

@@ -129,6 +129,19 @@ enum class LeaseState : std::uint8_t {
     suspended,  ///< A waiter whose process is stopped. It blocks nobody.
 };
 
+enum class JobState : std::uint8_t {
+    waiting,
+    running,
+    succeeded,
+    failed,
+    timed_out,
+    cancelled,
+    lost,  ///< It was interrupted, as by a reboot, and its result is unknown.
+};
+
+/// What happens to a job that takes more memory than it reserved.
+enum class OverLimit : std::uint8_t { warn, kill };
+
 enum class Level : std::uint8_t { info, warning, error };
 
 enum class ErrorCode : std::uint8_t {
@@ -169,6 +182,8 @@ template <class Enum>
 [[nodiscard]] std::string_view to_string(Accuracy value);
 [[nodiscard]] std::string_view to_string(Strategy value);
 [[nodiscard]] std::string_view to_string(LeaseState value);
+[[nodiscard]] std::string_view to_string(JobState value);
+[[nodiscard]] std::string_view to_string(OverLimit value);
 [[nodiscard]] std::string_view to_string(Level value);
 [[nodiscard]] std::string_view to_string(ErrorCode value);
 

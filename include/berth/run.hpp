@@ -31,6 +31,13 @@ struct Job {
 
     /// Called just before the command starts on this machine.
     std::function<void(const Lease&)> on_lease{};
+
+    /// All of its processes are ended once it has run for this long.
+    std::optional<std::chrono::milliseconds> time_limit{};
+
+    /// Learns the need's `vram` from the command's earlier peaks. docs/jobs.md has the rule.
+    bool auto_vram = false;
+    OverLimit over_limit = OverLimit::warn;
 };
 
 /// Where and how a job would run.
@@ -49,6 +56,14 @@ struct JobResult {
     int status = 0;  ///< As a shell gives it: 126 cannot be run, 127 not found, 128 + a signal.
     int signal = 0;  ///< The one that ended it.
     std::string problem{};  ///< Why it did not start.
+    bool timed_out = false;  ///< Its status is then 124.
+    std::chrono::milliseconds duration{};
+
+    // On the fullest of its GPUs, and on the host. Unknown where they could not be measured.
+    std::optional<Bytes> peak_vram_bytes{};
+    std::optional<Bytes> peak_ram_bytes{};
+    std::optional<Bytes> reserved_vram_bytes{};   ///< On one GPU. All of it, if it was leased whole.
+    std::optional<Bytes> suggested_vram_bytes{};  ///< The peak with a margin, to ask for next time.
 };
 
 // A job stays on this machine unless the need's location is `network`, the options name nodes, or

@@ -39,6 +39,8 @@ constexpr auto engines = list("llama.cpp", "vllm");
 constexpr auto accuracies = list("verified", "approximate", "unknown");
 constexpr auto strategies = list("one_gpu", "split", "experts_on_cpu", "layers_on_cpu", "cpu");
 constexpr auto lease_states = list("held", "waiting", "suspended");
+constexpr auto job_states = list("waiting", "running", "succeeded", "failed", "timed_out", "cancelled", "lost");
+constexpr auto over_limits = list("warn", "kill");
 constexpr auto levels = list("info", "warning", "error");
 constexpr auto error_codes =
     list("invalid_argument", "invalid_input", "unsatisfied", "system", "unsupported", "closed",
@@ -110,6 +112,8 @@ BERTH_NAME_ENUM(Engine, vllm, engines, "engine")
 BERTH_NAME_ENUM(Accuracy, unknown, accuracies, "accuracy")
 BERTH_NAME_ENUM(Strategy, cpu, strategies, "strategy")
 BERTH_NAME_ENUM(LeaseState, suspended, lease_states, "lease state")
+BERTH_NAME_ENUM(JobState, lost, job_states, "job state")
+BERTH_NAME_ENUM(OverLimit, kill, over_limits, "action")
 BERTH_NAME_ENUM(Level, error, levels, "level")
 BERTH_NAME_ENUM(ErrorCode, network, error_codes, "error code")
 

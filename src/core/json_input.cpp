@@ -240,6 +240,8 @@ void read(Value value, LeaseRecord& lease) {
     read(value["age_seconds"], lease.age_seconds);
     read(value["need"], lease.need);
     read(value["devices"], lease.devices);
+    read(value["job"], lease.job);
+    read(value["place"], lease.place);
 }
 
 void read(Value value, Diagnostic& diagnostic) {

@@ -163,6 +163,8 @@ void write(json::Writer& writer, const LeaseRecord& lease) {
     writer.member("age_seconds", lease.age_seconds);
     writer.text_or_null("need", lease.need);
     writer.member("devices", lease.devices);
+    writer.member("job", lease.job);
+    writer.member("place", lease.place);
     writer.end_object();
 }
 

@@ -14,21 +14,12 @@
 #include "discovery/visibility.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
+#include "support/times.hpp"
 
 namespace berth {
 namespace {
 
 using namespace std::chrono_literals;
-
-std::string utc_now() {
-    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-    const auto day = std::chrono::floor<std::chrono::days>(now);
-    const std::chrono::year_month_day date(day);
-    const std::chrono::hh_mm_ss time(now - day);
-    return text::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
-                        static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                        time.hours().count(), time.minutes().count(), time.seconds().count());
-}
 
 Inventory load_saved(const std::string& path) {
     try {
@@ -42,7 +33,7 @@ Inventory load_saved(const std::string& path) {
 }
 
 Inventory assumed(const std::vector<std::string>& names) {
-    Inventory inventory{.observed_at = utc_now(), .devices = catalog::assume(names)};
+    Inventory inventory{.observed_at = text::utc(std::chrono::system_clock::now()), .devices = catalog::assume(names)};
     discovery::apply_node_rules(inventory, "assumed");
     for (const Device& device : inventory.devices) {
         if (!device.memory.total_bytes) {
@@ -83,7 +74,7 @@ Inventory discovery::build_inventory(std::vector<Inventory> reports, const os::M
         inventory.nodes.front().version = version();
         inventory.nodes.front().machine = machine_of(os::boot_identity().value_or(""));
     }
-    inventory.observed_at = utc_now();
+    inventory.observed_at = text::utc(std::chrono::system_clock::now());
     return inventory;
 }
 

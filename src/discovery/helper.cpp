@@ -142,13 +142,12 @@ void run_in_helper(const probes::Probe& probe, const std::string& program, const
     explain_end(probe, program, outcome, context);
 }
 
-}  // namespace berth::discovery
-
-void berth::host_probes(int argc, const char* const* argv) {
-    const std::vector<std::string_view> arguments(argv, argv + argc);
-    if (arguments.size() >= 5 && arguments[1] == discovery::probe_request) {
+void host_probes(std::span<const std::string_view> arguments) {
+    if (arguments.size() >= 5 && arguments[1] == probe_request) {
         const std::chrono::milliseconds allowed{text::integer<int>(arguments[3]).value_or(0)};
-        discovery::serve(arguments[2], allowed, arguments[4] == "wake");
+        serve(arguments[2], allowed, arguments[4] == "wake");
     }
-    discovery::this_program_hosts_probes = true;
+    this_program_hosts_probes = true;
 }
+
+}  // namespace berth::discovery

@@ -13,4 +13,7 @@ std::optional<std::string> find_helper(const std::optional<std::string>& given);
 void run_in_helper(const probes::Probe& probe, const std::string& program, const Cache& cache,
                    const probes::ProbeContext& context);
 
+/// Takes the program's arguments, and does not return where they ask for a probe.
+void host_probes(std::span<const std::string_view> arguments);
+
 }  // namespace berth::discovery

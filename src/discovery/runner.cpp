@@ -8,6 +8,7 @@
 #include "os/lock_files.hpp"
 #include "probes/pci/sysfs.hpp"
 #include "support/format.hpp"
+#include "support/lists.hpp"
 
 #include <atomic>
 #include <condition_variable>
@@ -147,6 +148,9 @@ private:
         const Probe& probe = probes::all()[index];
         if ((probe.kind == Probe::Kind::checkup && !extras_.checkups) ||
             (extras_.runtime_timeout == 0ms && is_runtime_source(probe.name))) {
+            return;
+        }
+        if (!extras_.only.empty() && !holds(extras_.only, probe.name)) {
             return;
         }
         const ProbeContext context = context_for(index);

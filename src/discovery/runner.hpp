@@ -19,6 +19,9 @@ struct Extras {
 
     /// The same for the drivers of GPUs, which are always asked.
     std::optional<std::chrono::milliseconds> gpu_timeout{};
+
+    /// The names of the probes to ask. By default all are.
+    std::vector<std::string_view> only{};
 };
 
 /// One report for each of probes::all(), in that order.

@@ -1,6 +1,11 @@
 #include "jobs/here.hpp"
 
 #include "core/device.hpp"
+#include "discovery/discovery.hpp"
+#include "jobs/sizing.hpp"
+#include "leases/demand.hpp"
+#include "leases/frameworks.hpp"
+#include "leases/holding.hpp"
 #include "os/foreground.hpp"
 #include "os/system.hpp"
 #include "probes/cpu/cpu_list.hpp"
@@ -8,9 +13,13 @@
 #include "support/text.hpp"
 
 #include <set>
+#include <utility>
 
 namespace berth::jobs {
 namespace {
+
+/// As that of timeout(1).
+constexpr int timed_out_status = 124;
 
 /// Returns why it did not, or nothing.
 std::string bind_to_local_cpus(const std::vector<Device>& devices) {
@@ -34,9 +43,35 @@ std::string bind_to_local_cpus(const std::vector<Device>& devices) {
     return os::set_affinity(allowed) ? "" : "the system refused";
 }
 
+/// Whether the program is certain to find PyTorch 2.10 or later: it is the active environment's
+/// `python` or one of its launchers. A script or `uv run` may choose another environment.
+bool runs_recent_pytorch(const std::string& program, const Options& options) {
+    const std::string name = os::name_of(program);
+    if (!name.starts_with("python") && name != "torchrun" && name != "accelerate") {
+        return false;
+    }
+    const auto path = name == program ? os::Machine::live().find_program(program) : program;
+    const auto runtimes = discovery::probe_machine(options, {.only = {"python"}}).runtimes;
+    const auto python = std::ranges::find(runtimes, "python", &Runtime::name);
+    const auto torch = std::ranges::find(runtimes, "torch", &Runtime::name);
+    if (!path || python == runtimes.end() || torch == runtimes.end() || !python->path ||
+        os::folder_of(*path) != os::folder_of(*python->path) ||
+        (name.starts_with("python") && os::real_path(*path) != os::real_path(*python->path))) {
+        return false;
+    }
+    const std::string version = torch->version.value_or("");
+    const auto [major, rest] = text::cut(version, '.');
+    const std::pair number(text::integer<int>(major).value_or(0),
+                           text::integer<int>(text::cut(rest, '.').first).value_or(0));
+    // A preview of 2.10 may be from before the key was added.
+    const bool is_preview = text::contains(version, "dev") || text::contains(version, "a0");
+    return is_preview ? number > std::pair(2, 10) : number >= std::pair(2, 10);
+}
+
 }  // namespace
 
-JobResult run_here(const Job& job, Lease lease) {
+LeasedRun::LeasedRun(const Job& job, Lease& lease, const Options& options)
+    : job_(job), lease_(lease), options_(options) {
     for (const std::string& hint : lease.hints()) {
         tell(job, hint);
     }
@@ -47,25 +82,105 @@ JobResult run_here(const Job& job, Lease lease) {
     if (job.on_lease) {
         job.on_lease(lease);
     }
-    const auto adopt = [&](int pid) {
+}
+
+void LeasedRun::limit_pytorch_for(const std::string& program) {
+    if (std::exchange(checked_program_, program) == program) {
+        return;
+    }
+    variables_ = lease_.environment();
+    if (job_.auto_vram) {
+        leases::allocate_on_demand(variables_);
+    }
+    // An engine's own flags keep a model within its lease.
+    const auto share = leases::memory_share(leases::Holding::of(lease_).record().parts, lease_.devices());
+    if (share && lease_.argv().empty() && runs_recent_pytorch(program, options_)) {
+        leases::limit_pytorch(variables_, *share);
+    }
+}
+
+std::optional<Bytes> LeasedRun::reserved_vram() const {
+    std::optional<Bytes> most;
+    for (const LeasedDevice& part : leases::Holding::of(lease_).record().parts) {
+        const auto device = std::ranges::find(lease_.devices(), part.id, &Device::id);
+        if (device != lease_.devices().end() && is_gpu(*device)) {
+            most = std::max(most, part.exclusive ? device->memory.total_bytes : part.promised_bytes);
+        }
+    }
+    return most;
+}
+
+LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
+    leases::Holding& holding = leases::Holding::of(lease_);
+    const auto on_start = [&](int pid) {
         try {
-            lease.adopt(pid);
+            holding.adopt(pid, launch.submitted_as);
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
             // It has ended already, or the disk is full. While berth lives, its children count.
         }
+        monitor.start(holding.record(), lease_.devices());
     };
-    const std::vector<std::string> command = job.command.empty() ? lease.argv() : job.command;
-    JobResult result = os::run_in_foreground({.arguments = command,
-                                              .variables = lease.environment(),
-                                              .inherited = lease.native_handle(),
-                                              .on_start = adopt,
-                                              .ends_tree = true});
-    lease.release();
-    if (!result.problem.empty()) {
-        result.problem =
-            text::format("cannot run '{}': {}", text::excerpt(command.front()), result.problem);
+    const std::vector<std::string>& command = launch.command.empty() ? lease_.argv() : launch.command;
+    limit_pytorch_for(command.front());
+    if (!launch.submitted_as.empty()) {
+        variables_["BERTH_JOB"] = launch.submitted_as;
     }
-    return result;
+    Attempt attempt;
+    const os::Deadline start = os::Clock::now();
+    JobResult& result = attempt.result =
+        os::run_in_foreground({.arguments = command,
+                               .variables = variables_,
+                               .inherited = lease_.native_handle(),
+                               .on_start = on_start,
+                               .ends_tree = true,
+                               .is_submitted = !launch.submitted_as.empty(),
+                               .last_errors = launch.keeps_errors ? &attempt.last_errors : nullptr});
+    const Measurements& measured = attempt.measurements = monitor.finish();
+    result.duration = std::chrono::floor<std::chrono::milliseconds>(os::Clock::now() - start);
+    result.peak_vram_bytes = measured.peak_vram;
+    result.peak_ram_bytes = std::max(result.peak_ram_bytes, measured.peak_ram);
+    result.reserved_vram_bytes = reserved_vram();
+    if (measured.peak_vram > Bytes{}) {
+        result.suggested_vram_bytes = size_for_peak(*measured.peak_vram);
+    }
+    if (measured.ended_by == Cause::time_limit) {
+        result.timed_out = true;
+        result.status = timed_out_status;
+        result.signal = 0;
+    } else if (measured.ended_by == Cause::over_limit && result.status == 0) {
+        result.status = 1;
+    }
+    if (!result.problem.empty()) {
+        result.problem = text::format("cannot run '{}': {}", text::excerpt(command.front()), result.problem);
+    }
+    return attempt;
+}
+
+Lease reserve_learned(const Requirement& need, std::optional<Bytes>& size,
+                      const std::function<Lease(const Requirement&)>& reserve) {
+    try {
+        return reserve(with_size(need, size));
+    } catch (const Unsatisfied& refusal) {
+        if (!size || !refusal.resolution().reason.starts_with(leases::never_met)) {
+            throw;
+        }
+    }
+    size.reset();
+    return reserve(with_size(need, size));
+}
+
+bool ran_out_of_vram(const LeasedRun::Attempt& attempt, std::string_view last_output) {
+    const Measurements& measured = attempt.measurements;
+    const bool was_ended = measured.ended_by == Cause::time_limit || measured.ended_by == Cause::cancelled || os::was_asked_to_end();
+    return attempt.result.status != 0 && !was_ended &&
+           (measured.went_over_vram || tells_of_no_gpu_memory(last_output));
+}
+
+std::string why_no_peak(const JobResult& result) {
+    const char* cause = result.peak_vram_bytes
+                            ? "it was never seen to use GPU memory"
+                            : "its GPU memory was not measured, since it was too brief or the driver does not tell";
+    return text::concat(cause, "; so --vram auto takes a whole GPU again");
 }
 
 }  // namespace berth::jobs

@@ -97,7 +97,7 @@ Demand demand_of(const Requirement& need, bool exclusive, const Inventory& inven
     const Inventory idle = when_idle(inventory);
     Resolution best = resolve(idle, need);
     if (!best.target) {
-        best.reason.insert(0, best.complete ? "even on an idle machine, " : "");
+        best.reason.insert(0, best.complete ? never_met : "");
         throw Unsatisfied(std::move(best));
     }
     // Unpinned on the CPU, the job would see the GPUs that the silent driver has.

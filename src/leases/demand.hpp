@@ -10,6 +10,9 @@ namespace berth::leases {
 /// The inventory with no device busy and no memory in use. What is unknown stays unknown.
 Inventory when_idle(Inventory inventory);
 
+/// How the reason begins where demand_of() is certain.
+inline constexpr std::string_view never_met = "even on an idle machine, ";
+
 /// Throws Unsatisfied where the machine could not meet the need even if it were idle.
 Demand demand_of(const Requirement& need, bool exclusive, const Inventory& inventory);
 

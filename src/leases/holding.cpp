@@ -1,5 +1,6 @@
 #include "leases/holding.hpp"
 
+#include "leases/frameworks.hpp"
 #include "leases/usage.hpp"
 #include "os/process_tree.hpp"
 #include "os/system.hpp"
@@ -18,8 +19,9 @@ constexpr std::size_t max_bytes_appended = std::size_t{128} << 10U;
 
 constexpr auto check_interval = std::chrono::milliseconds(200);
 
-Resolution naming_the_lease(Resolution choice, const Store& store, const std::string& id) {
-    choice.environment["BERTH_LEASE"] = id;
+Resolution naming_the_lease(Resolution choice, const Store& store, const Record& record) {
+    limit_frameworks(choice.environment, memory_share(record.parts, choice.devices));
+    choice.environment["BERTH_LEASE"] = record.id;
     // A relative path would name another store once the job changes its folder.
     if (!os::variable("BERTH_STATE_DIR").value_or("").empty()) {
         choice.environment["BERTH_STATE_DIR"] = store.folder();
@@ -87,7 +89,7 @@ struct Holding::Kept {
 Holding::Holding(Store store, Record record, std::unique_ptr<os::LockFile> file, Resolution chosen)
     : id(record.id),
       handle(file->handle()),
-      choice(naming_the_lease(std::move(chosen), store, id)),
+      choice(naming_the_lease(std::move(chosen), store, record)),
       kept_(new Kept{std::move(store), std::move(record), std::move(file)}) {
     os::start_thread([kept = kept_] {
         do {
@@ -101,8 +103,14 @@ Holding::~Holding() {
     kept_->file.reset();
 }
 
-void Holding::adopt(int pid) {
+Record Holding::record() const {
     const auto guard = kept_->lock();
+    return kept_->record;
+}
+
+void Holding::adopt(int pid, const std::string& job) {
+    const auto guard = kept_->lock();
+    kept_->record.job = job.empty() ? kept_->record.job : job;
     leases::adopt(kept_->record, pid);
     const std::string line = update_line(kept_->record);
     kept_->appended += line.size();

@@ -19,7 +19,11 @@ struct Holding {
 
     static Lease to_lease(std::unique_ptr<Holding> holding) { return Lease(std::move(holding)); }
 
-    void adopt(int pid);
+    static Holding& of(Lease& lease) { return *lease.holding_; }
+
+    /// `job` names the submitted job that the lease is for from now on.
+    void adopt(int pid, const std::string& job = {});
+    [[nodiscard]] Record record() const;
 
     const std::string id;
     const std::intptr_t handle;

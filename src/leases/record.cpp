@@ -40,6 +40,7 @@ void write_changing(json::Writer& writer, const Record& record) {
     writer.member("stage", stages.at(static_cast<std::size_t>(record.stage)));
     writer.member("round", record.round);
     writer.member("granted", record.granted);
+    writer.member("job", record.job);
     writer.member("bell", record.bell);
     write_parts(writer, record.parts);
     writer.key("processes");
@@ -150,6 +151,7 @@ void read_changing(Value line, Record& record) {
     record.round = line["round"].as_uint();
     record.round = std::min(record.round, std::optional(max_round));
     record.granted = line["granted"].as_uint().value_or(0);
+    record.job = text_of(line["job"]);
     record.bell = text_of(line["bell"]);
     record.parts = read_parts(line["parts"]);
     for (const Value process : line["processes"].items()) {

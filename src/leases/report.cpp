@@ -29,7 +29,7 @@ LeaseRecord describe(const Record& record, const Records& records) {
             .parent = parent != nullptr ? std::optional(parent->id) : std::nullopt,
             .age_seconds = static_cast<double>(milliseconds) / 1000,
             .need = record.need,
-            .devices = record.parts};
+            .devices = record.parts, .job = unless_empty(record.job)};
 }
 
 void list_leases(Inventory& inventory, const Records& records) {
@@ -41,6 +41,7 @@ void list_leases(Inventory& inventory, const Records& records) {
     }
     std::ranges::copy(in_order(records), std::back_inserter(line));
     std::map<std::string, std::string> users;
+    int place = 0;
     for (const Record* record : line) {
         std::string& user = users[record->account];
         user = user.empty() ? user_of(*record) : user;
@@ -51,6 +52,7 @@ void list_leases(Inventory& inventory, const Records& records) {
                 part.promised_bytes = device->memory.total_bytes.value_or(part.promised_bytes);
             }
         }
+        lease.place = record->holds() ? std::nullopt : std::optional(++place);
         lease.user = user;
         lease.node = inventory.nodes.front().name;
     }

@@ -39,7 +39,7 @@ Tree walk(const std::vector<ProcessId>& roots, const std::string& account,
         const auto [pid, inherited] = pending.back();
         pending.pop_back();
         const auto stat = os::state_of(pid);
-        if (!stat || foreign.contains(pid) || !tree.pids.insert(pid).second) {
+        if (!stat || foreign.contains(pid) || (inherited != family_of_a_stranger && os::serves_jobs(pid, *stat)) || !tree.pids.insert(pid).second) {
             continue;
         }
         const int family = stat->only_forked ? inherited : pid;
@@ -247,6 +247,12 @@ void note_suspended(std::span<Record> records) {
 
 void attribute_use(Records& records, Inventory& inventory) {
     attribute(records, inventory);
+}
+
+Parts measure_use(Record record, const Inventory& inventory) {
+    Records records{std::move(record)};
+    Attribution(records, inventory).run();
+    return std::move(records.front().parts);
 }
 
 OwnUse attribute_use(Records& records, Inventory& inventory, const Record& waiter,

@@ -20,6 +20,9 @@ void note_suspended(std::span<Record> records);
 /// inventory's free memory, so that no byte counts as both used and free.
 void attribute_use(Records& records, Inventory& inventory);
 
+/// The same for one record, whatever other leases there are.
+Parts measure_use(Record record, const Inventory& inventory);
+
 /// The same. It returns what the waiter's own processes use that no lease covers.
 OwnUse attribute_use(Records& records, Inventory& inventory, const Record& waiter,
                      bool with_host_memory);

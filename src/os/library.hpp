@@ -51,6 +51,7 @@ enum class KnownLibrary : std::uint8_t {
     vulkan,
     onnxruntime,
     curl,
+    sqlite,
     dxgi,
     dxcore,
     gdi,

@@ -1,9 +1,11 @@
 #include "os/process_tree.hpp"
 
+#include "os/background.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "os/lock_files.hpp"
 #include "support/format.hpp"
+#include "support/lists.hpp"
 #include "support/text.hpp"
 
 namespace berth::os {
@@ -31,7 +33,7 @@ std::optional<ProcessState> state_of(int pid) {
     }
     return ProcessState{fields[0].front(),
                         (text::integer<unsigned>(fields[6]).value_or(0) & fork_no_exec) != 0,
-                        text::integer<std::uint64_t>(fields[19]).value_or(0)};
+                        text::integer<std::uint64_t>(fields[19]).value_or(0), text::integer<int>(fields[3]) == pid};
 }
 
 std::optional<std::string> account_of(int pid) {
@@ -56,6 +58,52 @@ std::vector<int> children_of(int pid) {
         }
     }
     return children;
+}
+
+std::vector<int> processes_holding(const std::string& path) {
+    std::vector<int> found;
+    for (const std::string& entry : has_kernel_files() ? list_folder("/proc") : std::vector<std::string>{}) {
+        const int pid = text::integer<int>(entry).value_or(0);
+        for (const std::string& number : pid > 0 ? list_folder(text::format("/proc/{}/fd", pid)) : std::vector<std::string>{}) {
+            if (read_link(text::format("/proc/{}/fd/{}", pid, number)) != path) {
+                continue;
+            }
+            const std::string facts = read_proc(pid, "fdinfo/" + number);
+            constexpr unsigned write_access = 03;
+            if ((text::integer<unsigned>(text::value_of(facts, "flags"), 8).value_or(0) & write_access) != 0) {
+                add_once(found, pid);
+            }
+        }
+    }
+    return found;
+}
+
+bool serves_jobs(int pid, const ProcessState& state) {
+    // Reading the arguments of a process that is stuck in a driver could block.
+    if (!state.leads_session || state.state == 'D') {
+        return false;
+    }
+    const std::string line = read_proc(pid, "cmdline");
+    const std::string_view first = text::cut(text::cut(line, '\0').second, '\0').first;
+    return first == runner_request || first == worker_request;
+}
+
+std::vector<int> descendants_of(int pid, const std::vector<int>& spared) {
+    std::vector<int> found;
+    for (std::vector<int> pending = children_of(pid); !pending.empty();) {
+        const int next = pending.back();
+        pending.pop_back();
+        const auto state = next > 0 && !holds(spared, next) ? state_of(next) : std::nullopt;
+        if (!state || serves_jobs(next, *state)) {
+            continue;
+        }
+        // A process whose first thread has ended shows as ended while its others run.
+        if (state->state != 'Z' || list_folder(text::format("/proc/{}/task", next)).size() > 1) {
+            found.push_back(next);
+        }
+        std::ranges::copy(children_of(next), std::back_inserter(pending));
+    }
+    return found;
 }
 
 }  // namespace berth::os

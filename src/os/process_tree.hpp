@@ -20,6 +20,7 @@ struct ProcessState {
     char state;        ///< As `ps` shows it: T is stopped, and Z has ended.
     bool only_forked;  ///< It has run no program of its own, so it shares its parent's pages.
     std::uint64_t started;
+    bool leads_session;
 };
 
 std::optional<ProcessState> state_of(int pid);
@@ -31,5 +32,14 @@ std::optional<std::string> account_of(int pid);
 Bytes private_memory_of(int pid);
 
 std::vector<int> children_of(int pid);
+
+/// Those of this user's that have the file open for writing.
+std::vector<int> processes_holding(const std::string& path);
+
+/// Whether it is the runner of submitted jobs, or one of its workers.
+bool serves_jobs(int pid, const ProcessState& state);
+
+/// Those that have not ended, without the ones that serve jobs and the trees of `spared`.
+std::vector<int> descendants_of(int pid, const std::vector<int>& spared = {});
 
 }  // namespace berth::os

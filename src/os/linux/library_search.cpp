@@ -39,6 +39,8 @@ std::vector<std::string> library_names(KnownLibrary library) {
             return {"libonnxruntime.so.1", "libonnxruntime.so"};
         case KnownLibrary::curl:
             return {"libcurl.so.4", "libcurl-gnutls.so.4"};
+        case KnownLibrary::sqlite:
+            return {"libsqlite3.so.0"};
         case KnownLibrary::dxgi:
         case KnownLibrary::dxcore:
         case KnownLibrary::gdi:

@@ -39,6 +39,8 @@ std::vector<std::string> library_names(KnownLibrary library) {
             return installed_by_user({"libonnxruntime.dylib"});
         case KnownLibrary::curl:
             return {"/usr/lib/libcurl.4.dylib"};
+        case KnownLibrary::sqlite:
+            return {"/usr/lib/libsqlite3.dylib"};
         case KnownLibrary::metal:
             return {framework("Metal")};
         case KnownLibrary::objc:

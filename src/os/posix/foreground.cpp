@@ -3,7 +3,6 @@
 #include "os/posix/arguments.hpp"
 #include "os/posix/descriptor.hpp"
 #include "os/process_tree.hpp"
-#include "support/lists.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -11,8 +10,10 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <future>
 #include <set>
 #include <system_error>
 #include <thread>
@@ -27,8 +28,11 @@ constexpr std::array passed_on{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGU
 constexpr auto time_to_terminate = std::chrono::seconds(10);
 constexpr auto time_to_die = std::chrono::seconds(20);
 
-volatile std::sig_atomic_t child = 0;
-volatile std::sig_atomic_t asked_to_end = 0;
+constexpr std::size_t max_last_errors = 16384;
+
+std::atomic<pid_t> child = 0;
+std::atomic<pid_t> childs_group = 0;
+std::atomic<int> asked_to_end = 0;
 volatile std::sig_atomic_t asked_to_stop = 0;
 
 void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
@@ -75,7 +79,7 @@ bool has_the_terminal() {
 }
 
 /// Returns 0, or the number of the error.
-int start(const ForegroundCommand& command) {
+int start(const ForegroundCommand& command, const Descriptor& errors) {
     // Held back until there is a child to pass them to.
     sigset_t held{};
     sigset_t before{};
@@ -101,48 +105,114 @@ int start(const ForegroundCommand& command) {
     posix_spawnattr_t attributes{};
     ::posix_spawnattr_init(&attributes);
     ::posix_spawnattr_setsigmask(&attributes, &before);
-    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    const int own_group = command.is_submitted ? POSIX_SPAWN_SETPGROUP : 0;
+    ::posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | own_group));
+    posix_spawn_file_actions_t actions{};
+    ::posix_spawn_file_actions_init(&actions);
+    if (errors) {
+        ::posix_spawn_file_actions_adddup2(&actions, errors.number(), STDERR_FILENO);
+    }
     pid_t started = 0;
     const int error =
-        ::posix_spawnp(&started, arguments.front().c_str(), nullptr, &attributes,
+        ::posix_spawnp(&started, arguments.front().c_str(), &actions, &attributes,
                        null_terminated(arguments).data(), null_terminated(assignments).data());
     ::posix_spawnattr_destroy(&attributes);
+    ::posix_spawn_file_actions_destroy(&actions);
     child = error == 0 ? started : 0;
+    childs_group = command.is_submitted ? child.load() : 0;
     ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return error;
 }
 
 /// Collects the orphans that end meanwhile. Returns false where the command is not a child.
-bool wait_for_command(bool has_orphans, int& status) {
+bool wait_for_command(bool has_orphans, int& status, rusage& usage) {
     for (;;) {
-        const pid_t changed =
-            uninterrupted([&] { return ::waitpid(has_orphans ? -1 : child, &status, WUNTRACED); });
+        const pid_t changed = uninterrupted(
+            [&] { return ::wait4(has_orphans ? -1 : child.load(), &status, WUNTRACED, &usage); });
         if (changed == child || changed < 0) {
             return changed == child;
         }
     }
 }
 
-std::vector<int> descendants_but(const std::vector<int>& spared) {
-    std::vector<int> found = children_of(::getpid());
-    std::erase_if(found, [&](int pid) { return pid <= 0 || holds(spared, pid); });
-    for (std::size_t next = 0; next < found.size(); ++next) {
-        std::ranges::copy_if(children_of(found[next]), std::back_inserter(found),
-                             [](int pid) { return pid > 0; });
-    }
-    return found;
+/// A shell may have started others before it became this program.
+const std::vector<int>& earlier_children() {
+    static const auto& children = *new std::vector<int>(children_of(::getpid()));
+    return children;
 }
 
-void end_descendants(const std::vector<int>& spared) {
-    const Deadline start = Clock::now();
-    std::set<int> warned;
-    while (Clock::now() < start + time_to_terminate + time_to_die) {
-        while (::waitpid(-1, nullptr, WNOHANG) > 0) {
-        }
-        const std::vector<int> left = descendants_but(spared);
-        if (left.empty()) {
+/// What to signal. Where /proc does not tell, that is the command's group, or the command alone.
+std::vector<int> processes_of_command() {
+    if (!own_pid_namespace().empty()) {
+        return descendants_of(::getpid(), earlier_children());
+    }
+    const int target = childs_group != 0 ? -childs_group : child.load();
+    return target != 0 && ::kill(target, 0) == 0 ? std::vector{target} : std::vector<int>{};
+}
+
+/// Copies a pipe to standard error on a thread, and keeps the end of it.
+class ErrorCopy {
+public:
+    ErrorCopy() {
+        std::array ends{-1, -1};
+        if (::pipe(ends.data()) != 0) {
             return;
         }
+        ::fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+        ::fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+        Descriptor writer(ends[1]);
+        auto task = std::make_shared<std::packaged_task<std::string()>>(
+            [reader = Descriptor(ends[0])] { return copy(reader); });
+        last_ = task->get_future();
+        if (start_thread([task] { (*task)(); })) {
+            writer_ = std::move(writer);
+        }
+    }
+
+    [[nodiscard]] Descriptor take_writer() { return std::move(writer_); }
+
+    /// Empty where a process that the command left behind keeps the pipe open.
+    std::string last() {
+        using namespace std::chrono_literals;
+        try {
+            return last_.wait_for(1s) == std::future_status::ready ? last_.get() : "";
+        } catch (const std::future_error&) {
+            return {};
+        }
+    }
+
+private:
+    static std::string copy(const Descriptor& reader) {
+        std::string last;
+        std::array<char, max_last_errors> chunk{};
+        for (ssize_t size = 0; (size = ::read(reader.number(), chunk.data(), chunk.size())) > 0;) {
+            const std::string_view piece(chunk.data(), static_cast<std::size_t>(size));
+            write_all(STDERR_FILENO, piece);
+            last.append(piece).erase(0, last.size() - std::min(last.size(), max_last_errors));
+        }
+        return last;
+    }
+
+    Descriptor writer_;
+    std::future<std::string> last_;
+};
+
+Bytes peak_memory_in(const rusage& usage) {
+#ifdef __APPLE__
+    return Bytes{static_cast<std::uint64_t>(usage.ru_maxrss)};
+#else
+    return 1_KiB * static_cast<std::uint64_t>(usage.ru_maxrss);
+#endif
+}
+
+}  // namespace
+
+void end_foreground_command() {
+    const Deadline start = Clock::now();
+    std::set<int> warned;
+    for (std::vector<int> left = processes_of_command();
+         !left.empty() && Clock::now() < start + time_to_terminate + time_to_die;
+         left = processes_of_command()) {
         for (const int pid : left) {
             if (Clock::now() >= start + time_to_terminate) {
                 ::kill(pid, SIGKILL);
@@ -155,16 +225,20 @@ void end_descendants(const std::vector<int>& spared) {
     }
 }
 
-}  // namespace
+bool was_asked_to_end() {
+    return asked_to_end != 0;
+}
 
 JobResult run_in_foreground(const ForegroundCommand& command) {
-    const bool ends_tree = command.ends_tree && !own_pid_namespace().empty();
-    // A shell may have started others before it became this program.
-    const std::vector<int> earlier = ends_tree ? children_of(::getpid()) : std::vector<int>{};
-    if (ends_tree) {
+    if (command.ends_tree) {
+        earlier_children();
         adopt_orphans();
     }
-    if (const int error = start(command); error != 0) {
+    std::optional<ErrorCopy> errors;
+    if (command.last_errors != nullptr) {
+        errors.emplace();
+    }
+    if (const int error = start(command, errors ? errors->take_writer() : Descriptor()); error != 0) {
         return {.status = error == ENOENT ? 127 : 126,
                 .problem =
                     std::generic_category().message(error) +
@@ -174,23 +248,30 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
         command.on_start(child);
     }
     int status = 0;
-    while (wait_for_command(ends_tree, status) && WIFSTOPPED(status)) {
+    rusage usage{};
+    while (wait_for_command(command.ends_tree, status, usage) && WIFSTOPPED(status)) {
         // Whoever sends SIGSTOP to the command alone will continue it alone. Only a shell that
         // waits to get its terminal back must hear of it.
-        if (WSTOPSIG(status) != SIGSTOP || asked_to_stop != 0 || has_the_terminal()) {
+        if (!command.is_submitted &&
+            (WSTOPSIG(status) != SIGSTOP || asked_to_stop != 0 || has_the_terminal())) {
             const int signal = WSTOPSIG(status) == SIGSTOP ? SIGTSTP : WSTOPSIG(status);
             take_default_action(signal);
             catch_signal(signal);
         }
     }
     child = 0;
-    if (ends_tree && (asked_to_end != 0 || WIFSIGNALED(status))) {
-        end_descendants(earlier);
+    if (command.ends_tree && (command.is_submitted || asked_to_end != 0 || WIFSIGNALED(status))) {
+        end_foreground_command();
+        while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+        }
     }
-    if (WIFSIGNALED(status)) {
-        return {.status = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
+    if (errors) {
+        *command.last_errors = errors->last();
     }
-    return {.status = WEXITSTATUS(status)};
+    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return {.status = signal != 0 ? 128 + signal : WEXITSTATUS(status),
+            .signal = signal,
+            .peak_ram_bytes = peak_memory_in(usage)};
 }
 
 void end_like(const JobResult& ending) {

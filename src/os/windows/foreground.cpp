@@ -3,10 +3,13 @@
 #include "os/windows/spawn.hpp"
 #include "os/windows/unicode.hpp"
 
+#include <atomic>
 #include <cstdlib>
 
 namespace berth::os {
 namespace {
+
+std::atomic<HANDLE> running = nullptr;
 
 /// The console gives Ctrl-C to the command too, which decides what it means.
 BOOL WINAPI leave_to_command(DWORD event) {
@@ -44,13 +47,25 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
     }
     const Handle thread(started.hThread);
     const Handle process(started.hProcess);
+    running = process.get();
     if (command.on_start) {
         command.on_start(static_cast<int>(started.dwProcessId));
     }
     ::WaitForSingleObject(process.get(), INFINITE);
+    running = nullptr;
     DWORD status = 0;
     ::GetExitCodeProcess(process.get(), &status);
     return {.status = static_cast<int>(status)};
+}
+
+void end_foreground_command() {
+    if (const HANDLE process = running) {
+        ::TerminateProcess(process, 1);
+    }
+}
+
+bool was_asked_to_end() {
+    return false;
 }
 
 void end_like(const JobResult& ending) {

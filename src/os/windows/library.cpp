@@ -94,6 +94,7 @@ std::vector<std::string> library_names(KnownLibrary library) {
             return {in_system_folder("dxcore.dll")};
         case KnownLibrary::gdi:
             return {in_system_folder("gdi32.dll")};
+        case KnownLibrary::sqlite:
         case KnownLibrary::metal:
         case KnownLibrary::objc:
         case KnownLibrary::iokit:

@@ -1,0 +1,213 @@
+#include "jobs/submitted/changes.hpp"
+
+#include "jobs/submitted/settings.hpp"
+#include "jobs/sweep.hpp"
+#include "leases/demand.hpp"
+#include "os/files.hpp"
+#include "os/lock_files.hpp"
+#include "os/process_tree.hpp"
+#include "support/text.hpp"
+
+#include <set>
+
+namespace berth::jobs {
+namespace {
+
+using Kind = os::Transaction::Kind;
+
+/// As for a job that has its worker.
+constexpr std::int64_t milliseconds_to_terminate = 10'000;
+
+std::string packed_variables() {
+    std::vector<std::string> assignments;
+    for (const auto& [name, value] : os::environment()) {
+        // The lease that `submit` may run under will be gone.
+        if (name != "BERTH_LEASE") {
+            assignments.push_back(name + "=" + value);
+        }
+    }
+    return pack(assignments);
+}
+
+struct DeadWorker {
+    std::int64_t id;
+    JobId job;
+    std::string lease;
+    std::int64_t cancelled_at;
+};
+
+std::vector<DeadWorker> dead_workers(JobStore& store) {
+    std::vector<DeadWorker> dead;
+    os::Rows rows = store.database.query(
+        "SELECT id, workers.submission, workers.number, lease, cancelled_at FROM workers"
+        " LEFT JOIN jobs USING (submission, number)");
+    while (rows.next()) {
+        if (const std::int64_t id = rows.integer(0).value_or(0); !store.locks.is_locked(id)) {
+            dead.push_back({id, {rows.integer(1).value_or(0), rows.integer(2)}, rows.text(3).value_or(""), rows.integer(4).value_or(0)});
+        }
+    }
+    return dead;
+}
+
+/// A job's processes inherit the lock of its lease. Those of a cancelled job are ended here.
+bool job_still_runs(const DeadWorker& worker) {
+    const auto file = worker.job.number ? os::inspect_lock_file(worker.lease, (256_KiB).count()) : std::nullopt;
+    if (!file || !file->locked) {
+        return false;
+    }
+    if (worker.cancelled_at != 0) {
+        const bool at_once = milliseconds_now() > worker.cancelled_at + milliseconds_to_terminate;
+        for (const int pid : os::processes_holding(worker.lease)) {
+            os::end_process(pid, at_once);
+        }
+    }
+    return true;
+}
+
+}  // namespace
+
+std::int64_t add_submission(JobStore& store, const Requirement& need, const Job& job,
+                            const Sweep& sweep, const Options& options) {
+    const std::size_t count = count_jobs(sweep.each);
+    const auto folder = os::working_folder();
+    if (!folder) {
+        throw Error(ErrorCode::system, "the working folder no longer exists");
+    }
+    std::vector<std::string> names;
+    std::ranges::transform(sweep.each, std::back_inserter(names), &Parameter::name);
+    const std::string& label = job.reserve.label;
+    Job sizing;
+    sizing.reserve.exclusive = job.reserve.exclusive;
+    sizing.auto_vram = job.auto_vram;
+    const std::string need_digest = leases::digest_of(
+        settings_to_json(need, sizing, {}) + os::variable("CUDA_VISIBLE_DEVICES").value_or("") +
+        (job.auto_vram ? pack(job.command) : ""));
+
+    os::Database& database = store.database;
+    os::Transaction transaction(database, Kind::durable);
+    const Selection earlier = select_named(store, sweep.after);
+    database.change("INSERT INTO submissions VALUES (NULL, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", label,
+                    pack(job.command), pack(names), milliseconds_now(), sweep.at_once, sweep.retries, need_digest,
+                    settings_to_json(need, job, options), *folder, os::current_umask(), packed_variables());
+    const std::int64_t id = database.integer("SELECT last_insert_rowid()").value_or(0);
+    for (const JobId& other : earlier) {
+        database.change("INSERT INTO dependencies VALUES (?, ?, ?)", id, other.submission, other.number);
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+        database.change("INSERT INTO jobs (submission, number, parameter_values) VALUES (?, ?, ?)", id,
+                        static_cast<std::int64_t>(index + 1), pack(values_at(sweep.each, index)));
+    }
+    database.change("INSERT INTO totals (submission, waiting) VALUES (?, ?)", id, static_cast<std::int64_t>(count));
+    transaction.commit();
+    return id;
+}
+
+void drop_waiting(JobStore& store, const JobId& id, JobState state, const std::string& reason) {
+    store.database.change(
+        "UPDATE jobs SET state = ?, reason = ?, ended_at = ?"
+        " WHERE submission = ? AND state = 'waiting' AND number BETWEEN ? AND ?",
+        state, reason, milliseconds_now(), id.submission, id.number.value_or(0), id.number.value_or(INT64_MAX));
+}
+
+void wake_workers(JobStore& store, std::int64_t submission) {
+    os::Rows rows = store.database.query("SELECT id, pid FROM workers WHERE submission = ?", submission);
+    while (rows.next()) {
+        if (store.locks.is_locked(rows.integer(0).value_or(0))) {
+            os::wake_process(static_cast<int>(rows.integer(1).value_or(0)));
+        }
+    }
+}
+
+void cancel(JobStore& store, const Selection& selection) {
+    os::Transaction transaction(store.database, Kind::durable);
+    for (const JobId& id : selection) {
+        drop_waiting(store, id, JobState::cancelled, "it was cancelled");
+        store.database.change(
+            "UPDATE jobs SET cancelled_at = coalesce(cancelled_at, ?)"
+            " WHERE submission = ? AND state = 'running' AND number BETWEEN ? AND ?",
+            milliseconds_now(), id.submission, id.number.value_or(0), id.number.value_or(INT64_MAX));
+    }
+    transaction.commit();
+    for (const JobId& id : selection) {
+        wake_workers(store, id.submission);
+    }
+}
+
+JobList retry(JobStore& store, const Selection& selection) {
+    os::Transaction transaction(store.database, Kind::durable);
+    std::set<std::string> again;
+    for (const JobId& id : selection) {
+        constexpr std::string_view unsuccessful =
+            " WHERE submission = ? AND state IN ('failed', 'timed_out', 'cancelled', 'lost') AND number BETWEEN ? AND ?";
+        const std::int64_t first = id.number.value_or(0);
+        const std::int64_t last = id.number.value_or(INT64_MAX);
+        for (os::Rows rows = store.database.query(text::concat("SELECT number FROM jobs", unsuccessful), id.submission, first, last);
+             rows.next();) {
+            again.insert(to_string({id.submission, rows.integer(0)}));
+        }
+        store.database.change(
+            text::concat("UPDATE jobs SET state = 'waiting', reason = NULL, exit_status = NULL, failures = 0,"
+                         " cancelled_at = NULL, started_at = NULL, ended_at = NULL, last_line = NULL", unsuccessful),
+            id.submission, first, last);
+    }
+    JobList list = list_selected(store, selection, {.state = JobState::waiting});
+    std::erase_if(list.jobs, [&](const JobRecord& job) { return !again.contains(job.id); });
+    transaction.commit();
+    return list;
+}
+
+JobList clean(JobStore& store, std::chrono::milliseconds older_than) {
+    os::Database& database = store.database;
+    Selection old;
+    for (os::Rows rows = database.query(
+             "SELECT submission FROM totals WHERE waiting + running = 0 AND last_ended_at <= ? AND submission NOT IN"
+             " (SELECT on_submission FROM dependencies JOIN totals USING (submission) WHERE waiting + running > 0)",
+             milliseconds_now() - older_than.count());
+         rows.next();) {
+        old.push_back({rows.integer(0).value_or(0)});
+    }
+    // The logs go first, since that makes room on a full disk.
+    JobList removed = list_selected(store, old);
+    for (const JobId& id : old) {
+        const std::string logs = store.logs_of(id.submission);
+        for (const std::string& name : os::list_folder(logs)) {
+            os::remove_file(text::concat(logs, "/", name));
+        }
+        os::remove_folder(logs);
+    }
+    database.execute("PRAGMA secure_delete = ON");
+    os::Transaction transaction(database, Kind::durable);
+    for (const JobId& id : old) {
+        // It may have been retried since.
+        if (count_selected(store, {id}).unfinished() == 0) {
+            for (const char* table : {"jobs", "totals", "dependencies"}) {
+                database.change(text::concat("DELETE FROM ", table, " WHERE submission = ?"), id.submission);
+            }
+            database.change("DELETE FROM submissions WHERE id = ?", id.submission);
+        }
+    }
+    transaction.commit();
+    return removed;
+}
+
+void recover(JobStore& store) {
+    if (std::ranges::all_of(dead_workers(store), job_still_runs)) {
+        return;
+    }
+    os::Transaction transaction(store.database, Kind::write);
+    for (const DeadWorker& worker : dead_workers(store)) {
+        if (job_still_runs(worker)) {
+            continue;
+        }
+        const bool is_cancelled = worker.cancelled_at != 0;
+        store.database.change(
+            "UPDATE jobs SET state = ?, reason = ?, ended_at = ? WHERE submission = ? AND number = ? AND state = 'running'",
+            is_cancelled ? JobState::cancelled : JobState::lost,
+            is_cancelled ? "it was cancelled" : "it was interrupted by a reboot, or the process that watched it was killed",
+            milliseconds_now(), worker.job.submission, worker.job.number);
+        store.database.change("DELETE FROM workers WHERE id = ?", worker.id);
+    }
+    transaction.commit();
+}
+
+}  // namespace berth::jobs

@@ -1,0 +1,48 @@
+// Reading the job store. The caller holds a transaction.
+#pragma once
+
+#include "jobs/submitted/store.hpp"
+
+namespace berth::jobs {
+
+/// A submission, or one job of it.
+struct JobId {
+    std::int64_t submission = 0;
+    std::optional<std::int64_t> number{};
+
+    friend auto operator<=>(const JobId&, const JobId&) = default;
+};
+
+using Selection = std::vector<JobId>;
+
+std::string to_string(const JobId& id);
+
+/// Empty unless it reads like "12" or "12.3".
+std::optional<JobId> parse_job_id(std::string_view text);
+
+/// In order, with no job twice. Throws Error for a name that matches nothing.
+Selection select_named(JobStore& store, const std::vector<std::string>& names);
+
+/// The unfinished submissions, and so many of the latest that have ended since that time.
+Selection select_recent(JobStore& store, std::int64_t most, std::int64_t since);
+
+/// The jobs in each state. It reads no row for each job.
+Submission count_selected(JobStore& store, const Selection& selection);
+
+struct ListLimits {
+    std::optional<JobState> state{};
+    std::optional<std::size_t> most_of_a_state{};
+    std::optional<std::size_t> most_finished{};  ///< Over all submissions. The latest are kept.
+};
+
+JobList list_selected(JobStore& store, const Selection& selection, const ListLimits& limits = {});
+
+struct Prerequisites {
+    std::optional<JobId> unfinished{};
+    std::optional<JobId> unsuccessful{};
+};
+
+/// Of the jobs that the submission comes after, one that is in its way.
+Prerequisites prerequisites_of(JobStore& store, std::int64_t submission);
+
+}  // namespace berth::jobs

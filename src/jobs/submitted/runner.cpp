@@ -1,0 +1,158 @@
+#include "jobs/submitted/runner.hpp"
+
+#include "jobs/submitted/changes.hpp"
+#include "os/files.hpp"
+#include "os/notifier.hpp"
+#include "support/text.hpp"
+
+#include <array>
+#include <set>
+
+namespace berth::jobs {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The places that a user's jobs take in the lease queue: for one need, and in all.
+constexpr std::int64_t places_for_a_need = 4;
+constexpr std::int64_t places_in_all = 16;
+
+/// A worker that is killed wakes nobody.
+constexpr auto check_interval = 1s;
+constexpr auto idle_time = 1s;
+
+struct Unfinished {
+    std::int64_t id;
+    std::string need;
+    std::int64_t waiting;
+    std::optional<std::int64_t> at_once;
+    std::int64_t workers;
+    std::int64_t queued;    ///< Its workers that have no lease yet.
+    std::int64_t starting;  ///< Those of them that have no place in the lease queue yet.
+    bool has_dependencies;
+};
+
+class Runner {
+public:
+    explicit Runner(const std::string& folder) : store_(folder) {
+        os::remove_file(store_.bell_path());
+        notifier_.emplace(store_.bell_path());
+    }
+
+    void run() {
+        os::Deadline busy_until = os::Clock::now();
+        // Its user may remove the store, and start afresh with another runner.
+        while (notifier_->is_reachable()) {
+            notifier_->take();
+            try {
+                recover(store_);
+                if (store_.has_unfinished_jobs()) {
+                    busy_until = os::Clock::now() + idle_time;
+                    start_workers();
+                } else if (os::Clock::now() >= busy_until && leave_if_idle()) {
+                    return;
+                }
+            } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+                // The disk is full, or no process can be started. The jobs stay stored.
+            }
+            os::wait_for_any(std::array{notifier_->waitable()}, os::Clock::now() + check_interval);
+        }
+    }
+
+private:
+    /// It lets go within a transaction, so that whoever submits next finds no runner, and starts one.
+    bool leave_if_idle() {
+        const os::Transaction transaction(store_.database, os::Transaction::Kind::write);
+        if (store_.has_unfinished_jobs()) {
+            return false;
+        }
+        notifier_.reset();
+        os::drop_inherited_locks();
+        return true;
+    }
+
+    std::vector<Unfinished> unfinished() {
+        std::vector<Unfinished> found;
+        os::Rows rows = store_.database.query(
+            "SELECT submissions.id, need_digest, waiting, at_once, workers, queued, starting,"
+            " EXISTS (SELECT 1 FROM dependencies WHERE submission = submissions.id)"
+            " FROM totals INDEXED BY unfinished JOIN submissions ON submissions.id = totals.submission LEFT JOIN"
+            " (SELECT submission, count(*) AS workers, sum(state != 'running') AS queued,"
+            "  sum(state = 'starting') AS starting FROM workers GROUP BY submission) USING (submission)"
+            " WHERE waiting + running > 0 AND waiting > 0 ORDER BY totals.submission");
+        while (rows.next()) {
+            const auto count = [&](int column) { return rows.integer(column).value_or(0); };
+            found.push_back({count(0), rows.text(1).value_or(""), count(2), rows.integer(3), count(4), count(5), count(6), count(7) != 0});
+        }
+        return found;
+    }
+
+    /// Returns whether its jobs may start. One that can never start is cancelled.
+    bool has_its_prerequisites(const Unfinished& submission) {
+        const Prerequisites others = submission.has_dependencies ? prerequisites_of(store_, submission.id) : Prerequisites{};
+        if (others.unsuccessful) {
+            drop_waiting(store_, {submission.id}, JobState::cancelled,
+                         text::concat("it comes after ", to_string(*others.unsuccessful), ", which did not succeed"));
+        }
+        return !others.unsuccessful && !others.unfinished;
+    }
+
+    void start_workers() {
+        os::Transaction transaction(store_.database, os::Transaction::Kind::write);
+        const std::vector<Unfinished> all = unfinished();
+        std::int64_t places_left = places_in_all;
+        std::map<std::string, std::int64_t> places_taken;
+        for (const Unfinished& submission : all) {
+            places_left -= submission.queued;
+            places_taken[submission.need] += submission.queued;
+        }
+        // Submissions with the same need enter the lease queue in their order.
+        std::set<std::string> held_up;
+        for (const Unfinished& submission : all) {
+            if (!has_its_prerequisites(submission) || held_up.contains(submission.need)) {
+                continue;
+            }
+            const std::int64_t wanted = std::min(submission.waiting - submission.queued,
+                                                 submission.at_once.value_or(INT32_MAX) - submission.workers);
+            std::int64_t& taken = places_taken[submission.need];
+            const std::int64_t count = std::min({wanted, places_for_a_need - taken, places_left});
+            for (std::int64_t started = 0; started < count; ++started, ++taken, --places_left) {
+                start_worker(submission.id);
+            }
+            if (wanted > 0 || submission.starting > 0) {
+                held_up.insert(submission.need);
+            }
+        }
+        transaction.commit();
+    }
+
+    void start_worker(std::int64_t submission) {
+        os::Database& database = store_.database;
+        os::Environment variables;
+        for (os::Rows rows = database.query("SELECT variables FROM submissions WHERE id = ?", submission); rows.next();) {
+            for (const std::string& assignment : unpack(rows.text(0).value_or(""))) {
+                const auto [name, value] = text::cut(assignment, '=');
+                variables.emplace(name, value);
+            }
+        }
+        database.change("INSERT INTO workers (submission) VALUES (?)", submission);
+        const std::int64_t id = database.integer("SELECT last_insert_rowid()").value_or(0);
+        // The worker inherits its lock, so it is never taken for dead.
+        if (const os::NumberedLocks its_own(store_.locks_path()); its_own.try_lock(id)) {
+            const int pid = os::start_in_background(
+                os::own_program(), {std::string(os::worker_request), store_.folder, std::to_string(id)}, variables, its_own);
+            database.change("UPDATE workers SET pid = ? WHERE id = ?", pid, id);
+        }
+    }
+
+    JobStore store_;
+    std::optional<os::Notifier> notifier_;
+};
+
+}  // namespace
+
+void run_runner(const std::string& folder) {
+    Runner(folder).run();
+}
+
+}  // namespace berth::jobs

@@ -1,0 +1,382 @@
+// A job is marked as running, durably, before it starts, and only its worker or that worker's death
+// changes it again. So each attempt runs once.
+#include "jobs/submitted/changes.hpp"
+#include "jobs/submitted/outcome.hpp"
+#include "jobs/submitted/runner.hpp"
+#include "jobs/submitted/settings.hpp"
+#include "jobs/sweep.hpp"
+#include "leases/holding.hpp"
+#include "leases/request.hpp"
+#include "os/files.hpp"
+#include "os/foreground.hpp"
+#include "support/text.hpp"
+
+#include <cstdio>
+#include <mutex>
+#include <thread>
+
+namespace berth::jobs {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = os::Transaction::Kind;
+
+/// Brief jobs follow each other under one lease for this long, while nobody else waits. Asking for
+/// a lease would take longer than they do.
+constexpr auto longest_reuse = 1s;
+constexpr auto queue_check_interval = 100ms;
+
+/// How many of the first waiting jobs it chooses among, where they differ in size.
+constexpr std::int64_t jobs_considered = 16;
+
+constexpr auto pause_after_failure = 2s;
+constexpr auto runner_check_interval = 5s;
+constexpr std::size_t output_searched = 65536;
+
+struct WaitingJob {
+    std::int64_t number;
+    Values parameters;
+    History history;
+    std::optional<Bytes> size;  ///< What `--vram auto` gives it.
+};
+
+class Worker {
+public:
+    Worker(const std::string& folder, std::int64_t id) : store_(folder), database_(store_.database), id_(id) {}
+
+    void run() {
+        os::on_wake([this] { hear_news(); });
+        if (!load()) {
+            return;
+        }
+        os::start_thread([this] { keep_runner_alive(); });
+        try {
+            os::enter_folder(folder_, umask_);
+            settings_ = settings_from_json(settings_json_);
+            if (std::optional<Lease> lease = reserve()) {
+                run_jobs(*lease);
+            }
+        } catch (const Error& error) {
+            give_up(error);
+        }
+        const std::scoped_lock lock(mutex_);
+        database_.change("DELETE FROM workers WHERE id = ? AND number IS NULL", id_);
+        store_.wake_runner();
+        store_.ensure_runner({});
+    }
+
+private:
+    /// Returns false where the runner failed to store this worker.
+    bool load() {
+        const std::scoped_lock lock(mutex_);
+        const os::Transaction after_the_runners(database_, Kind::write);
+        os::Rows rows = database_.query(
+            "SELECT submission, label, command, parameter_names, retries, settings, folder, umask"
+            " FROM workers JOIN submissions ON submissions.id = submission WHERE workers.id = ?", id_);
+        if (!rows.next()) {
+            return false;
+        }
+        submission_ = rows.integer(0).value_or(0);
+        label_ = rows.text(1).value_or("");
+        command_ = unpack(rows.text(2).value_or(""));
+        names_ = unpack(rows.text(3).value_or(""));
+        retries_ = rows.integer(4).value_or(0);
+        settings_json_ = rows.text(5).value_or("");
+        folder_ = rows.text(6).value_or("");
+        umask_ = static_cast<int>(rows.integer(7).value_or(077));
+        return true;
+    }
+
+    [[noreturn]] void keep_runner_alive() {
+        for (;;) {
+            std::this_thread::sleep_for(runner_check_interval);
+            try {
+                const std::scoped_lock lock(mutex_);
+                store_.ensure_runner({});
+            } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is tried again
+            }
+        }
+    }
+
+    /// On its own thread: a job was cancelled, or a size was learned.
+    void hear_news() {
+        std::optional<Monitor> cancelled;
+        try {
+            const std::scoped_lock lock(mutex_);
+            // It may have been woken from within a transaction, whose end this waits for.
+            const os::Transaction after_the_news(database_, Kind::write);
+            if (monitor_ && is_cancelled()) {
+                cancelled = monitor_;
+            } else if (is_queued_ && !is_needed()) {
+                stop_.request_stop();
+            }
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `cancel` asks again
+        }
+        if (cancelled) {
+            cancelled->cancel();
+        }
+    }
+
+    bool is_cancelled() {
+        return database_.integer("SELECT cancelled_at FROM jobs JOIN workers USING (submission, number) WHERE id = ?", id_).has_value();
+    }
+
+    std::vector<WaitingJob> first_waiting() {
+        const bool learns = settings_.job.auto_vram;
+        const Sizes sizes = learns ? store_.sizes_of(folder_, command_) : Sizes({});
+        std::vector<WaitingJob> jobs;
+        os::Rows rows = database_.query(
+            "SELECT number, parameter_values, failures, memory_failures, least_vram FROM jobs INDEXED BY jobs_by_state"
+            " WHERE submission = ? AND state = 'waiting' ORDER BY number LIMIT ?", submission_, is_queued_ || learns ? jobs_considered : 1);
+        while (rows.next()) {
+            WaitingJob job{rows.integer(0).value_or(0), name_values(names_, rows.text(1).value_or("")),
+                           {rows.integer(2).value_or(0), rows.integer(3).value_or(0), size_in(rows, 4)}, {}};
+            job.size = sizes.size_for(job.parameters);
+            if (job.history.memory_failures != 0) {
+                job.size = job.history.least_vram ? std::max(job.size, job.history.least_vram) : std::nullopt;
+            }
+            jobs.push_back(std::move(job));
+        }
+        return jobs;
+    }
+
+    /// The waiting jobs that no earlier worker waits for a lease for.
+    std::vector<WaitingJob> unserved() {
+        std::vector<WaitingJob> jobs = first_waiting();
+        os::Rows others = database_.query(
+            "SELECT vram FROM workers WHERE submission = ? AND id < ? AND state != 'running'", submission_, id_);
+        while (others.next()) {
+            // One that has not chosen yet will take the first.
+            const auto served = !others.integer(0) ? jobs.begin() : std::ranges::find_if(jobs, [&](const WaitingJob& job) {
+                return job.size.value_or(Bytes{}) == size_in(others, 0);
+            });
+            if (served != jobs.end()) {
+                jobs.erase(served);
+            }
+        }
+        return jobs;
+    }
+
+    bool is_needed() { return std::ranges::count(unserved(), size_, &WaitingJob::size) != 0; }
+
+    std::optional<Lease> reserve() {
+        {
+            const std::scoped_lock lock(mutex_);
+            os::Transaction transaction(database_, Kind::write);
+            is_queued_ = true;
+            const std::vector<WaitingJob> jobs = unserved();
+            if (jobs.empty()) {
+                return std::nullopt;
+            }
+            size_ = jobs.front().size;
+            database_.change("UPDATE workers SET vram = ? WHERE id = ?", size_.value_or(Bytes{}), id_);
+            transaction.commit();
+        }
+        ReserveOptions how = settings_.job.reserve;
+        how.stop = stop_.get_token();
+        how.label = label_;
+        how.command = command_.empty() ? settings_.need.model->reference() : command_.front();
+        how.on_wait = [this](const std::string& reason) { note_wait(reason); };
+        const auto acquire = [&](const Requirement& need) {
+            return leases::acquire(need, how, leases::Prober(need, settings_.options, false), std::to_string(submission_));
+        };
+        learned_size_ = size_;
+        return settings_.job.auto_vram ? reserve_learned(settings_.need, learned_size_, acquire) : acquire(settings_.need);
+    }
+
+    void note_wait(std::string_view reason) {
+        const std::scoped_lock lock(mutex_);
+        os::Transaction transaction(database_, Kind::write);
+        database_.change("UPDATE workers SET state = 'queued' WHERE id = ?", id_);
+        // How many are ahead would soon be untrue.
+        const bool counts_jobs = reason.ends_with("ahead in the queue");
+        database_.change("UPDATE totals SET waits_for = ? WHERE submission = ?",
+                         counts_jobs ? reason.substr(0, reason.rfind(';')) : reason, submission_);
+        transaction.commit();
+        store_.wake_runner();
+    }
+
+    /// A fault of the submission fails its waiting jobs. After any other they go on waiting.
+    void give_up(const Error& error) {
+        const bool is_lasting = error.code() != ErrorCode::system || os::kind_of(folder_) != os::FileKind::folder;
+        if (error.code() == ErrorCode::cancelled) {
+            return;
+        }
+        {
+            const std::scoped_lock lock(mutex_);
+            os::Transaction transaction(database_, Kind::write);
+            if (is_lasting && error.code() != ErrorCode::network) {
+                drop_waiting(store_, {submission_}, JobState::failed, error.what());
+                wake_workers(store_, submission_);
+                transaction.commit();
+                return;
+            }
+            database_.change("UPDATE totals SET waits_for = ? WHERE submission = ?", error.what(), submission_);
+            transaction.commit();
+        }
+        std::this_thread::sleep_for(pause_after_failure);
+    }
+
+    void run_jobs(Lease& lease) {
+        // What `run` would say of the lease goes into the log of each job.
+        std::vector<std::string> messages;
+        Job job = settings_.job;
+        job.on_message = [&](const std::string& message) { messages.push_back(message); };
+        LeasedRun leased(job, lease, settings_.options);
+        const os::Deadline granted = os::Clock::now();
+        std::optional<WaitingJob> next = in_transaction([&] { return claim(lease, leased); });
+        store_.wake_runner();
+        while (next) {
+            const WaitingJob current = std::move(*next);
+            std::ranges::for_each(messages, say);
+            const LeasedRun::Attempt attempt = leased.run(
+                {.command = fill_in(command_, current.parameters), .submitted_as = to_string({submission_, current.number})}, *monitor_);
+            if (!attempt.result.problem.empty()) {
+                say(attempt.result.problem);
+            }
+            const bool goes_on = os::Clock::now() < granted + longest_reuse && !os::was_asked_to_end() && !others_wait();
+            next = record_until_stored(current, attempt, [&] { return goes_on ? claim(lease, leased) : std::nullopt; }, lease);
+        }
+    }
+
+    static void say(const std::string& message) {
+        static_cast<void>(std::fputs(text::concat("berth: ", text::printable(message), "\n").c_str(), stderr));
+    }
+
+    bool others_wait() {
+        if (os::Clock::now() < next_queue_check_) {
+            return false;
+        }
+        next_queue_check_ = os::Clock::now() + queue_check_interval;
+        return std::ranges::any_of(leases::Store().read(), [&](const leases::Record& each) {
+            return !each.holds() && (each.job != std::to_string(submission_) || each.account != os::own_account());
+        });
+    }
+
+    template <class Work>
+    std::optional<WaitingJob> in_transaction(const Work& work) {
+        const std::scoped_lock lock(mutex_);
+        os::Transaction transaction(database_, Kind::durable);
+        std::optional<WaitingJob> claimed = work();
+        transaction.commit();
+        monitor_.reset();
+        if (claimed) {
+            monitor_.emplace(settings_.job, settings_.options,
+                             Monitor::Listener{say, [this](const Measurements& now) { note_peaks(now); }});
+        }
+        return claimed;
+    }
+
+    /// Takes the first waiting job that the lease is sized for.
+    std::optional<WaitingJob> claim(const Lease& lease, const LeasedRun& leased) {
+        is_queued_ = false;
+        const std::vector<WaitingJob> jobs = first_waiting();
+        const auto job = std::ranges::find(jobs, size_, &WaitingJob::size);
+        if (job == jobs.end()) {
+            return std::nullopt;
+        }
+        os::make_private_folder(store_.logs_of(submission_));
+        log_start_ = os::redirect_output(store_.log_of(submission_, job->number));
+        std::vector<std::string> ids;
+        std::vector<std::string> names;
+        for (const Device& device : lease.devices()) {
+            ids.push_back(device.id);
+            names.push_back(short_name(device));
+        }
+        database_.change(
+            "UPDATE jobs SET state = 'running', attempts = attempts + 1, reason = NULL, exit_status = NULL,"
+            " devices = ?, device_names = ?, reserved_vram = ?, peak_vram = NULL, peak_ram = NULL, started_at = ?,"
+            " ended_at = NULL, last_line = NULL WHERE submission = ? AND number = ?",
+            pack(ids), pack(names), leased.reserved_vram(), milliseconds_now(), submission_, job->number);
+        leases::Store leases;
+        leases.prepare();
+        database_.change("UPDATE workers SET state = 'running', number = ?, lease = ? WHERE id = ?",
+                         job->number, leases.record_path(lease.id()), id_);
+        // Workers that wait for jobs which are all taken now leave the lease queue.
+        if (database_.integer("SELECT waiting FROM totals WHERE submission = ?", submission_) < jobs_considered) {
+            wake_workers(store_, submission_);
+        }
+        return *job;
+    }
+
+    void note_peaks(const Measurements& now) {
+        try {
+            const std::scoped_lock lock(mutex_);
+            os::Transaction transaction(database_, Kind::write);
+            database_.change("UPDATE jobs SET peak_vram = ?, peak_ram = ? WHERE (submission, number) ="
+                             " (SELECT submission, number FROM workers WHERE id = ?)", now.peak_vram, now.peak_ram, id_);
+            transaction.commit();
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job's end stores them too
+        }
+    }
+
+    /// One transaction records a job and claims the next. On a full disk the result waits here.
+    template <class Claim>
+    std::optional<WaitingJob> record_until_stored(const WaitingJob& job, const LeasedRun::Attempt& attempt, const Claim& claim_next, Lease& lease) {
+        const std::int64_t ended_at = milliseconds_now();
+        const std::string output = attempt.result.status == 0 ? "" : os::read_part(store_.log_of(submission_, job.number), log_start_, output_searched, true);
+        for (bool is_first_try = true;; is_first_try = false) {
+            try {
+                return in_transaction([&] {
+                    record(job, attempt, output, ended_at);
+                    return is_first_try ? claim_next() : std::nullopt;
+                });
+            } catch (const Error&) {
+                lease.release();
+                std::this_thread::sleep_for(is_first_try ? 0s : pause_after_failure);
+            }
+        }
+    }
+
+    void record(const WaitingJob& job, const LeasedRun::Attempt& attempt, const std::string& output, std::int64_t ended_at) {
+        const JobResult& result = attempt.result;
+        const Outcome outcome = outcome_of(attempt, output, job.history,
+                                           {settings_.job, retries_, learned_size_, is_cancelled(), os::was_asked_to_end()});
+        const History& history = outcome.history;
+        database_.change(
+            "UPDATE jobs SET state = ?, reason = ?, exit_status = ?, failures = ?, memory_failures = ?, least_vram = ?,"
+            " peak_vram = ?, peak_ram = ?, ended_at = ?, last_line = ?, cancelled_at = NULL WHERE submission = ? AND number = ?",
+            outcome.state, outcome.reason, result.status, history.failures, history.memory_failures, history.least_vram,
+            result.peak_vram_bytes, result.peak_ram_bytes, ended_at, result.problem.empty() ? last_line_of(output) : std::nullopt, submission_, job.number);
+        database_.change("UPDATE workers SET number = NULL WHERE id = ?", id_);
+        if (outcome.state == JobState::succeeded && result.peak_vram_bytes > Bytes{}) {
+            store_.note_peak(folder_, command_, {job.parameters, *result.peak_vram_bytes});
+        }
+        if (settings_.job.auto_vram) {
+            wake_workers(store_, submission_);
+        }
+    }
+
+    std::mutex mutex_;  ///< For the store, and for what hear_news() reads.
+    JobStore store_;
+    os::Database& database_;
+    const std::int64_t id_;
+
+    std::int64_t submission_ = 0;
+    std::string label_;
+    std::vector<std::string> command_;
+    std::vector<std::string> names_;
+    std::int64_t retries_ = 0;
+    std::string settings_json_;
+    std::string folder_;
+    int umask_ = 0;
+    StoredSettings settings_;
+
+    std::optional<Bytes> size_;  ///< That of the jobs that it serves.
+    std::optional<Bytes> learned_size_;  ///< The same, unless its lease is for a whole GPU instead.
+    bool is_queued_ = false;
+    std::stop_source stop_;
+    std::optional<Monitor> monitor_;
+    std::uint64_t log_start_ = 0;
+    os::Deadline next_queue_check_{};
+};
+
+}  // namespace
+
+void run_worker(const std::string& folder, std::int64_t id) {
+    // Never destroyed, since its threads run until the process ends.
+    static Worker& worker = *new Worker(folder, id);
+    worker.run();
+}
+
+}  // namespace berth::jobs

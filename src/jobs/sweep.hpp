@@ -1,0 +1,19 @@
+// From one command and its parameters to the jobs of a sweep.
+#pragma once
+
+#include <berth/jobs.hpp>
+
+#include "jobs/sizing.hpp"
+
+namespace berth::jobs {
+
+/// The number of jobs. Throws Error for parameters that are bad, or make too many.
+std::size_t count_jobs(const std::vector<Parameter>& parameters);
+
+/// The values of the job at that index, in the order of the parameters.
+std::vector<std::string> values_at(const std::vector<Parameter>& parameters, std::size_t index);
+
+/// Replaces each "{NAME}", once. All other braces stay.
+std::vector<std::string> fill_in(const std::vector<std::string>& command, const Values& values);
+
+}  // namespace berth::jobs
