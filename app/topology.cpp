@@ -29,7 +29,7 @@ constexpr auto symbols = std::to_array<Symbol>({
     {"PCIE", "through a PCIe switch"},
     {"HOST", "through one host bridge"},
     {"NUMA", "between host bridges of one NUMA node"},
-    {"SYS", "between sockets or NUMA nodes"},
+    {"SYS", "through the link between sockets or NUMA nodes"},
     {"?", "unknown"},
 });
 
@@ -50,29 +50,65 @@ Cell link_cell(const Device& from, const Device& to, std::vector<std::size_t>& u
             link->kind <= LinkKind::xgmi ? Style::green : Style::plain};
 }
 
-void print_matrix(const Terminal& out, const Gpus& gpus, std::vector<std::size_t>& used) {
-    const auto peers = std::span(gpus).first(std::min(gpus.size(), max_columns));
+std::vector<Column> place_columns() {
+    return {{.heading = "NUMA", .align_right = true},
+            {.heading = "CPUS"},
+            {.heading = "NAME", .min_width = 12, .drop_order = 1}};
+}
+
+std::vector<Cell> place_cells(const Device& gpu) {
+    return {{gpu.numa_node ? std::to_string(*gpu.numa_node) : "?"},
+            {gpu.local_cpus.value_or("?")},
+            name_cell(gpu)};
+}
+
+Table matrix_of(std::span<const Device* const> gpus, bool is_brief,
+                std::vector<std::size_t>& used) {
     std::vector<Column> columns{{"GPU"}};
-    for (const Device* peer : peers) {
-        columns.push_back({short_name(*peer)});
+    for (const Device* peer : gpus) {
+        // "cuda:3" becomes "3".
+        const std::string name = short_name(*peer);
+        columns.push_back(
+            {is_brief && !peer->ordinals.empty() ? name.substr(name.find(':') + 1) : name});
     }
-    columns.push_back({.heading = "NUMA", .align_right = true});
-    columns.push_back({.heading = "CPUS", .min_width = 8});
-    columns.push_back({.heading = "NAME", .min_width = 12, .drop_order = 1});
+    if (!is_brief) {
+        std::ranges::copy(place_columns(), std::back_inserter(columns));
+    }
     Table table(std::move(columns));
-    for (const Device* gpu : peers) {
+    for (const Device* gpu : gpus) {
         std::vector<Cell> row{{short_name(*gpu), Style::bold}};
-        for (const Device* peer : peers) {
+        for (const Device* peer : gpus) {
             row.push_back(link_cell(*gpu, *peer, used));
         }
-        row.push_back({gpu->numa_node ? std::to_string(*gpu->numa_node) : "?"});
-        row.push_back({gpu->local_cpus.value_or("?")});
-        row.push_back({display_name(*gpu)});
+        if (!is_brief) {
+            std::ranges::copy(place_cells(*gpu), std::back_inserter(row));
+        }
         table.add(std::move(row));
     }
-    table.print(out);
-    if (peers.size() < gpus.size()) {
-        out.write(text::format("and {} more; --json has all\n", gpus.size() - peers.size()));
+    return table;
+}
+
+/// Nothing is cut. Where it is too wide, the CPUs move to a table of their own.
+void print_matrix(const Terminal& out, const Gpus& all, std::vector<std::size_t>& used) {
+    const auto gpus = std::span(all).first(std::min(all.size(), max_columns));
+    const Terminal wide = out.with_columns(UINT16_MAX);
+    const Table whole = matrix_of(gpus, false, used);
+    if (whole.render(wide) == whole.render(out)) {
+        whole.print(wide);
+    } else {
+        matrix_of(gpus, true, used).print(wide);
+        std::vector<Column> columns = place_columns();
+        columns.insert(columns.begin(), {"GPU"});
+        Table places(std::move(columns));
+        for (const Device* gpu : gpus) {
+            std::vector<Cell> row = place_cells(*gpu);
+            row.insert(row.begin(), {short_name(*gpu), Style::bold});
+            places.add(std::move(row));
+        }
+        out.write("\n" + places.render(out));
+    }
+    if (gpus.size() < all.size()) {
+        out.write(text::format("and {} more; --json has all\n", all.size() - gpus.size()));
     }
 }
 
@@ -96,7 +132,7 @@ std::map<std::string, Gpus> gpus_by_node(const Inventory& inventory) {
 void print_topology(const Terminal& out, const Inventory& inventory) {
     const auto by_node = gpus_by_node(inventory);
     if (by_node.empty()) {
-        out.write(inventory.complete ? "No GPUs.\n" : "No GPUs are known.\n");
+        out.write(inventory.diagnostics.empty() ? "No GPUs.\n" : "No GPUs are known.\n");
     }
     std::vector<std::size_t> used;
     std::string_view gap;

@@ -212,6 +212,7 @@ struct Device {
     Sources sources{};
     std::optional<std::vector<Link>> links{};  ///< A GPU whose link is unknown is left out.
     std::optional<std::string> local_cpus{};   ///< The CPUs near it: "0-23,48-71".
+    std::optional<int> lease_count{};          ///< How many leases are on it.
 
     [[nodiscard]] DeviceKey key() const { return {node, id}; }
 

@@ -47,6 +47,7 @@ constexpr auto groups = std::to_array<std::pair<std::string_view, std::string_vi
 /// Where these are unknown, it is because the device has no such thing.
 constexpr std::array incidental{"status_reason",
                                 "hidden_by",
+                                "lease_count",
                                 "single_process",
                                 "luid",
                                 "parent",

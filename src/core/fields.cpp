@@ -114,6 +114,7 @@ std::vector<Row> rows(Device& device) {
         BERTH_ROW(device, cpu.l3_cache_bytes),
         BERTH_ROW(device, cpu.host_memory_bytes),
         BERTH_ROW(device, processes),
+        BERTH_ROW(bookkeeping, lease_count),
         BERTH_ROW(device, runtimes),
         BERTH_ROW(device, capabilities),
     };

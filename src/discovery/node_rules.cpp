@@ -34,6 +34,7 @@ void settle_memory(Device& device, const Device* host) {
                   Source::derived);
     }
     memory.leased_bytes = Bytes{};
+    device.lease_count = 0;
     set_fact(device, memory.available_bytes, memory.free_bytes, Source::derived);
 }
 

@@ -8,6 +8,7 @@ namespace berth::drivers::nvml {
 
 using Result = int;
 inline constexpr Result success = 0;
+inline constexpr Result invalid_argument = 2;
 inline constexpr Result not_supported = 3;
 inline constexpr Result no_permission = 4;
 inline constexpr Result not_found = 6;

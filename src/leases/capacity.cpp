@@ -123,7 +123,7 @@ Capacity Capacity::within(const Record& parent, const Records& records,
             *pool = {.device = pool->device,
                      .available =
                          part.exclusive ? machine.available(part.id) : part.promised_bytes - used,
-                     .leased = !part.exclusive};
+                     .leases = part.exclusive ? 0 : 1};
         }
     }
     for (const Record& child : records) {
@@ -158,7 +158,7 @@ void Capacity::take(const Parts& parts) {
         const Bytes taken = std::max(part.promised_bytes, part.used_bytes.value_or(Bytes{}));
         lessen(pool->available, unspent);
         lessen(pool->unleased, taken);
-        pool->leased = true;
+        ++pool->leases;
         pool->whole = pool->whole || (part.exclusive && part.id != host_);
         if (Pool* host = pool->on_host ? find(host_) : nullptr) {
             lessen(host->available, unspent);
@@ -225,7 +225,7 @@ Capacity::Obstacle Capacity::obstacle(const std::string& id, bool exclusive) con
     if (pool->refuses) {
         return Obstacle::takes_no_work;
     }
-    if ((exclusive || pool->indivisible) && pool->leased) {
+    if ((exclusive || pool->indivisible) && pool->leases != 0) {
         return Obstacle::leased_in_part;
     }
     if (exclusive && pool->compute_processes != 0) {
@@ -242,8 +242,9 @@ void Capacity::apply_to(Device& device) const {
     }
     device.memory.available_bytes = available(device.id);
     device.memory.used_bytes = pool->used;
-    // Ranking only asks whether anything is leased.
-    device.memory.leased_bytes = Bytes{pool->leased ? 1U : 0U};
+    // Ranking asks how many leases there are, and not how large.
+    device.memory.leased_bytes = Bytes{pool->leases != 0 ? 1U : 0U};
+    device.lease_count = pool->leases;
     if (pool->compute_processes == 0) {
         device.processes.reset();
     }
@@ -314,8 +315,9 @@ std::vector<placement::Candidate> Capacity::candidates(
         }
         const Pool& pool = *find(id);
         const bool in_use = pool.compute_processes != 0 || is_largely_used(*pool.device, pool.used);
-        found.emplace_back(*pool.device, demand.policy,
-                           placement::Occupancy{available(id), pool.leased && id != host_, in_use});
+        found.emplace_back(
+            *pool.device, demand.policy,
+            placement::Occupancy{available(id), id != host_ ? pool.leases : 0, in_use});
     }
     std::sort(found.begin(), found.end());
     return found;

@@ -83,7 +83,7 @@ private:
         std::optional<Bytes> used{};
         bool on_host = false;  ///< A GPU whose memory is the host's.
         bool indivisible = false;
-        bool leased = false;
+        int leases = 0;
         bool whole = false;
         bool refuses = false;  ///< Its driver takes no work now.
         bool outside = false;  ///< Not part of the parent's lease.

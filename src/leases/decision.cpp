@@ -5,6 +5,7 @@
 #include "leases/hints.hpp"
 #include "leases/store.hpp"
 #include "placement/explain.hpp"
+#include "placement/filter.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 
@@ -48,7 +49,8 @@ public:
         Scheduler scheduler(Capacity::left_by(records_, inventory_), drained);
         std::size_t ahead = 0;
         for (const Record* waiter : in_order(records_)) {
-            if (ByTurn()(waiter, &request_.record)) {
+            if (ByTurn()(waiter, &request_.record) &&
+                (!waiter->stalled || waiter->view == request_.record.view)) {
                 scheduler.serve(*waiter);
                 ahead += waiter->suspended ? 0U : 1U;
             }
@@ -139,8 +141,21 @@ private:
         return true;
     }
 
+    void name_those_in_the_way(Resolution& now, bool is_room_kept) const {
+        for (Rejection& rejection : now.rejected) {
+            const std::string holder = by_holder(rejection.id, records_);
+            if (!holder.empty() && !rejection.reasons.front().starts_with("is busy")) {
+                rejection.reasons.push_back("it is leased" + holder);
+            }
+        }
+        for (const Device& device : is_room_kept ? now.devices : std::vector<Device>{}) {
+            now.rejected.push_back(placement::reject(device, {"is kept for an earlier job"}));
+        }
+    }
+
     void explain_wait(const Capacity& room, std::size_t ahead) {
         Resolution now = resolve_in(room);
+        name_those_in_the_way(now, ahead != 0 && room.place(decision_.demand));
         const std::string wanted = placement::describe_need(need_);
         std::string reason =
             wanted.empty() ? "no GPU is free" : "there is no room now for " + wanted;

@@ -85,6 +85,7 @@ Inventory when_idle(Inventory inventory) {
         }
         memory.used_bytes.reset();
         memory.leased_bytes.reset();
+        device.lease_count.reset();
         device.processes.reset();
         if (device.status == DeviceStatus::busy) {
             device.status = DeviceStatus::available;

@@ -21,9 +21,11 @@ std::optional<std::string> why_no_gpu(const Resolution& choice, const Inventory&
     return std::nullopt;
 }
 
-std::string by_holder(const Device& device, const Records& records) {
+}  // namespace
+
+std::string by_holder(const std::string& device, const Records& records) {
     const auto holder = std::ranges::find_if(records, [&](const Record& record) {
-        return std::ranges::count(record.parts, device.id, &LeasedDevice::id) != 0;
+        return std::ranges::count(record.parts, device, &LeasedDevice::id) != 0;
     });
     if (holder == records.end() || holder->user.empty()) {
         return {};
@@ -31,8 +33,6 @@ std::string by_holder(const Device& device, const Records& records) {
     const std::string& job = holder->label.empty() ? holder->command : holder->label;
     return text::concat(" by ", holder->user, job.empty() ? "" : " (" + job + ")");
 }
-
-}  // namespace
 
 std::string describe(Capacity::Obstacle obstacle, const Device& device, const Records& records) {
     using enum Capacity::Obstacle;
@@ -43,9 +43,10 @@ std::string describe(Capacity::Obstacle obstacle, const Device& device, const Re
         case outside_parent:
             return "it is not part of the enclosing lease";
         case leased_whole:
-            return "it is leased whole" + by_holder(device, records);
+            return "it is leased whole" + by_holder(device.id, records);
         case leased_in_part:
-            return text::concat("a part of it is leased", by_holder(device, records), needs_whole);
+            return text::concat("a part of it is leased", by_holder(device.id, records),
+                                needs_whole);
         case computed_on:
             return text::concat("another process computes on it", by_process, needs_whole);
         case largely_used:

@@ -7,6 +7,9 @@
 
 namespace berth::leases {
 
+/// " by alice (sweep)", for the first holder of the device. Empty where none is known.
+std::string by_holder(const std::string& device, const Records& records);
+
 /// The obstacle as a clause, with the lease or the process that is in the way.
 std::string describe(Capacity::Obstacle obstacle, const Device& device, const Records& records);
 

@@ -31,6 +31,7 @@ constexpr Duration unsettled_interval = 2ms;
 /// A waiter that could start and does not, perhaps because its own probes fail, is passed over.
 constexpr Duration time_to_start = 10s;
 constexpr Duration time_passed_over = 30s;
+constexpr Duration time_stranger_passed_over = 5min;
 
 /// More are cleared as soon as these have started. It keeps the summary short.
 constexpr std::size_t max_starters = 16;
@@ -139,7 +140,9 @@ bool Poller::recheck_the_front() {
     }
     for (const auto& [id, starter] : starters_) {
         if (starter.cleared_at && os::Clock::now() > *starter.cleared_at + time_to_start) {
-            cache_.pass_over(id, os::Clock::now() + time_passed_over);
+            cache_.pass_over(
+                id, os::Clock::now() +
+                        (starter.is_member ? time_passed_over : time_stranger_passed_over));
             changed = true;
         }
     }
@@ -188,7 +191,7 @@ bool Poller::may_claim(const Record& waiter, Scheduler::Turn turn,
     // Those who leave later do not make it wait for yet another probe.
     const auto known = starters_.find(waiter.id);
     Starter& starter = starters[waiter.id] =
-        known != starters_.end() ? known->second : Starter{after};
+        known != starters_.end() ? known->second : Starter{after, is_member(waiter)};
     after = std::max(starter.needs_probe_after, asked_at(waiter));
     probe_wanted_after_ = std::max(probe_wanted_after_, is_member(waiter) ? after : 0);
     if (probe_->started >= after && !starter.cleared_at) {
@@ -204,7 +207,8 @@ std::string Poller::news_for(const Record& waiter, const Answer& answer, bool is
     if (answer.may_claim || (is_listed && waiter.flexible)) {
         return text::format("{} {} {}", probe_->started, answer.may_claim, waiter.granted);
     }
-    return cache_.lacks_round(waiter) || waiter.machine != machine_ ? machine_ : "";
+    return cache_.lacks_round(waiter) || waiter.machine != machine_ || waiter.stalled ? machine_
+                                                                                      : "";
 }
 
 std::vector<Poller::Call> Poller::summarise() {
@@ -232,18 +236,25 @@ std::vector<Poller::Call> Poller::summarise() {
 
     std::map<std::string, Starter> starters;
     std::size_t ahead = 0;
-    std::uint64_t previous_arrival = 0;
+    const Record* previous = nullptr;
     for (const Record* waiter : cache_.records()) {
         if (waiter->holds() || !waiter->damage.empty()) {
             continue;
         }
-        const bool is_served = probe_ && starters.size() < max_starters;
-        const auto turn = is_served ? scheduler.serve(*waiter) : Scheduler::Turn::ignored;
+        const bool is_served =
+            probe_ && starters.size() < max_starters && (!waiter->stalled || is_member(*waiter));
+        auto turn = is_served ? scheduler.serve(*waiter) : Scheduler::Turn::ignored;
+        // Those before it may wait for the very memory that it uses.
+        if (is_served && turn == Scheduler::Turn::ignored && waiter->uses_memory &&
+            !waiter->suspended && is_member(*waiter)) {
+            turn = Scheduler::Turn::blocked;
+        }
         const bool is_listed = turn != Scheduler::Turn::ignored;
         // For a moment, a waiter that moves to a new record has two.
-        ahead -= std::exchange(previous_arrival, waiter->arrived) == waiter->arrived && ahead != 0
-                     ? 1U
-                     : 0U;
+        const bool is_twin = previous != nullptr && previous->arrived == waiter->arrived &&
+                             previous->demand != waiter->demand && !previous->suspended;
+        ahead -= is_twin ? 1U : 0U;
+        previous = waiter;
         Answer answer{.round = waiter->round,
                       .ahead = ahead,
                       .may_claim = is_listed && may_claim(*waiter, turn, starters)};

@@ -40,6 +40,7 @@ private:
     /// A waiter that could start. It may only do so on a probe that began after it could.
     struct Starter {
         std::uint64_t needs_probe_after;
+        bool is_member;
         std::optional<os::Deadline> cleared_at{};
     };
 

@@ -40,6 +40,8 @@ void write_changing(json::Writer& writer, const Record& record) {
     writer.member("stage", stages.at(static_cast<std::size_t>(record.stage)));
     writer.member("round", record.round);
     writer.member("granted", record.granted);
+    writer.member("machine", record.machine);
+    writer.member("stalled", record.stalled);
     writer.member("bell", record.bell);
     write_parts(writer, record.parts);
     writer.key("processes");
@@ -78,8 +80,8 @@ void write_lasting(json::Writer& writer, const Record& record) {
     writer.member("arrived", record.arrived);
     writer.key("demand");
     write_demand(writer, record.demand);
-    writer.member("machine", record.machine);
     writer.member("flexible", record.flexible);
+    writer.member("uses_memory", record.uses_memory);
 }
 
 std::string as_line(json::Writer& writer) {
@@ -136,8 +138,8 @@ Record read_lasting(Value line) {
             .view = text_of(line["view"]),
             .pid_namespace = text_of(line["pid_namespace"]),
             .demand = read_demand(line["demand"]),
-            .machine = text_of(line["machine"]),
             .flexible = line["flexible"].as_bool().value_or(false),
+            .uses_memory = line["uses_memory"].as_bool().value_or(false),
             .arrived = line["arrived"].as_uint().value_or(0)};
 }
 
@@ -150,6 +152,8 @@ void read_changing(Value line, Record& record) {
     record.round = line["round"].as_uint();
     record.round = std::min(record.round, std::optional(max_round));
     record.granted = line["granted"].as_uint().value_or(0);
+    record.machine = text_of(line["machine"]);
+    record.stalled = line["stalled"].as_bool().value_or(false);
     record.bell = text_of(line["bell"]);
     record.parts = read_parts(line["parts"]);
     for (const Value process : line["processes"].items()) {

@@ -56,6 +56,8 @@ struct Record {
     Demand demand{};                     ///< Without groups until the first probe has answered.
     std::string machine{};      ///< A digest of the devices from which the demand was worked out.
     bool flexible = false;      ///< Whether it may find room where its demand does not.
+    bool uses_memory = false;   ///< Whether its own use may be all that is in its way.
+    bool stalled = false;       ///< Its probes fail, so waiters with another view pass it over.
     std::uint64_t arrived = 0;  ///< In microseconds since 1970, like `granted`.
 
     /// When it last claimed or got its lease. For a waiter, when it last asked for a new probe.

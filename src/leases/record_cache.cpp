@@ -27,7 +27,7 @@ bool RecordCache::refresh() {
     }
     bool changed = read_all();
     // A job that is alone needs no watch, which is slow to close.
-    if (!watch_ && by_id_.size() > 2) {
+    if (!watch_ && by_id_.size() > 1) {
         watch_.emplace(store_.folder());
         changed = read_all() || changed;
     }
@@ -71,11 +71,8 @@ bool RecordCache::read_changed(const std::vector<os::FileChange>& changes) {
         if (const std::string_view id = record_named(change.name); !id.empty()) {
             closed_by_id[std::string(id)] |= change.closed;
         }
-        const auto overtaken = by_id_.find(std::string(record_overtaken_by(change.name)));
-        if (change.closed && overtaken != by_id_.end()) {
-            int& times = overtaken->second.times_overtaken;
-            times = std::max(times, change.name.back() - '0');
-            changed = true;
+        if (const std::string_view id = record_overtaken_by(change.name); !id.empty()) {
+            closed_by_id.try_emplace(std::string(id), false);
         }
     }
     std::vector<std::string> gone;
@@ -104,8 +101,8 @@ bool RecordCache::read_changed(const std::vector<os::FileChange>& changes) {
 
 std::optional<Record> RecordCache::read(const std::string& id) const {
     std::optional<Record> fresh = store_.read(id);
-    if (const auto known = by_id_.find(id); fresh && known != by_id_.end()) {
-        fresh->times_overtaken = known->second.times_overtaken;
+    if (fresh && !fresh->holds()) {
+        fresh->times_overtaken = store_.count_overtakes(id);
     }
     return fresh;
 }

@@ -66,6 +66,7 @@ void add_promises(Device& device, const Records& records, const Record* own) {
         memory.leased_bytes =
             memory.leased_bytes.value_or(Bytes{}) +
             (part->exclusive ? memory.total_bytes.value_or(Bytes{}) : part->promised_bytes);
+        device.lease_count = device.lease_count.value_or(0) + 1;
         if (part->exclusive && &record != own && device.usable() && !is_cpu(device)) {
             set_fact(device, device.status, DeviceStatus::busy, Source::derived);
             set_fact(device, device.status_reason, "leased whole by " + user_of(record),
@@ -90,6 +91,7 @@ void apply(Inventory& inventory, Records records) {
 
 void make_unknown(Inventory& inventory, Diagnostic cause) {
     for (Device& device : inventory.devices) {
+        device.lease_count.reset();
         set_fact(device, device.memory.leased_bytes, std::nullopt, Source::derived);
         set_fact(device, device.memory.available_bytes, std::nullopt, Source::derived);
     }

@@ -6,8 +6,8 @@
 #include "core/runtime_names.hpp"
 #include "leases/demand.hpp"
 #include "leases/newcomer.hpp"
+#include "leases/own_record.hpp"
 #include "leases/usage.hpp"
-#include "leases/wait_queue.hpp"
 #include "support/format.hpp"
 
 #include <thread>
@@ -27,7 +27,7 @@ constexpr auto pause_for_driver = 200ms;
 /// How long a driver that gives errors may take to recover, before the need counts as impossible.
 constexpr auto time_to_recover = 30s;
 
-/// After the store was emptied, holders must be back in it before anyone starts.
+/// After the store was emptied, the holders and earlier waiters must be back before anyone starts.
 constexpr auto time_to_restore = 1s;
 
 /// How often it gives way to a rival that took the same GPU, though both would fit.
@@ -36,10 +36,15 @@ constexpr int max_second_choices = 3;
 /// What this process already uses only matters to the queue from this size on.
 constexpr Bytes noticeable_use = 64_MiB;
 
-bool has_driver_error(const Inventory& inventory) {
-    return std::ranges::any_of(inventory.diagnostics, [](const Diagnostic& each) {
-        return each.level == Level::error && !is_runtime_source(each.source);
+constexpr auto longest_back_off = 500ms;
+
+/// A kernel module that is being reloaded only gives a warning.
+const Diagnostic* driver_fault(const Inventory& inventory) {
+    const auto fault = std::ranges::find_if(inventory.diagnostics, [](const Diagnostic& each) {
+        return (each.level == Level::error && !is_runtime_source(each.source)) ||
+               (each.source == "nvml" && each.code == "no_driver");
     });
+    return fault != inventory.diagnostics.end() ? &*fault : nullptr;
 }
 
 class LeaseRequest {
@@ -49,15 +54,6 @@ public:
           prober_(prober),
           request_(new_request(need, how, store_)),
           own_(request_.record) {}
-    LeaseRequest(const LeaseRequest&) = delete;
-    LeaseRequest& operator=(const LeaseRequest&) = delete;
-
-    ~LeaseRequest() {
-        if (file_) {
-            file_.reset();
-            store_.forget_overtakes(own_);
-        }
-    }
 
     std::unique_ptr<Holding> run() {
         // Within another lease it never waits, since that lease may be what it would wait for.
@@ -92,22 +88,35 @@ private:
             if (os::Clock::now() >= until) {
                 break;
             }
-            const WaitQueue::News news = queue_->wait(std::min(until, look_again_at_), how_.stop);
-            if (!file_->is_in_place() || !queue_->is_listening()) {
-                std::this_thread::sleep_for(time_to_restore);
-                publish();
-            } else if (news == WaitQueue::News::look_alone) {
-                look_alone();
-            } else if (os::Clock::now() >= look_again_at_) {
-                look_again_at_ = os::Deadline::max();
-                advance(Stage::waiting, {});
-                look_at_snapshot();
-            } else if (news == WaitQueue::News::snapshot || has_missed_news_ || !has_said_why_) {
-                look_at_snapshot();
+            try {
+                take_news(queue_->wait(std::min(until, look_again_at_), how_.stop));
+            } catch (const Error& error) {
+                // A store that has filled up must not cost a job its place.
+                if (!own_.round || error.code() != ErrorCode::system) {
+                    throw;
+                }
+                own_.stage = Stage::waiting;
+                own_.parts.clear();
+                look_again_at_ = os::Clock::now();
+                std::this_thread::sleep_for(longest_back_off);
             }
-            if (!holding_ && news == WaitQueue::News::none) {
-                file_->touch();
-            }
+        }
+    }
+
+    void take_news(WaitQueue::News news) {
+        file_.touch();
+        if (!file_.is_in_place() || !queue_->is_listening()) {
+            queue_->stop_polling();
+            file_.publish();
+            std::this_thread::sleep_for(time_to_restore);
+        } else if (news == WaitQueue::News::look_alone) {
+            look_alone();
+        } else if (os::Clock::now() >= look_again_at_) {
+            look_again_at_ = os::Deadline::max();
+            file_.advance(Stage::waiting, {});
+            look_at_snapshot();
+        } else if (news == WaitQueue::News::snapshot || has_missed_news_ || !has_said_why_) {
+            look_at_snapshot();
         }
     }
 
@@ -117,57 +126,22 @@ private:
         queue_.emplace(store_, own_, prober_);
         // The last probe of others tells the demand, which spares most waiters a second record.
         if (auto snapshot = queue_->snapshot();
-            snapshot && !has_driver_error(snapshot->probe.inventory)) {
+            snapshot && driver_fault(snapshot->probe.inventory) == nullptr) {
             try {
                 plan(snapshot->probe.inventory, snapshot->records);
             } catch (const Unsatisfied&) {  // NOLINT(bugprone-empty-catch): a new probe decides
             }
         }
-        publish();
-    }
-
-    /// Format 1 has the demand in a record's first line, so another demand takes a new record. It
-    /// keeps its place in the queue.
-    void publish() {
-        const Record earlier = own_;
-        Record moved = own_;
-        moved.bell = queue_ ? new_id() : "";
-        moved.times_overtaken = 0;
-        auto file = store_.publish(moved);
-        for (; moved.times_overtaken < earlier.times_overtaken; ++moved.times_overtaken) {
-            static_cast<void>(store_.overtake(moved));
-        }
-        own_ = std::move(moved);
-        file_.swap(file);
-        if (file) {
-            file.reset();
-            store_.forget_overtakes(earlier);
-        }
-        if (queue_) {
-            queue_->listen();
-            queue_->report_change();
-        }
-    }
-
-    void append() {
-        file_->append(update_line(own_));
-        if (queue_) {
-            queue_->report_change();
-        }
-    }
-
-    void advance(Stage stage, Parts parts) {
-        own_.stage = stage;
-        own_.parts = std::move(parts);
-        own_.granted = std::max(microseconds_now(), own_.granted + 1);
-        append();
+        file_.publish();
     }
 
     void look_at_snapshot() {
         auto snapshot = queue_->snapshot();
         has_missed_news_ = !snapshot;
-        if (snapshot && snapshot->probe.started >= own_.arrived) {
-            consider(std::move(*snapshot));
+        if (snapshot && snapshot->probe.started >= own_.arrived &&
+            !consider(std::move(*snapshot))) {
+            std::this_thread::sleep_for(back_off_);
+            back_off_ = std::min<os::Clock::duration>(back_off_ * 2, longest_back_off);
         }
     }
 
@@ -182,9 +156,9 @@ private:
             !prober_.cpu_only || std::ranges::any_of(store_.read(), leases_a_gpu);
         const MachineProbe probe{microseconds_now(), prober_.probe(failures_, gpus_are_leased)};
         failures_ = prober_.is_certain(probe.inventory) ? 0 : failures_ + 1;
-        if (!file_) {
+        if (!file_.is_published()) {
             plan(probe.inventory, {});
-            publish();
+            file_.publish();
         }
         const os::Deadline patience = os::Clock::now() + longest_claim;
         for (std::chrono::microseconds pause = 200us;; pause *= 2) {
@@ -211,8 +185,10 @@ private:
         const auto is_for_cpu = [](const Demand& each) {
             return each.groups == std::vector<std::vector<std::string>>{{"cpu"}};
         };
-        if (best_demand_ && is_for_cpu(demand) && !is_for_cpu(*best_demand_)) {
-            throw Unsatisfied({.reason = "the GPUs that it waits for cannot be used now",
+        const bool loses_gpus =
+            own_.round ? !is_for_cpu(*best_demand_) : gpus_may_return(inventory);
+        if (is_for_cpu(demand) && loses_gpus) {
+            throw Unsatisfied({.reason = "the GPUs cannot be used now",
                                .complete = false,
                                .diagnostics = std::move(inventory.diagnostics)});
         }
@@ -220,37 +196,55 @@ private:
         const auto is_noticeable = [](const auto& each) {
             return each.second.bytes > noticeable_use || each.second.compute_processes != 0;
         };
-        own_.flexible = request_.need.model || std::ranges::any_of(request_.own_use, is_noticeable);
+        own_.uses_memory = std::ranges::any_of(request_.own_use, is_noticeable);
+        own_.flexible = request_.need.model || own_.uses_memory;
         own_.machine = machine_digest(inventory);
         own_.demand = demand;
         best_demand_ = std::move(demand);
     }
 
+    /// Until when a driver that gives errors may recover, for a job that has no place yet.
+    [[nodiscard]] os::Deadline end_of_grace() const {
+        return arrived_ + std::min<std::chrono::milliseconds>(how_.wait / 2, time_to_recover);
+    }
+
+    /// Whether a job that could run on the CPU should first wait for a failing driver.
+    [[nodiscard]] bool gpus_may_return(const Inventory& inventory) const {
+        const Diagnostic* fault = driver_fault(inventory);
+        // Only a reboot mends a mismatch.
+        return queue_ && !prober_.cpu_only && fault != nullptr && fault->level == Level::error &&
+               fault->code != "driver_mismatch" && os::Clock::now() < end_of_grace();
+    }
+
     /// Returns whether the demand holds for this probe. Throws Unsatisfied where waiting is no use.
     bool replan(const Snapshot& snapshot) {
         const Inventory& inventory = snapshot.probe.inventory;
-        if (own_.machine == machine_digest(inventory)) {
-            return true;
-        }
         try {
-            plan(inventory, snapshot.records);
-            publish();
-            return true;
+            if (own_.machine != machine_digest(inventory)) {
+                plan(inventory, snapshot.records);
+            }
+            own_.stalled = false;
         } catch (const Unsatisfied& refusal) {
-            const bool may_recover =
-                has_driver_error(inventory) && os::Clock::now() < arrived_ + time_to_recover;
+            const Diagnostic* fault = driver_fault(inventory);
+            const os::Deadline give_up =
+                gpus_may_return(inventory) && refusal.resolution().rejected.empty()
+                    ? end_of_grace()
+                    : arrived_ + time_to_recover;
+            const bool may_recover = !own_.round && fault != nullptr && os::Clock::now() < give_up;
             if (!own_.round && prober_.is_certain(inventory) && !may_recover) {
                 throw;
             }
-            look_again_at_ =
-                may_recover && !own_.round ? arrived_ + time_to_recover : look_again_at_;
+            look_again_at_ = may_recover ? give_up : look_again_at_;
             Resolution why = refusal.resolution();
-            const auto fault =
-                std::ranges::find(inventory.diagnostics, Level::error, &Diagnostic::level);
-            why.reason = fault != inventory.diagnostics.end() ? fault->message : why.reason;
+            why.reason = fault != nullptr ? fault->message : why.reason;
             go_on_waiting(std::move(why));
-            return false;
+            own_.stalled = true;
         }
+        // A model's demand is saved once it is known what the model would settle for.
+        if (own_.stalled || !own_.round || !request_.need.model) {
+            file_.save();
+        }
+        return !own_.stalled;
     }
 
     /// Returns false where a rival's claim was in the way.
@@ -260,7 +254,7 @@ private:
         }
         const std::string asked_as = own_.id;
         if (!replan(snapshot) || (own_.id != asked_as && !own_.round)) {
-            return own_.id == asked_as;
+            return queue_ || own_.id == asked_as;
         }
         if (!own_.round && !take_place(snapshot)) {
             return true;
@@ -280,9 +274,9 @@ private:
         if (decision.starts() && (is_cleared || !queue_) && has_settled(decision)) {
             return claim(std::move(decision), std::move(snapshot.probe.inventory));
         }
-        if (decision.demand != own_.demand && queue_) {
+        if (queue_) {
             own_.demand = decision.demand;
-            publish();
+            file_.save();
         }
         if (!decision.starts()) {
             settled_at_.reset();
@@ -295,14 +289,18 @@ private:
         if (!snapshot.answer.round) {
             return false;
         }
-        if (snapshot.total > max_records) {
+        const auto holders =
+            static_cast<std::size_t>(std::ranges::count_if(snapshot.records, &Record::holds));
+        // Those who came later are not held against it.
+        if (snapshot.answer.ahead ? holders + *snapshot.answer.ahead >= max_records
+                                  : snapshot.total > max_records) {
             throw Error(
                 ErrorCode::system,
                 text::format("{} already has {} holders and waiters", store_.folder(), max_records),
                 "start fewer jobs at a time");
         }
         own_.round = snapshot.answer.round;
-        append();
+        file_.save();
         return true;
     }
 
@@ -329,27 +327,27 @@ private:
     bool claim(Decision decision, Inventory inventory) {
         const auto overtake = [&](const Record* each) { return store_.overtake(*each); };
         if (!std::ranges::all_of(decision.overtaken, overtake)) {
-            advance(Stage::waiting, {});
+            file_.advance(Stage::waiting, {});
             return false;
         }
-        advance(Stage::claiming, decision.parts);
+        file_.advance(Stage::claiming, decision.parts);
         std::optional<Records> checked = queue_ ? queue_->records_after_claim() : std::nullopt;
         Records records = checked ? std::move(*checked) : store_.read();
         account_for_use(request_, records, inventory);
-        if (!file_->is_in_place() || refusal_for_damage(records, store_) ||
+        if (!file_.is_in_place() || refusal_for_damage(records, store_) ||
             !capacity_for(inventory, records, request_).admits(decision.parts) ||
             gives_way(decision, inventory, std::move(records))) {
-            advance(Stage::waiting, {});
+            file_.advance(Stage::waiting, {});
             return false;
         }
-        advance(Stage::held, decision.parts);
+        file_.advance(Stage::held, decision.parts);
         store_.forget_overtakes(own_);
         if (!inventory.complete && is_cpu(decision.resolution.devices.front())) {
             // A driver that was slow to answer may have GPUs, which the job must not see.
             decision.resolution.environment.emplace("CUDA_VISIBLE_DEVICES", "");
             decision.resolution.environment.emplace("ROCR_VISIBLE_DEVICES", "");
         }
-        holding_ = std::make_unique<Holding>(store_, own_, std::move(file_),
+        holding_ = std::make_unique<Holding>(store_, own_, file_.take_file(),
                                              std::move(decision.resolution));
         return true;
     }
@@ -379,7 +377,7 @@ private:
     std::optional<Demand> best_demand_;  ///< What it would have on an idle machine.
     std::unique_ptr<Holding> holding_;
     std::optional<WaitQueue> queue_;  ///< Empty for a job that cannot wait.
-    std::unique_ptr<os::LockFile> file_;
+    OwnRecord file_{store_, own_, queue_};
     Resolution refusal_{.reason = "no answer came from the drivers or the queue",
                         .complete = false};
     bool has_said_why_ = false;
@@ -388,6 +386,7 @@ private:
     std::optional<os::Deadline> settled_at_;
     int second_choices_ = 0;
     int failures_ = 0;
+    os::Clock::duration back_off_ = 100us;
 };
 
 }  // namespace

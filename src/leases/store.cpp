@@ -193,13 +193,18 @@ void Store::sweep(const Record& gone) const {
     forget_overtakes(gone);
 }
 
+int Store::count_overtakes(std::string_view id) const {
+    int count = 0;
+    while (count < max_overtakes &&
+           os::kind_of(pass_path(id, count + 1)) != os::FileKind::missing) {
+        ++count;
+    }
+    return count;
+}
+
 void Store::forget_overtakes(const Record& waiter) const {
-    for (int number = 1; number <= max_overtakes; ++number) {
-        const std::string path = pass_path(waiter.id, number);
-        if (os::kind_of(path) == os::FileKind::missing) {
-            return;
-        }
-        os::remove_file(path);
+    for (int number = count_overtakes(waiter.id); number > 0; --number) {
+        os::remove_file(pass_path(waiter.id, number));
     }
 }
 

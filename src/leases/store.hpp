@@ -51,6 +51,8 @@ public:
     /// Counts one more overtaking of the waiter, unless there have been enough.
     [[nodiscard]] bool overtake(const Record& waiter) const;
 
+    [[nodiscard]] int count_overtakes(std::string_view id) const;
+
     /// Forgets those counts, as far as this user may.
     void forget_overtakes(const Record& waiter) const;
 

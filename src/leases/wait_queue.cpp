@@ -51,6 +51,12 @@ WaitQueue::~WaitQueue() {
     }
 }
 
+void WaitQueue::stop_polling() {
+    // Whoever empties the store should not find files vanish under its hands.
+    std::this_thread::sleep_for(time_to_empty_store);
+    poller_.reset();
+}
+
 void WaitQueue::listen() {
     notifier_ = std::make_unique<os::Notifier>(store_.bell_path(own_));
     // The poller may have called before there was anything to call.
@@ -86,9 +92,7 @@ bool WaitQueue::find_poller() {
         return true;
     }
     if (poller_) {
-        // Whoever empties the store should not find files vanish under its hands.
-        std::this_thread::sleep_for(time_to_empty_store);
-        poller_.reset();
+        stop_polling();
     }
     const PollerState state = inspect_poller();
     if (state != PollerState::gone) {
@@ -144,6 +148,9 @@ WaitQueue::News WaitQueue::wait(os::Deadline deadline, const std::stop_token& st
         }
         if (const News news = take_news(); news != News::none) {
             return news;
+        }
+        if (is_standing_by_) {
+            deadline = std::min(deadline, os::Clock::now() + short_tick);
         }
         if (stop.stop_requested() || os::Clock::now() >= deadline) {
             break;

@@ -28,6 +28,9 @@ public:
     /// Call it once the record has a new id, and before the poller is told. Throws Error.
     void listen();
 
+    /// For when the store is being emptied. The other waiters then wake, and notice it too.
+    void stop_polling();
+
     /// Tells the poller that the record has changed.
     void report_change() const;
 

@@ -111,16 +111,42 @@ std::string describe_links(const std::vector<Candidate>& chosen) {
     constexpr std::array ways{"joined by NVLink", "joined by XGMI", "behind one PCIe switch",
                               "behind one host bridge"};
     if (slowest > LinkKind::host_bridge) {
+        const auto is_elsewhere = [&](const Candidate& each) {
+            return each.device->numa_node && first.numa_node && !is_on_first_node(each);
+        };
+        if (std::ranges::any_of(chosen, is_elsewhere)) {
+            return "they span NUMA nodes";
+        }
         return node.empty() ? "" : "they are all " + node;
     }
     return text::concat("they are ", ways.at(static_cast<std::size_t>(slowest)),
                         node.empty() ? "" : ", ", node);
 }
 
-std::string explain_group(const Chosen& chosen, const Candidate& next, Policy policy) {
+/// Why the group's worst member went before a GPU that the user may have expected.
+std::string explain_rank_in_group(const Candidate& last, const std::vector<Candidate>& others,
+                                  Policy policy) {
+    if (others.front() < last) {
+        return "no group with a better-ranked GPU is as good";
+    }
+    const Device& device = *last.device;
+    const auto rival = std::ranges::find_if(others, [&](const Candidate& each) {
+        const bool comes_earlier =
+            each.device->node == device.node && each.device->pci < device.pci;
+        return !are_equal(last, each) && (&each == others.data() || (comes_earlier && last < each));
+    });
+    if (rival != others.end()) {
+        return text::format("{} was taken, since {}", name_in_reason(device),
+                            explain_rank(last, *rival, policy));
+    }
+    return device.links ? "no other group is linked more closely"
+                        : "the others are their equals, so the first in order were taken";
+}
+
+std::string explain_group(const Chosen& chosen, const std::vector<Candidate>& others,
+                          Policy policy) {
     const std::string links = describe_links(chosen.devices);
     const std::string and_links = links.empty() ? "" : ", and " + links;
-    const Candidate& last = chosen.devices.back();
     switch (chosen.decided_by) {
         case DecidedBy::same_model:
             return "they are of one model" + and_links;
@@ -130,15 +156,12 @@ std::string explain_group(const Chosen& chosen, const Candidate& next, Policy po
         case DecidedBy::spared_links:
             return "they leave closely linked idle GPUs together" + and_links;
         case DecidedBy::memory:
+            return "the better-ranked GPUs have too little memory" + and_links;
         case DecidedBy::rank:
             break;
     }
-    if (next < last) {
-        return "the better-ranked GPUs form no better group that meets the need" + and_links;
-    }
-    return text::format("{}{} goes before the next GPU, since {}",
-                        links.empty() ? "" : links + "; ", name_in_reason(*last.device),
-                        explain_rank(last, next, policy));
+    return (links.empty() ? "" : links + "; ") +
+           explain_rank_in_group(chosen.devices.back(), others, policy);
 }
 
 }  // namespace
@@ -151,7 +174,7 @@ std::string explain_choice(const Chosen& chosen, const std::vector<Candidate>& o
         return others.empty()
                    ? text::format("{} are the only GPUs that meet the need{}", names, room)
                    : text::format("{} are the best group: {}{}", names,
-                                  explain_group(chosen, others.front(), need.policy), room);
+                                  explain_group(chosen, others, need.policy), room);
     }
     const Candidate& winner = chosen.devices.front();
     const Device& device = *winner.device;

@@ -133,7 +133,7 @@ public:
                                 needs);
         }
         if (sizes_.linked && count != 1) {
-            return "too few suitable GPUs of its node are known to be joined by NVLink or XGMI";
+            return "no group of the GPUs that could serve is known to be joined by NVLink or XGMI";
         }
         return "GPUs of its node share their host's memory, which is too little for the whole need";
     }

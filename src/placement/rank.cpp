@@ -60,10 +60,10 @@ int load_of(const Device& device) {
 }
 
 /// A leased GPU's utilisation is left out, so that a sweep fills equal GPUs evenly.
-double load_discount(const Device& device, bool leased, bool in_use) {
+double load_discount(const Device& device, int leases, bool in_use) {
     const double unused = std::max(1 - (load_of(device) / 10.0), least_share);
-    if (leased) {
-        return shared_discount;
+    if (leases > 0) {
+        return 1 / (leases - 1 + (1 / shared_discount));
     }
     return in_use ? std::min(unused, shared_discount) : unused;
 }
@@ -111,10 +111,10 @@ std::string explain_discount(const Candidate& winner, const Candidate& runner_up
     const Device& other = *runner_up.device;
     const std::string name = name_in_reason(other);
     const auto left_by_load = [](const Candidate& each) {
-        return load_discount(*each.device, each.leased, each.in_use);
+        return load_discount(*each.device, each.leases, each.in_use);
     };
     if (left_by_load(winner) > left_by_load(runner_up)) {
-        if (winner.is_idle() && runner_up.leased) {
+        if (winner.is_idle() && runner_up.leases > 0) {
             return text::format("it is idle, and {} is leased", name);
         }
         if (winner.is_idle() && runner_up.in_use) {
@@ -122,8 +122,14 @@ std::string explain_discount(const Candidate& winner, const Candidate& runner_up
             return text::format("it is idle, and {} is in use{}", name,
                                 process != nullptr ? " by " + describe(*process) : "");
         }
-        return text::format("it is less busy than {}, which is at {:.0f}% load", name,
-                            other.metrics.utilization_ratio.value_or(0) * 100);
+        const std::string own = winner.leases > 0
+                                    ? "it has " + text::counted(winner.leases, "lease")
+                                    : "it is less busy";
+        return runner_up.leases > 0
+                   ? text::format("{}, and {} has {}", own, name,
+                                  text::counted(runner_up.leases, "lease"))
+                   : text::format("{}, and {} is at {:.0f}% load", own, name,
+                                  other.metrics.utilization_ratio.value_or(0) * 100);
     }
     if (is_unhealthy(other) && !is_unhealthy(*winner.device)) {
         return other.metrics.throttling == true
@@ -139,7 +145,9 @@ std::string explain_discount(const Candidate& winner, const Candidate& runner_up
 Occupancy occupancy_of(const Device& device) {
     const bool can_be_shared = is_gpu(device);
     return {.available = device.memory.available_bytes,
-            .leased = can_be_shared && device.memory.leased_bytes > Bytes{},
+            .leases = can_be_shared && device.memory.leased_bytes > Bytes{}
+                          ? std::max(device.lease_count.value_or(1), 1)
+                          : 0,
             .in_use = can_be_shared && (has_compute_process(device) ||
                                         is_largely_used(device, device.memory.used_bytes))};
 }
@@ -147,14 +155,14 @@ Occupancy occupancy_of(const Device& device) {
 Candidate::Candidate(const Device& ranked, Policy policy, const Occupancy& occupancy)
     : device(&ranked),
       fit(fit_of(occupancy.available, policy)),
-      discount(load_discount(ranked, occupancy.leased, occupancy.in_use) *
+      discount(load_discount(ranked, occupancy.leases, occupancy.in_use) *
                (is_unhealthy(ranked) ? unhealthy_discount : 1) *
                (ranked.location != Location::local ? remote_discount : 1)),
       speed(idle_speed(ranked) * discount),
       available(occupancy.available.value_or(Bytes{})),
       total(ranked.memory.total_bytes.value_or(Bytes{})),
       tier(tier_of(ranked)),
-      leased(occupancy.leased),
+      leases(static_cast<std::uint16_t>(std::min(occupancy.leases, int{UINT16_MAX}))),
       in_use(occupancy.in_use),
       integrated(ranked.memory.unified == true) {}
 
@@ -164,6 +172,10 @@ bool operator<(const Candidate& left, const Candidate& right) {
     }
     return std::tie(left.device->node, left.device->pci, left.device->id) <
            std::tie(right.device->node, right.device->pci, right.device->id);
+}
+
+bool are_equal(const Candidate& one, const Candidate& other) {
+    return key(one) == key(other);
 }
 
 std::string explain_rank(const Candidate& winner, const Candidate& runner_up, Policy policy) {

@@ -8,7 +8,7 @@ namespace berth::placement {
 /// How much of a device others have left.
 struct Occupancy {
     std::optional<Bytes> available{};
-    bool leased = false;
+    int leases = 0;
     bool in_use = false;  ///< A process computes on it, or uses much of its memory.
 };
 
@@ -28,14 +28,17 @@ struct Candidate {
     Bytes available;
     Bytes total;
     int tier;  ///< GPU, CPU, then what no program is likely to reach.
-    bool leased;
+    std::uint16_t leases;
     bool in_use;
     bool integrated;
 
-    [[nodiscard]] bool is_idle() const { return !leased && !in_use; }
+    [[nodiscard]] bool is_idle() const { return leases == 0 && !in_use; }
 
     friend bool operator<(const Candidate& left, const Candidate& right);
 };
+
+/// Whether only their order tells them apart.
+bool are_equal(const Candidate& one, const Candidate& other);
 
 /// Why the policy put the winner before the runner-up, as a clause.
 std::string explain_rank(const Candidate& winner, const Candidate& runner_up, Policy policy);

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -82,6 +83,48 @@ def test_a_waiter_neither_fails_nor_takes_the_cpu_while_its_driver_is_broken(job
     assert not waiter.has_started()
     drivers.install(card(1), **NVML)
     assert waiter.started().visible == "0"
+
+
+def test_a_job_that_names_no_gpu_still_gives_a_failing_driver_time(jobs, drivers):
+    drivers.install(card(1), nvml_init=999, **NVML)
+    job = jobs.queue()
+    drivers.install(card(1), **NVML)
+    assert job.started().visible == "0"
+
+
+def test_waiters_whose_own_driver_fails_hold_up_no_others(jobs, drivers, tmp_path):
+    drivers.install(card(1), **NVML)
+    theirs = shutil.copy(drivers.folder / "scenario", tmp_path / "theirs")
+    holder = jobs.hold()
+    for _ in range(6):
+        jobs.queue(STAND_IN_SCENARIO=str(theirs), timeout=59)
+    healthy = jobs.queue()
+    theirs.write_text("nvml_init=999\n")
+    holder.end()
+    healthy.started()
+
+
+def test_a_waiter_keeps_its_overtakes_when_a_card_appears(berth, jobs, drivers):
+    small = card(2, total=2 * GIB)
+    drivers.install(card(1), **NVML)
+    holder, large = jobs.hold("--vram=10GiB"), jobs.queue("--vram=20GiB")
+    for _ in range(8):
+        granted(berth, "--vram=4GiB")
+    later = jobs.queue("--vram=4GiB")
+    before = jobs.leases()[1]["id"]
+    drivers.install(card(1), small, card(3, used=23 * GIB), **NVML)
+    wait_until(lambda: before not in [each["id"] for each in jobs.leases()], "a new demand")
+    assert "is kept for an earlier job" in refused(berth, "--vram=4GiB")
+    assert not later.has_started()
+    holder.end()
+    large.started()
+
+
+def test_a_job_starts_behind_many_that_wait_for_its_own_memory(jobs, drivers, host_pids):
+    drivers.install(card(1, used=20 * GIB, processes=f"{os.getpid()} {20 * GIB}"), **NVML)
+    for _ in range(9):
+        jobs.queue("--vram=20GiB")
+    jobs.hold("--vram=20GiB", "--adopt", os.getpid())
 
 
 def test_a_waiter_takes_a_card_that_was_broken_when_it_came(jobs, drivers):

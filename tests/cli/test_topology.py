@@ -48,6 +48,16 @@ def test_bridges_are_read_and_drawn(berth, two_bridges):
     assert rows[2] == ["cuda:1", "HOST", "-", "NUMA", "NV4", "0", "0-2,7"]
 
 
+def test_a_narrow_terminal_cuts_no_name_or_link(berth, drivers):
+    switched = " ".join(["switch"] * 18)
+    drivers.install(*(rtx_3090(bus, nvlinks=switched, cpus="0 1 9") for bus in range(1, 9)))
+    lines = berth.run("topology", COLUMNS=80).stdout.splitlines()
+    assert max(map(len, lines)) <= 80
+    assert lines[0].split() == ["GPU", *"01234567"]
+    assert lines[8].split() == ["cuda:7", *["NV18"] * 7, "-"]
+    assert lines[11].split()[:3] == ["cuda:0", "?", "0-1,9"]
+
+
 def test_nvlinks_are_read_once(berth, drivers, two_bridges):
     first = berth.json("topology")
     asked = len(drivers.calls("nvlink_state"))

@@ -145,6 +145,16 @@ TEST(Decision, ASweepGetsOneCardAJobAndThenSharesEvenly) {
     EXPECT_THAT(queue.devices_for({.vram = 10_GiB, .policy = Policy::pack}), ElementsAre("a"));
 }
 
+TEST(Decision, AFastCardIsSharedOnlyUntilASlowIdleOneIsBetter) {
+    Queue queue{test::holding({test::with_speed(card("a", 24_GiB), 1008, 82),
+                               test::with_speed(card("b", 12_GiB), 360, 13)})};
+    std::string order;
+    for (int job = 0; job < 5; ++job) {
+        order += queue.devices_for({.vram = 2_GiB}).at(0);
+    }
+    EXPECT_EQ(order, "aaaba");
+}
+
 TEST(Decision, AWaiterKeepsNoSliceThatItCouldNeverUse) {
     Queue queue{
         test::holding({card("GPU-1", 40_GiB), card("MIG-1", 20_GiB), card("MIG-2", 20_GiB)})};

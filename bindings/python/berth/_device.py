@@ -199,6 +199,7 @@ class Device(Record):
     measured: Measured
     cpu: Cpu | None
     processes: list[Process] | None
+    lease_count: int | None
     runtimes: list[str]
     capabilities: list[str]
     sources: dict[str, str]

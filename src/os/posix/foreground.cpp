@@ -11,8 +11,10 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <set>
 #include <system_error>
 #include <thread>
@@ -28,7 +30,12 @@ constexpr auto time_to_terminate = std::chrono::seconds(10);
 constexpr auto time_to_die = std::chrono::seconds(20);
 
 volatile std::sig_atomic_t child = 0;
+/// A shell or a REPL takes Ctrl-C and goes on, so one that came earlier has not ended the command.
+constexpr std::time_t seconds_to_heed_interrupt = 60;
+
 volatile std::sig_atomic_t asked_to_end = 0;
+std::atomic<std::time_t> interrupted_at = 0;
+std::atomic<int> interrupts_seen = 0;
 volatile std::sig_atomic_t asked_to_stop = 0;
 
 void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
@@ -36,7 +43,10 @@ void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
     if (signal == SIGTSTP || signal == SIGCONT) {
         asked_to_stop = signal == SIGTSTP ? 1 : 0;
     }
-    if (signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM) {
+    if (signal == SIGINT) {
+        interrupted_at = std::time(nullptr);
+        ++interrupts_seen;
+    } else if (signal == SIGHUP || signal == SIGQUIT || signal == SIGTERM) {
         asked_to_end = 1;
     }
     // The terminal signals the whole group, but tells only a session's leader that it is gone.
@@ -135,6 +145,7 @@ std::vector<int> descendants_but(const std::vector<int>& spared) {
 
 void end_descendants(const std::vector<int>& spared) {
     const Deadline start = Clock::now();
+    const int interrupts_before = interrupts_seen;
     std::set<int> warned;
     while (Clock::now() < start + time_to_terminate + time_to_die) {
         while (::waitpid(-1, nullptr, WNOHANG) > 0) {
@@ -144,7 +155,7 @@ void end_descendants(const std::vector<int>& spared) {
             return;
         }
         for (const int pid : left) {
-            if (Clock::now() >= start + time_to_terminate) {
+            if (Clock::now() >= start + time_to_terminate || interrupts_seen != interrupts_before) {
                 ::kill(pid, SIGKILL);
             } else if (warned.insert(pid).second) {
                 ::kill(pid, SIGTERM);
@@ -184,7 +195,9 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
         }
     }
     child = 0;
-    if (ends_tree && (asked_to_end != 0 || WIFSIGNALED(status))) {
+    if (ends_tree &&
+        (asked_to_end != 0 || std::time(nullptr) < interrupted_at + seconds_to_heed_interrupt ||
+         WIFSIGNALED(status))) {
         end_descendants(earlier);
     }
     if (WIFSIGNALED(status)) {

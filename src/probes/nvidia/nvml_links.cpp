@@ -15,11 +15,17 @@ namespace nvml = drivers::nvml;
 /// Twice the most that a card has had so far.
 constexpr unsigned max_nvlinks = 72;
 
-/// The far end of an active link: a PCI address, or `nvswitch`. Empty for any other link.
-std::string far_end(const nvml::Api& api, nvml::Handle card, unsigned link) {
+/// The far end of an active link: a PCI address, or `nvswitch`. Empty for any other link, and
+/// unknown where the driver fails.
+std::optional<std::string> far_end(const nvml::Api& api, nvml::Handle card, unsigned link) {
     int active = 0;
-    if (api.nvlink_state(card, link, &active) != nvml::success || active == 0) {
-        return {};
+    const nvml::Result result = api.nvlink_state(card, link, &active);
+    if (result != nvml::success && result != nvml::not_supported &&
+        result != nvml::invalid_argument) {
+        return std::nullopt;
+    }
+    if (result != nvml::success || active == 0) {
+        return "";
     }
     int type = 0;
     if (api.nvlink_remote_type != nullptr &&
@@ -30,13 +36,13 @@ std::string far_end(const nvml::Api& api, nvml::Handle card, unsigned link) {
     nvml::PciInfo remote{};
     const bool has_address = api.nvlink_remote_pci != nullptr &&
                              api.nvlink_remote_pci(card, link, &remote) == nvml::success;
-    return has_address ? address_of(remote) : "";
+    return has_address ? std::optional(address_of(remote)) : std::nullopt;
 }
 
 /// One far end on each line. Each link costs calls into the driver, and the answer only changes
 /// with the hardware, so a card whose first link is active is asked once in a boot.
 std::string far_ends(const os::Machine& machine, const nvml::Api& api, const AnsweredCard& card) {
-    const std::string first = far_end(api, card.handle, 0);
+    const std::string first = far_end(api, card.handle, 0).value_or("");
     const auto folder = first.empty() ? std::nullopt : os::cache_folder(machine.variables());
     const auto boot = os::boot_identity();
     const std::string path = text::format("{}/berth/{}/nvlinks.{}", folder.value_or(""),
@@ -47,11 +53,13 @@ std::string far_ends(const os::Machine& machine, const nvml::Api& api, const Ans
         return stored->substr(heading.size());
     }
     std::string ends = first;
+    bool is_whole = true;
     for (unsigned link = 1; link < max_nvlinks; ++link) {
-        const std::string end = far_end(api, card.handle, link);
-        ends += end.empty() ? "" : "\n" + end;
+        const auto end = far_end(api, card.handle, link);
+        ends += end.value_or("").empty() ? "" : "\n" + end.value_or("");
+        is_whole = is_whole && end;
     }
-    if (folder && boot) {
+    if (folder && boot && is_whole) {
         os::write_file(path, heading + ends);
     }
     return ends;
