@@ -158,8 +158,9 @@ components:
           type: array
           items:
             type: object
-            required: [node, id, name, reasons]
-            properties: {node: *text, id: {type: string}, name: *text, reasons: *names}
+            required: [node, id, name, reasons, short_name]
+            properties:
+              {node: *text, id: {type: string}, name: *text, reasons: *names, short_name: *text}
         hints: *names
         complete: {type: boolean}
         diagnostics: *objects

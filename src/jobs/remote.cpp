@@ -162,7 +162,8 @@ void rule_out_shared_gpus(Inventory& inventory, const Requirement& need, bool ex
     const bool whole = leases::takes_whole_gpus(need, exclusive);
     for (Device& device : inventory.devices) {
         const placement::Occupancy occupancy = placement::occupancy_of(device);
-        if (whole && device.usable() && (occupancy.leases > 0 || occupancy.in_use)) {
+        if (whole && device.usable() &&
+            (occupancy.leases > 0 || occupancy.use != placement::Use::none)) {
             device.status = DeviceStatus::busy;
             device.status_reason = "it is in use, and the job needs it whole";
         }

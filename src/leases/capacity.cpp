@@ -314,10 +314,9 @@ std::vector<placement::Candidate> Capacity::candidates(
             continue;
         }
         const Pool& pool = *find(id);
-        const bool in_use = pool.compute_processes != 0 || is_largely_used(*pool.device, pool.used);
-        found.emplace_back(
-            *pool.device, demand.policy,
-            placement::Occupancy{available(id), id != host_ ? pool.leases : 0, in_use});
+        const auto use = placement::use_of(*pool.device, pool.compute_processes != 0, pool.used);
+        found.emplace_back(*pool.device, demand.policy,
+                           placement::Occupancy{available(id), id != host_ ? pool.leases : 0, use});
     }
     std::sort(found.begin(), found.end());
     return found;

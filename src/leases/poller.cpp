@@ -74,6 +74,10 @@ Poller::~Poller() {
     const auto heir = std::find_if(records.rbegin(), records.rend(), [&](const Record* each) {
         return is_member(*each) && each->queues() && each->id != own_id_;
     });
+    // The probe's thread may have the notifier for a moment longer.
+    if (notifier_->is_reachable()) {
+        os::remove_file(files_.bell_path());
+    }
     notifier_.reset();
     lock_.reset();
     if (heir != records.rend()) {

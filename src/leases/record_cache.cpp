@@ -156,15 +156,17 @@ bool RecordCache::update(const std::string& id, std::optional<Record> fresh) {
         return fresh.has_value();
     }
     Record& record = known->second;
-    bool has_written_round = false;
+    bool has_round_changed = false;
     if (fresh) {
         const auto passed = passed_over_.find(id);
         fresh->suspended |=
             passed != passed_over_.end() && os::Clock::now() < passed->second && !fresh->holds();
-        has_written_round = fresh->round && unwritten_rounds_.erase(id) != 0;
+        // The round may be one that this poller, or the one before it, has given.
+        has_round_changed = fresh->round ? unwritten_rounds_.erase(id) != 0
+                                         : record.round && unwritten_rounds_.insert(id).second;
         fresh->round = fresh->round ? fresh->round : record.round;
         if (*fresh == record) {
-            return has_written_round;
+            return has_round_changed;
         }
     }
     ordered_.erase(&record);

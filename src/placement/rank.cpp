@@ -22,6 +22,7 @@ constexpr double most_flops_per_byte = 100;
 constexpr double share_of_peak_reached = 0.8;
 
 constexpr double remote_discount = 0.8;
+constexpr double quiet_process_discount = 0.8;
 constexpr double unhealthy_discount = 0.9;
 constexpr double least_share = 0.05;
 
@@ -60,12 +61,15 @@ int load_of(const Device& device) {
 }
 
 /// A leased GPU's utilisation is left out, so that a sweep fills equal GPUs evenly.
-double load_discount(const Device& device, int leases, bool in_use) {
+double load_discount(const Device& device, int leases, Use use) {
     const double unused = std::max(1 - (load_of(device) / 10.0), least_share);
     if (leases > 0) {
         return 1 / (leases - 1 + (1 / shared_discount));
     }
-    return in_use ? std::min(unused, shared_discount) : unused;
+    if (use == Use::none) {
+        return unused;
+    }
+    return std::min(unused, use == Use::much_memory ? shared_discount : quiet_process_discount);
 }
 
 bool has_narrowed_link(const Device& device) {
@@ -111,13 +115,13 @@ std::string explain_discount(const Candidate& winner, const Candidate& runner_up
     const Device& other = *runner_up.device;
     const std::string name = name_in_reason(other);
     const auto left_by_load = [](const Candidate& each) {
-        return load_discount(*each.device, each.leases, each.in_use);
+        return load_discount(*each.device, each.leases, each.use);
     };
     if (left_by_load(winner) > left_by_load(runner_up)) {
         if (winner.is_idle() && runner_up.leases > 0) {
             return text::format("it is idle, and {} is leased", name);
         }
-        if (winner.is_idle() && runner_up.in_use) {
+        if (winner.is_idle() && runner_up.use != Use::none) {
             const Process* process = largest_process(other);
             return text::format("it is idle, and {} is in use{}", name,
                                 process != nullptr ? " by " + describe(*process) : "");
@@ -142,20 +146,27 @@ std::string explain_discount(const Candidate& winner, const Candidate& runner_up
 
 }  // namespace
 
+Use use_of(const Device& device, bool has_compute_process, std::optional<Bytes> used) {
+    if (is_largely_used(device, used)) {
+        return Use::much_memory;
+    }
+    return has_compute_process ? Use::some_process : Use::none;
+}
+
 Occupancy occupancy_of(const Device& device) {
     const bool can_be_shared = is_gpu(device);
     return {.available = device.memory.available_bytes,
             .leases = can_be_shared && device.memory.leased_bytes > Bytes{}
                           ? std::max(device.lease_count.value_or(1), 1)
                           : 0,
-            .in_use = can_be_shared && (has_compute_process(device) ||
-                                        is_largely_used(device, device.memory.used_bytes))};
+            .use = use_of(device, can_be_shared && has_compute_process(device),
+                          device.memory.used_bytes)};
 }
 
 Candidate::Candidate(const Device& ranked, Policy policy, const Occupancy& occupancy)
     : device(&ranked),
       fit(fit_of(occupancy.available, policy)),
-      discount(load_discount(ranked, occupancy.leases, occupancy.in_use) *
+      discount(load_discount(ranked, occupancy.leases, occupancy.use) *
                (is_unhealthy(ranked) ? unhealthy_discount : 1) *
                (ranked.location != Location::local ? remote_discount : 1)),
       speed(idle_speed(ranked) * discount),
@@ -163,7 +174,7 @@ Candidate::Candidate(const Device& ranked, Policy policy, const Occupancy& occup
       total(ranked.memory.total_bytes.value_or(Bytes{})),
       tier(tier_of(ranked)),
       leases(static_cast<std::uint16_t>(std::min(occupancy.leases, int{UINT16_MAX}))),
-      in_use(occupancy.in_use),
+      use(occupancy.use),
       integrated(ranked.memory.unified == true) {}
 
 bool operator<(const Candidate& left, const Candidate& right) {

@@ -5,11 +5,16 @@
 
 namespace berth::placement {
 
+/// By processes, whether or not they have a lease.
+enum class Use : std::uint8_t { none, some_process, much_memory };
+
+Use use_of(const Device& device, bool has_compute_process, std::optional<Bytes> used);
+
 /// How much of a device others have left.
 struct Occupancy {
     std::optional<Bytes> available{};
     int leases = 0;
-    bool in_use = false;  ///< A process computes on it, or uses much of its memory.
+    Use use = Use::none;
 };
 
 /// As the device's own facts say.
@@ -29,10 +34,10 @@ struct Candidate {
     Bytes total;
     int tier;  ///< GPU, CPU, then what no program is likely to reach.
     std::uint16_t leases;
-    bool in_use;
+    Use use;
     bool integrated;
 
-    [[nodiscard]] bool is_idle() const { return leases == 0 && !in_use; }
+    [[nodiscard]] bool is_idle() const { return leases == 0 && use == Use::none; }
 
     friend bool operator<(const Candidate& left, const Candidate& right);
 };

@@ -80,7 +80,13 @@ def test_processes_are_whole_however_many(berth, drivers):
         "compute": True,
         "user": None,
     }
-    assert processes[300] == {"pid": 4_300_000, "name": None, "used_bytes": None, "compute": False}
+    assert processes[300] == {
+        "pid": 4_300_000,
+        "name": None,
+        "used_bytes": None,
+        "compute": False,
+        "user": None,
+    }
 
 
 def test_an_exclusive_card_with_a_process_is_busy(berth, drivers):

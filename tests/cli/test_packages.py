@@ -22,8 +22,8 @@ NEED = '{"vram": "8GiB", "timeout": 60}'
 SCRIPT = """
 import berth, json
 print(json.dumps(berth.discover(timeout=60).to_dict()))
-with berth.reserve(vram="8GiB", timeout=60) as lease:
-    print(json.dumps(berth.resolve(vram="8GiB", timeout=60).to_dict()))
+print(json.dumps(berth.resolve(vram="8GiB", timeout=60).to_dict()))
+berth.reserve(vram="8GiB", timeout=60).release()
 """
 
 
