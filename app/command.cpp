@@ -14,7 +14,8 @@ std::string Command::usage() const {
     std::string line = "berth " + name + " [OPTIONS]";
     for (const Flag& flag : flags) {
         if (flag.is_argument()) {
-            line += flag.required ? " " + flag.name : " [" + flag.name + "]";
+            const std::string word = flag.name + (flag.repeats ? "..." : "");
+            line += flag.required ? " " + word : " [" + word + "]";
         }
     }
     return takes_command ? line + " -- COMMAND [ARGUMENTS]" : line;
@@ -23,7 +24,7 @@ std::string Command::usage() const {
 std::span<const MakeCommand> command_makers() {
     static constexpr std::array makers{
         list_command,  show_command,   topology_command, resolve_command,
-        check_command, fit_command,    run_command,      leases_command,
+        check_command, fit_command,    run_command, submit_command, jobs_command, logs_command, wait_command, cancel_command, retry_command, clean_command, leases_command,
         fleet_command, serve_command,  top_command,      tune_command,
         bench_command, doctor_command, capture_command,  completions_command};
     return makers;

@@ -31,7 +31,7 @@ struct Invocation : settings::Settings {
     BenchOptions bench;
     serve::Settings serve;
     std::chrono::milliseconds interval{2000};
-    Job job;  ///< Its command is what follows "--".
+    bool follow = false;
     bool dry_run = false;
     bool gives_commands_status = false;  ///< Then berth's own failures all have one status.
     Terminal out{stdout};
@@ -63,7 +63,8 @@ struct Command {
     std::string examples;
     std::vector<Flag> flags;
     Exit (*run)(const Invocation&);
-    bool takes_command = false;
+    bool takes_command = false;  ///< After "--".
+    bool gives_commands_status = false;
 
     [[nodiscard]] std::string usage() const;
 };
@@ -79,6 +80,13 @@ Command resolve_command();
 Command check_command();
 Command fit_command();
 Command run_command();
+Command submit_command();
+Command jobs_command();
+Command logs_command();
+Command wait_command();
+Command cancel_command();
+Command retry_command();
+Command clean_command();
 Command leases_command();
 Command show_command();
 Command topology_command();

@@ -27,6 +27,12 @@ std::vector<Flag> model_option_flags();
 /// Where the devices come from, with --timeout and --json.
 std::vector<Flag> source_flags();
 
+/// NEED, without the source flags.
+std::vector<Flag> need_flags_here();
+
+/// What `run` and `submit` say of the job itself.
+std::vector<Flag> job_flags();
+
 /// NEED, then the source flags.
 std::vector<Flag> need_flags();
 

@@ -44,10 +44,13 @@ void add_flag(CLI::App& parser, const Flag& flag, Invocation& invocation) {
         parser.add_flag_callback(flag.name, [take] { take({""}); }, flag.help)->group(flag.group);
         return;
     }
-    parser.add_option(flag.name, take, flag.help + (flag.repeats ? "; repeats" : ""))
+    CLI::Option* option = parser.add_option(flag.name, take, flag.help + (flag.repeats ? "; repeats" : ""))
         ->type_name(flag.is_argument() ? "" : flag.value_name)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
         ->group(flag.group);
+    if (flag.is_argument() && flag.repeats) {
+        option->expected(1, CLI::detail::expected_max_vector_size);
+    }
 }
 
 class HelpFormatter : public CLI::Formatter {
@@ -214,7 +217,7 @@ std::optional<Command> parse_arguments(std::vector<std::string> arguments, Invoc
         holds(std::span(arguments.begin(), std::ranges::find(arguments, "--")), "--json");
 
     Command command = take_command(arguments);
-    invocation.gives_commands_status = command.takes_command;
+    invocation.gives_commands_status = command.gives_commands_status;
     if (const auto mark = std::ranges::find(arguments, "--");
         command.takes_command && mark != arguments.end()) {
         invocation.job.command.assign(mark + 1, arguments.end());
@@ -222,6 +225,9 @@ std::optional<Command> parse_arguments(std::vector<std::string> arguments, Invoc
     }
     if (!parse(command, std::move(arguments), invocation)) {
         return std::nullopt;
+    }
+    if (!command.takes_command) {
+        settings::refuse_auto_vram(invocation);
     }
     return command;
 }

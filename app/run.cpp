@@ -1,16 +1,19 @@
 #include "flags.hpp"
 #include "report.hpp"
+#include "support/format.hpp"
 #include "support/shell.hpp"
+#include "support/times.hpp"
+
+#include <algorithm>
 
 namespace berth::app {
 namespace {
 
 using Text = const std::string&;
 
-Job job_of(const Invocation& invocation) {
+Job job_with_messages(const Invocation& invocation) {
     const Terminal& err = invocation.err;
-    Job job = invocation.job;
-    job.reserve = invocation.reserve;
+    Job job = settings::job_of(invocation);
     job.on_terminal = terminal_width(stdin) && terminal_width(stdout) && terminal_width(stderr);
     job.reserve.on_wait = [&](Text reason) { err.paragraph("berth: waiting: ", reason); };
     job.on_message = [&](Text message) { err.paragraph("berth: ", message); };
@@ -55,16 +58,36 @@ std::string hint_for_missing(const Invocation& invocation) {
     return is_for_a_shell ? "no shell reads the command; write -- sh -c '...' to have one" : "";
 }
 
+/// A size as it can be typed. It is a multiple of 256 MiB.
+std::string as_flag_value(Bytes size) {
+    return text::format("{:g}GiB", static_cast<double>(size.count()) / 0x1p30);
+}
+
+std::string summary_of(const JobResult& result) {
+    const std::chrono::duration<double> time = result.duration;
+    std::string line = "ran " + text::duration(time.count());
+    if (result.reserved_vram_bytes) {
+        line += text::format(", GPU peak {} of {} reserved", result.peak_vram_bytes ? to_string(*result.peak_vram_bytes) : "unknown",
+                             to_string(*result.reserved_vram_bytes));
+    } else if (result.peak_ram_bytes) {
+        line += ", RAM peak " + to_string(*result.peak_ram_bytes);
+    }
+    if (result.suggested_vram_bytes) {
+        line += "; next time --vram " + as_flag_value(*result.suggested_vram_bytes);
+    }
+    return line;
+}
+
 Exit run_job(const Invocation& invocation) {
     Options options = invocation.options;
     if (invocation.location_given && options.nodes.empty()) {
         options.configured_nodes = settings::asks_configured_nodes(invocation);
     }
     if (invocation.dry_run) {
-        print_dispatch(invocation, dry_run(invocation.need, job_of(invocation), options));
+        print_dispatch(invocation, dry_run(invocation.need, job_with_messages(invocation), options));
         return Exit::yes;
     }
-    const JobResult result = berth::run(invocation.need, job_of(invocation), options);
+    const JobResult result = berth::run(invocation.need, job_with_messages(invocation), options);
     if (!result.problem.empty()) {
         const Error error(ErrorCode::system, result.problem, hint_for_missing(invocation));
         invocation.err.paragraph("berth: error: ", error.what(), Style::red);
@@ -72,6 +95,12 @@ Exit run_job(const Invocation& invocation) {
         if (invocation.json) {
             print_json(invocation, to_json(error));
         }
+    }
+    if (result.timed_out) {
+        invocation.err.paragraph("berth: ", "the job reached its time limit, and was ended");
+    }
+    if (result.problem.empty() && result.duration.count() != 0 && terminal_width(stderr)) {
+        invocation.err.write(invocation.err.paint("berth: " + summary_of(result), Style::dim) + "\n");
     }
     exit_like(result);
 }
@@ -89,36 +118,32 @@ Command run_command() {
     std::vector<Flag> flags = need_flags();
     const std::vector<Flag> own{
         setting_flag("--wait", "DURATION", "0, 30s, 5m, 2h; by default as long as it takes"),
-        setting_flag("--exclusive", "",
-                     "take the GPUs whole; implied without --vram,\n--total-vram or --model"),
-        setting_flag("--label", "TEXT", "shown by `berth leases`"),
         setting_flag("--adopt", "PID", "count a running process of yours as part of\nthe job"),
-        {"--bind-cpus", "", "keep the job on the CPUs near its GPUs",
-         [](Invocation& call, Text) { call.job.bind_cpus = true; }},
         {"--dry-run", "", "print what would run now, and reserve nothing",
          [](Invocation& call, Text) { call.dry_run = true; }},
-        visible_as_flag(),
         {"--image", "IMAGE", "run as a Kubernetes Job, in this image", take_image},
         // What one berth gives another over SSH. An empty group keeps it out of --help.
         {.name = "--end-with-connection",
          .take = [](Invocation& call, Text) { call.job.end_with_connection = true; },
          .group = ""}};
+    std::ranges::move(job_flags(), std::back_inserter(flags));
     flags.insert(flags.end(), own.begin(), own.end());
     return {.name = "run",
             .summary = "Wait for room, reserve it, and run a command",
             .examples =
                 "  berth run --vram 10GiB -- python train.py\n"
+                "  berth run --vram auto --time-limit 2h -- python train.py\n"
                 "  berth run --count 2 --wait 1h --label sweep -- torchrun train.py\n"
                 "  berth run --accelerator none --ram 16GiB -- make -j8\n"
                 "  berth run --model model.gguf --context 16k    (runs llama-server)\n"
                 "  berth run --node slurm:gpu --vram 40GiB -- python train.py\n\n"
                 "No shell reads the command. With --model it may be left out.\n"
                 "The job stays here unless --node, or --location any or network, is given.\n"
-                "Exit status: the command's; 125 if berth fails, 126 if the command "
-                "cannot be\nrun, 127 if it is not found.",
+                "Exit status: the command's; 124 at its time limit, 125 if berth fails, 126 if\n"
+                "the command cannot be run, 127 if it is not found.",
             .flags = std::move(flags),
             .run = run_job,
-            .takes_command = true};
+            .takes_command = true, .gives_commands_status = true};
 }
 
 }  // namespace berth::app

@@ -3,6 +3,7 @@
 #include "lease_table.hpp"
 #include "report.hpp"
 #include "support/format.hpp"
+#include "support/times.hpp"
 #include "support/text.hpp"
 #include "table.hpp"
 
@@ -166,7 +167,7 @@ std::string leases(const Terminal& terminal, const Inventory& fleet) {
                    state_cell(lease.state ? to_string(*lease.state) : "unknown"),
                    {lease.user},
                    {lease.pid ? std::to_string(*lease.pid) : ""},
-                   {describe_age(lease.age_seconds)},
+                   {text::duration(lease.age_seconds)},
                    {parts.empty() ? lease.need : text::join(parts, ", ")}});
     }
     return table.render(terminal);

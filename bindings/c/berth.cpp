@@ -159,6 +159,32 @@ void berth_lease_release(berth_lease* lease) {
     delete lease;
 }
 
+int berth_submit(const char* arguments, char** answer) {
+    return answered(answer, [&] { return berth::calls::on_jobs("submit", parsed(arguments)); });
+}
+
+int berth_jobs(const char* arguments, char** answer) {
+    return answered(answer, [&] { return berth::calls::on_jobs("jobs", parsed(arguments)); });
+}
+
+int berth_jobs_cancel(const char* arguments, char** answer) {
+    return answered(answer, [&] { return berth::calls::on_jobs("cancel", parsed(arguments)); });
+}
+
+int berth_jobs_retry(const char* arguments, char** answer) {
+    return answered(answer, [&] { return berth::calls::on_jobs("retry", parsed(arguments)); });
+}
+
+int berth_jobs_clean(const char* arguments, char** answer) {
+    return answered(answer, [&] { return berth::calls::on_jobs("clean", parsed(arguments)); });
+}
+
+int berth_jobs_wait(const char* arguments, const berth_stop* stop, char** answer) {
+    return answered(answer, [&] {
+        return berth::calls::on_jobs("wait", parsed(arguments), stop != nullptr ? stop->source.get_token() : std::stop_token{});
+    });
+}
+
 berth_stop* berth_stop_new() {
     try {
         return new berth_stop;

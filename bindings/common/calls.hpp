@@ -21,6 +21,9 @@ Answer resolve(const Inventory* inventory, const Arguments& arguments);
 Answer fit(const Inventory* inventory, const Arguments& arguments);
 Answer tune(const Inventory* inventory, const Arguments& arguments);
 
+/// `name` is "submit", "jobs", "wait", "cancel", "retry" or "clean".
+Answer on_jobs(std::string_view name, const Arguments& arguments, std::stop_token stop = {});
+
 Lease reserve(const Arguments& arguments, std::stop_token stop,
               std::function<void(const std::string&)> on_wait = {});
 

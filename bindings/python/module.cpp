@@ -72,6 +72,9 @@ Call start(int pipe, const std::string& name, const Keywords& keywords,
                     Lease lease = calls::reserve(arguments, std::move(stop), std::move(tell));
                     return {to_json(lease), std::move(lease)};
                 }
+                if (name.starts_with("jobs.")) {
+                    return {calls::on_jobs(name.substr(name.find('.') + 1), arguments, std::move(stop)).json};
+                }
                 if (!saved) {
                     return {answer_to(name, arguments, nullptr)};
                 }

@@ -72,6 +72,17 @@ BERTH_API int berth_lease_adopt(berth_lease* lease, int pid, char** answer);
 /* Ends the lease, and frees it. */
 BERTH_API void berth_lease_release(berth_lease* lease);
 
+/* Jobs that outlive the caller. Each answers with a list of jobs, as `berth jobs --json` does.
+ * berth_submit() takes "command", a list of texts. The others name "jobs". */
+BERTH_API int berth_submit(const char* arguments, char** answer);
+BERTH_API int berth_jobs(const char* arguments, char** answer);
+BERTH_API int berth_jobs_cancel(const char* arguments, char** answer);
+BERTH_API int berth_jobs_retry(const char* arguments, char** answer);
+BERTH_API int berth_jobs_clean(const char* arguments, char** answer);
+
+/* BERTH_YES if all of them succeeded. `stop` may be NULL. */
+BERTH_API int berth_jobs_wait(const char* arguments, const berth_stop* stop, char** answer);
+
 /* NULL where memory ran out. */
 BERTH_API berth_stop* berth_stop_new(void);
 

@@ -161,9 +161,11 @@ void require_names(const std::vector<std::string>& names) {
 JobList submit(const Requirement& need, const Job& job, const Sweep& sweep, const Options& options) {
     os::require_background_jobs();
     validate_submission(need, job, sweep, options);
-    std::vector<std::string> hints = check_machine(need, job, options);
+    Options waking = options;
+    waking.wake = wakes_for(need, options);
+    std::vector<std::string> hints = check_machine(need, job, waking);
     OpenStore store(options);
-    const std::int64_t id = jobs::add_submission(store, need, job, sweep, options);
+    const std::int64_t id = jobs::add_submission(store, need, job, sweep, waking);
     store.resume();
     store.wake_runner();
     JobList list = store.list({{id}});

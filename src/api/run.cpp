@@ -1,10 +1,11 @@
-#include <berth/run.hpp>
+#include "api/run.hpp"
 
 #include "api/options.hpp"
 #include "api/reserve.hpp"
 #include "core/json_output.hpp"
 #include "discovery/discovery.hpp"
 #include "jobs/remote.hpp"
+#include "jobs/submitted/store.hpp"
 #include "leases/request.hpp"
 #include "os/interrupts.hpp"
 #include "placement/filter.hpp"
@@ -19,8 +20,7 @@ bool may_leave(const Requirement& need, const Options& options) {
 }
 
 void validate(const Requirement& need, const Job& job, const Options& options) {
-    placement::validate(need);
-    discovery::validate(options);
+    validate_job(need, job, options);
     const bool leaves = may_leave(need, options);
     // The engine's command names files of this machine.
     if (job.command.empty() && (!need.model || leaves)) {
@@ -30,6 +30,9 @@ void validate(const Requirement& need, const Job& job, const Options& options) {
     if (!leaves && !job.image.empty()) {
         throw Error(ErrorCode::invalid_argument, "--image is for a job on Kubernetes",
                     "add --node kubernetes: or --location network");
+    }
+    if (leaves && job.auto_vram) {
+        throw Error(ErrorCode::invalid_argument, "--vram auto is only for a job on this machine");
     }
     if (leaves && !job.reserve.adopt.empty()) {
         throw Error(ErrorCode::invalid_argument, "--adopt is only for a job on this machine");
@@ -65,37 +68,93 @@ Options without_nodes(Options options) {
     return options;
 }
 
-/// A signal ends the wait in good order, so that nothing stays in the store. It then gives nothing.
-std::optional<Lease> reserve_until_interrupted(const Requirement& need, ReserveOptions how,
-                                               const Options& options) {
+/// A signal ends the wait in good order, so that nothing stays in the store.
+Lease reserve_until_interrupted(const Requirement& need, const Job& job, const Options& options) {
+    ReserveOptions how = job.reserve;
+    if (how.command.empty()) {
+        how.command = job.command.empty() ? need.model->reference() : job.command.front();
+    }
     if (how.wait == std::chrono::milliseconds::zero()) {
         return reserve_here(need, how, options, false);
     }
     std::stop_source interrupted;
     const std::stop_callback on_stop(how.stop, [&] { interrupted.request_stop(); });
     how.stop = interrupted.get_token();
-    std::optional<Lease> lease;
-    try {
-        const os::StopOnInterrupt watch(interrupted);
-        lease = reserve_here(need, how, options, false);
-    } catch (const Error&) {
-        if (os::interruption() == 0) {
-            throw;
-        }
+    const os::StopOnInterrupt watch(interrupted);
+    Lease lease = reserve_here(need, how, options, false);
+    if (os::interruption() != 0) {
+        throw Error(ErrorCode::cancelled, "the wait for a lease was stopped");
     }
-    return os::interruption() == 0 ? std::move(lease) : std::nullopt;
+    return lease;
+}
+
+jobs::LeasedRun::Attempt run_under(Lease lease, const Job& job, const Options& options, bool keeps_errors) {
+    jobs::Monitor monitor(job, options, {.on_message = [&](const std::string& said) { jobs::tell(job, said); }});
+    return jobs::LeasedRun(job, lease, options).run({.command = job.command, .keeps_errors = keeps_errors}, monitor);
+}
+
+std::optional<Bytes> learned_size(const Job& job) {
+    const std::string folder = jobs::JobStore::default_folder();
+    if (!jobs::JobStore::exists_in(folder)) {
+        return std::nullopt;
+    }
+    return jobs::JobStore(folder).sizes_of(os::working_folder().value_or(""), job.command).size_for({});
+}
+
+void learn_from(const JobResult& result, const Job& job) {
+    try {
+        jobs::JobStore store(jobs::JobStore::default_folder());
+        os::Transaction transaction(store.database, os::Transaction::Kind::write);
+        store.note_peak(os::working_folder().value_or(""), job.command, {.bytes = *result.peak_vram_bytes});
+        transaction.commit();
+    } catch (const Error& error) {
+        jobs::tell(job, text::concat("its peak cannot be stored: ", error.what()));
+    }
+}
+
+JobResult run_with_auto_vram(const Requirement& need, const Job& job, const Options& options) {
+    const auto reserve = [&](const Requirement& sized) { return reserve_until_interrupted(sized, job, options); };
+    std::optional<Bytes> size = learned_size(job);
+    for (int failures = 1;; ++failures) {
+        Lease lease = jobs::reserve_learned(need, size, reserve);
+        const auto attempt = run_under(std::move(lease), job, options, size.has_value());
+        const JobResult& result = attempt.result;
+        if (result.status == 0 && result.suggested_vram_bytes) {
+            learn_from(result, job);
+        } else if (result.status == 0 && !size) {
+            jobs::tell(job, jobs::why_no_peak(result));
+        }
+        if (!size || !jobs::ran_out_of_vram(attempt, attempt.last_errors)) {
+            return result;
+        }
+        jobs::tell(job, text::format("the job ran out of GPU memory on {}, and runs again with more", to_string(*size)));
+        size = jobs::size_after_failure(*size, result.peak_vram_bytes, failures);
+    }
 }
 
 }  // namespace
+
+void validate_job(const Requirement& need, const Job& job, const Options& options) {
+    placement::validate(job.auto_vram ? jobs::with_size(need, {}) : need);
+    discovery::validate(options);
+    if (job.auto_vram && (need.vram || need.total_vram || need.model || job.reserve.exclusive || need.accelerator == Accelerator::none)) {
+        throw Error(ErrorCode::invalid_argument, "--vram auto learns the job's GPU memory, so nothing else may state it",
+                    "leave out --total-vram, --model, --exclusive and --accelerator none");
+    }
+    if (job.time_limit && *job.time_limit <= std::chrono::milliseconds::zero()) {
+        throw Error(ErrorCode::invalid_argument, "a time limit must be above 0");
+    }
+}
 
 Dispatch dry_run(const Requirement& need, const Job& job, const Options& options) {
     if (auto remote = route(need, job, options)) {
         return std::move(remote->dispatch);
     }
+    const Requirement sized = job.auto_vram ? jobs::with_size(need, learned_size(job)) : need;
     Dispatch here{.resolution =
                       reads_this_machine(options)
-                          ? leases::dry_run(need, job.reserve, prober_for(need, options, true))
-                          : leases::dry_run(need, job.reserve, discover_here(options))};
+                          ? leases::dry_run(sized, job.reserve, prober_for(need, options, true))
+                          : leases::dry_run(sized, job.reserve, discover_here(options))};
     here.argv = job.command.empty() ? here.resolution.argv : job.command;
     here.environment = here.resolution.environment;
     return here;
@@ -111,12 +170,14 @@ JobResult run(const Requirement& need, const Job& job, const Options& options) {
         jobs::tell(job, text::format("{} {}", action, remote->dispatch.url));
         return jobs::run_remotely(*remote, job);
     }
-    ReserveOptions how = job.reserve;
-    if (how.command.empty()) {
-        how.command = job.command.empty() ? need.model->reference() : job.command.front();
-    }
-    if (auto lease = reserve_until_interrupted(need, how, without_nodes(options))) {
-        return jobs::run_here(job, std::move(*lease));
+    const Options here = without_nodes(options);
+    try {
+        return job.auto_vram ? run_with_auto_vram(need, job, here)
+                             : run_under(reserve_until_interrupted(need, job, here), job, here, false).result;
+    } catch (const Error&) {
+        if (os::interruption() == 0) {
+            throw;
+        }
     }
     return {.status = 128 + os::interruption(), .signal = os::interruption()};
 }

@@ -27,6 +27,12 @@ std::string obstacle_to(const Address& address, const Job& job) {
     if (address.kind == Kind::http || address.kind == Kind::ollama) {
         return address.url + " never runs commands; name its machine by ssh:// too";
     }
+    if (address.is_cluster() && job.over_limit == OverLimit::kill) {
+        return address.url + " cannot heed --over-limit kill";
+    }
+    if (address.kind == Kind::kubernetes && job.time_limit) {
+        return address.url + " cannot heed --time-limit";
+    }
     if ((address.kind == Kind::kubernetes) == job.image.empty()) {
         return job.image.empty() ? text::format("a job for '{}' needs --image IMAGE", address.url)
                                  : address.url + " is left out, since --image is given";
@@ -162,7 +168,8 @@ void rule_out_shared_gpus(Inventory& inventory, const Requirement& need, bool ex
     const bool whole = leases::takes_whole_gpus(need, exclusive);
     for (Device& device : inventory.devices) {
         const placement::Occupancy occupancy = placement::occupancy_of(device);
-        if (whole && device.usable() && (occupancy.leased || occupancy.in_use)) {
+        if (whole && device.usable() &&
+            (occupancy.leases > 0 || occupancy.use != placement::Use::none)) {
             device.status = DeviceStatus::busy;
             device.status_reason = "it is in use, and the job needs it whole";
         }

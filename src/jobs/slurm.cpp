@@ -41,6 +41,9 @@ os::ForegroundCommand srun_command(const Choice& choice, const Job& job) {
     if (choice.need.ram > Bytes{}) {
         words.push_back(text::format("--mem={}M", ((choice.need.ram->count() - 1) >> 20U) + 1));
     }
+    if (job.time_limit) {
+        words.push_back(text::format("--time={}", std::chrono::ceil<std::chrono::minutes>(*job.time_limit).count()));
+    }
     if (job.reserve.wait != forever) {
         const auto seconds = std::chrono::ceil<std::chrono::seconds>(job.reserve.wait).count();
         words.push_back(text::format("--immediate={}", std::max<std::int64_t>(seconds, 1)));

@@ -74,6 +74,12 @@ os::ForegroundCommand ssh_command(const Choice& choice, const Job& job) {
     if (job.reserve.exclusive) {
         words.emplace_back("--exclusive");
     }
+    if (job.time_limit) {
+        words.push_back(text::format("--time-limit={}ms", job.time_limit->count()));
+    }
+    if (job.over_limit != OverLimit::warn) {
+        words.push_back(text::concat("--over-limit=", to_string(job.over_limit)));
+    }
     if (job.bind_cpus) {
         words.emplace_back("--bind-cpus");
     }

@@ -27,7 +27,7 @@ bool RecordCache::refresh() {
     }
     bool changed = read_all();
     // A job that is alone needs no watch, which is slow to close.
-    if (!watch_ && by_id_.size() > 2) {
+    if (!watch_ && by_id_.size() > 1) {
         watch_.emplace(store_.folder());
         changed = read_all() || changed;
     }
@@ -71,11 +71,8 @@ bool RecordCache::read_changed(const std::vector<os::FileChange>& changes) {
         if (const std::string_view id = record_named(change.name); !id.empty()) {
             closed_by_id[std::string(id)] |= change.closed;
         }
-        const auto overtaken = by_id_.find(std::string(record_overtaken_by(change.name)));
-        if (change.closed && overtaken != by_id_.end()) {
-            int& times = overtaken->second.times_overtaken;
-            times = std::max(times, change.name.back() - '0');
-            changed = true;
+        if (const std::string_view id = record_overtaken_by(change.name); !id.empty()) {
+            closed_by_id.try_emplace(std::string(id), false);
         }
     }
     std::vector<std::string> gone;
@@ -104,8 +101,8 @@ bool RecordCache::read_changed(const std::vector<os::FileChange>& changes) {
 
 std::optional<Record> RecordCache::read(const std::string& id) const {
     std::optional<Record> fresh = store_.read(id);
-    if (const auto known = by_id_.find(id); fresh && known != by_id_.end()) {
-        fresh->times_overtaken = known->second.times_overtaken;
+    if (fresh && !fresh->holds()) {
+        fresh->times_overtaken = store_.count_overtakes(id);
     }
     return fresh;
 }
@@ -159,15 +156,17 @@ bool RecordCache::update(const std::string& id, std::optional<Record> fresh) {
         return fresh.has_value();
     }
     Record& record = known->second;
-    bool has_written_round = false;
+    bool has_round_changed = false;
     if (fresh) {
         const auto passed = passed_over_.find(id);
         fresh->suspended |=
             passed != passed_over_.end() && os::Clock::now() < passed->second && !fresh->holds();
-        has_written_round = fresh->round && unwritten_rounds_.erase(id) != 0;
+        // The round may be one that this poller, or the one before it, has given.
+        has_round_changed = fresh->round ? unwritten_rounds_.erase(id) != 0
+                                         : record.round && unwritten_rounds_.insert(id).second;
         fresh->round = fresh->round ? fresh->round : record.round;
         if (*fresh == record) {
-            return has_written_round;
+            return has_round_changed;
         }
     }
     ordered_.erase(&record);

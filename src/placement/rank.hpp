@@ -5,11 +5,16 @@
 
 namespace berth::placement {
 
+/// By processes, whether or not they have a lease.
+enum class Use : std::uint8_t { none, some_process, much_memory };
+
+Use use_of(const Device& device, bool has_compute_process, std::optional<Bytes> used);
+
 /// How much of a device others have left.
 struct Occupancy {
     std::optional<Bytes> available{};
-    bool leased = false;
-    bool in_use = false;  ///< A process computes on it, or uses much of its memory.
+    int leases = 0;
+    Use use = Use::none;
 };
 
 /// As the device's own facts say.
@@ -28,14 +33,17 @@ struct Candidate {
     Bytes available;
     Bytes total;
     int tier;  ///< GPU, CPU, then what no program is likely to reach.
-    bool leased;
-    bool in_use;
+    std::uint16_t leases;
+    Use use;
     bool integrated;
 
-    [[nodiscard]] bool is_idle() const { return !leased && !in_use; }
+    [[nodiscard]] bool is_idle() const { return leases == 0 && use == Use::none; }
 
     friend bool operator<(const Candidate& left, const Candidate& right);
 };
+
+/// Whether only their order tells them apart.
+bool are_equal(const Candidate& one, const Candidate& other);
 
 /// Why the policy put the winner before the runner-up, as a clause.
 std::string explain_rank(const Candidate& winner, const Candidate& runner_up, Policy policy);

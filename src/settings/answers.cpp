@@ -21,6 +21,11 @@ Status status_of(const Fit& answer) {
     return answer.complete ? Status::no : Status::failure;
 }
 
+Status status_of(const JobList& finished) {
+    const auto has_succeeded = [](const JobRecord& job) { return job.state == JobState::succeeded; };
+    return std::ranges::all_of(finished.jobs, has_succeeded) ? Status::yes : Status::no;
+}
+
 Status status_of(const Error& error) {
     if (const auto* refusal = dynamic_cast<const Unsatisfied*>(&error)) {
         return refusal->resolution().complete ? Status::no : Status::failure;

@@ -13,6 +13,9 @@ enum class Status : std::uint8_t { yes = 0, no = 1, bad_usage = 2, failure = 3, 
 
 Status status_of(const Resolution& resolution);
 Status status_of(const Fit& answer);
+
+/// Of jobs that were waited for.
+Status status_of(const JobList& finished);
 Status status_of(const Error& error);
 
 /// Discovers for resolve(). A need that is invalid is refused before any driver is asked.

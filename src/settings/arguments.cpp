@@ -124,6 +124,9 @@ Settings read(const Arguments& arguments, const Topics& topics, std::size_t max_
         }
         add_once(seen, setting);
     }
+    if (!holds(topics, Topic::job)) {
+        refuse_auto_vram(settings);
+    }
     return settings;
 }
 

@@ -63,13 +63,33 @@ void add_process(Settings& to, Text value) {
     to.reserve.adopt.push_back(*pid);
 }
 
+void take_vram(Settings& to, Text value) {
+    to.job.auto_vram = text::equals_ignoring_case(text::trim(value), "auto");
+    to.need.vram = to.job.auto_vram ? std::nullopt : std::optional(parse_bytes(value));
+}
+
+void take_time_limit(Settings& to, Text value) {
+    const auto limit = parse_duration(value);
+    to.job.time_limit = limit != forever ? std::optional(limit) : std::nullopt;
+}
+
+/// "NAME=VALUE", whose value is taken as it is, with any commas.
+void add_value(Settings& to, Text assignment) {
+    const auto [name, value] = text::cut(assignment, '=');
+    std::vector<Parameter>& each = to.sweep.each;
+    if (each.empty() || each.back().name != name) {
+        each.push_back({std::string(name)});
+    }
+    each.back().values.emplace_back(value);
+}
+
 using enum Times;
 
 constexpr auto table = std::to_array<Setting>({
     {"accelerator", Topic::need,
      [](Settings& to, Text value) { to.need.accelerator = parse<Accelerator>(value); }, once, "",
      names<Accelerator>},
-    {"vram", Topic::need, [](Settings& to, Text value) { to.need.vram = parse_bytes(value); }},
+    {"vram", Topic::need, take_vram},
     {"capabilities", Topic::need,
      [](Settings& to, Text value) { add_each(to.need.capabilities, value); }, repeatedly,
      "capability", names<Capability>},
@@ -110,12 +130,27 @@ constexpr auto table = std::to_array<Setting>({
      [](Settings& to, Text value) { to.need.visible_as = parse<VisibleAs>(value); }, once, "",
      names<VisibleAs>},
 
-    {"wait", Topic::lease,
+    {"wait", Topic::holder,
      [](Settings& to, Text value) { to.reserve.wait = parse_duration(value); }},
     {"exclusive", Topic::lease,
      [](Settings& to, Text value) { to.reserve.exclusive = parse_switch(value); }},
     {"label", Topic::lease, [](Settings& to, Text value) { to.reserve.label = value; }},
-    {"adopt", Topic::lease, add_process, repeatedly},
+    {"adopt", Topic::holder, add_process, repeatedly},
+
+    {"command", Topic::job, [](Settings& to, Text value) { to.job.command.emplace_back(value); }, repeatedly},
+    {"time_limit", Topic::job, take_time_limit},
+    {"over_limit", Topic::job, [](Settings& to, Text value) { to.job.over_limit = parse<OverLimit>(value); }, once, "", names<OverLimit>},
+    {"bind_cpus", Topic::job, [](Settings& to, Text value) { to.job.bind_cpus = parse_switch(value); }},
+    {"each", Topic::sweep, [](Settings& to, Text value) { to.sweep.each.push_back(parse_parameter(value)); }, repeatedly},
+    {"each_value", Topic::sweep, add_value, repeatedly},
+    {"after", Topic::sweep, [](Settings& to, Text value) { to.sweep.after.emplace_back(value); }, repeatedly},
+    {"at_once", Topic::sweep, [](Settings& to, Text value) { to.sweep.at_once = parse_whole(value, 1); }},
+    {"retries", Topic::sweep, [](Settings& to, Text value) { to.sweep.retries = parse_whole(value, 0); }},
+
+    {"jobs", Topic::job_names, [](Settings& to, Text value) { to.query.names.emplace_back(value); }, at_least_once, "job"},
+    {"all", Topic::job_filter, [](Settings& to, Text value) { to.query.all = parse_switch(value); }},
+    {"state", Topic::job_filter, [](Settings& to, Text value) { to.query.state = parse<JobState>(value); }, once, "", names<JobState>},
+    {"older_than", Topic::age, [](Settings& to, Text value) { to.older_than = parse_duration(value); }},
 
     {"device", Topic::kernel, take_device},
     {"threads", Topic::kernel,
@@ -161,6 +196,19 @@ const Setting* find(std::string_view name) {
         }
     }
     return nullptr;
+}
+
+Job job_of(const Settings& settings) {
+    Job job = settings.job;
+    job.reserve = settings.reserve;
+    return job;
+}
+
+void refuse_auto_vram(const Settings& settings) {
+    if (settings.job.auto_vram) {
+        throw Error(ErrorCode::invalid_argument, "vram: auto is learned from a command's runs",
+                    "it is for `run` and `submit`; give a size here");
+    }
 }
 
 void read_model(Settings& settings, const Model::Progress& progress) {

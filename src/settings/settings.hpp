@@ -2,7 +2,7 @@
 // C interface's JSON and Python's keywords all go through it, so they take the same values.
 #pragma once
 
-#include <berth/lease.hpp>
+#include <berth/jobs.hpp>
 #include <berth/tune.hpp>
 
 #include <span>
@@ -18,10 +18,14 @@ struct Settings {
     ReserveOptions reserve{};
     std::string device{};
     KernelUse kernel{};
+    Job job{};  ///< Its `reserve` is not read. job_of() puts the one above there.
+    Sweep sweep{};
+    JobQuery query{};
+    std::chrono::milliseconds older_than{};
 };
 
 /// Each call takes the settings of some topics.
-enum class Topic : std::uint8_t { need, location, model, lease, kernel, sources, probing };
+enum class Topic : std::uint8_t { need, location, model, lease, holder, job, sweep, job_names, job_filter, age, kernel, sources, probing };
 
 /// How many values a setting takes, where it is given at all.
 enum class Times : std::uint8_t {
@@ -43,6 +47,11 @@ std::span<const Setting> all();
 
 /// By its key or its flag's word, in any letter case and with dashes or underscores.
 const Setting* find(std::string_view name);
+
+Job job_of(const Settings& settings);
+
+/// Throws Error where `vram` is "auto", for a call that runs no job.
+void refuse_auto_vram(const Settings& settings);
 
 /// Reads the headers of the model that is named, if any.
 void read_model(Settings& settings, const Model::Progress& progress = {});

@@ -58,7 +58,10 @@ def test_the_c_library_exports_what_was_released_and_no_more(build):
     listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     exported = {line.split()[-1] for line in listing.splitlines() if " A " not in line}
     released = [set((release / "symbols.txt").read_text().split()) for release in RELEASES]
-    assert exported == set.union(*released)
+    assert exported >= set.union(*released)
+    # A released node never gains a function.
+    nodes = {symbol.rpartition("@")[2] for symbol in set.union(*released)}
+    assert {each for each in exported if each.rpartition("@")[2] in nodes} == set.union(*released)
     header = (REPOSITORY / "include/berth/berth.h").read_text()
     declared = set(re.findall(r"^BERTH_API .*?(\w+)\(", header, re.M))
     assert declared == {symbol.partition("@")[0] for symbol in exported}

@@ -18,7 +18,7 @@ function drawLease(lease, cards) {
   return make(
     "li",
     make("div.ends", make("strong", lease.label ?? lease.command ?? lease.id), badge(lease.state)),
-    make("p.muted", dotted(lease.user, parts.join(", ") || lease.need, age)),
+    make("p.muted", dotted(lease.user, lease.job && `job ${lease.job}`, parts.join(", ") || lease.need, age)),
     isOverdrawn && make("p.muted.error", "Uses more than it leased"),
   );
 }

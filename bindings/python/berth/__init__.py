@@ -50,6 +50,7 @@ from ._device import (
     Process,
 )
 from ._errors import Error, InvalidInput, Unsatisfied
+from ._jobs import JobList, JobRecord, Submission, cancel, clean, jobs, logs, retry, submit, wait
 from ._lease import Lease
 
 TYPE_CHECKING = False
@@ -72,6 +73,8 @@ __all__ = [
     "Fit",
     "InvalidInput",
     "Inventory",
+    "JobList",
+    "JobRecord",
     "Lease",
     "LeaseRecord",
     "LeasedDevice",
@@ -90,19 +93,27 @@ __all__ = [
     "Resolution",
     "Runtime",
     "RuntimeModel",
+    "Submission",
     "Tuning",
     "Unsatisfied",
     "Variant",
     "available",
+    "cancel",
     "check",
+    "clean",
     "discover",
     "fit",
     "fleet",
+    "jobs",
+    "logs",
     "prefer",
     "require",
     "reserve",
     "resolve",
+    "retry",
+    "submit",
     "tune",
+    "wait",
 ]
 
 

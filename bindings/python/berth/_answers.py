@@ -68,6 +68,8 @@ class LeaseRecord(Record):
     age_seconds: float | None
     need: str | None
     devices: list[LeasedDevice]
+    job: str | None
+    place: int | None
 
     _shown = ("id", "state", "user", "label", "need")
 

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 
 # More than the library takes, so that it is the library that refuses an endless iterator.
 _MOST_VALUES = 5000
+_MOST_VALUES_OF_A_JOB = 1_000_001
 _STOP_CHECK_MS = 50
 
 
-def _as_bytes(key: str, value: Any) -> bytes:
+def as_bytes(key: str, value: Any) -> bytes:
     """The value as a user would type it, which is how the library reads all of them."""
     if isinstance(value, Device | DeviceKey):
         value = f"{value.node}/{value.id}" if value.node else value.id
@@ -49,7 +50,8 @@ def _values(key: str, value: Any) -> list[bytes] | None:
         value = ".".join(map(str, value))
     if isinstance(value, str | bytes | dict | DeviceKey) or not hasattr(value, "__iter__"):
         value = [value]
-    return [_as_bytes(key, item) for _, item in zip(range(_MOST_VALUES), value, strict=False)]
+    most = _MOST_VALUES_OF_A_JOB if key in ("each_value", "command") else _MOST_VALUES
+    return [as_bytes(key, item) for _, item in zip(range(most), value, strict=False)]
 
 
 def _as_json(inventory: Inventory | None) -> str | None:
@@ -71,7 +73,7 @@ def _wait_unless_stopped(pipe: int, stop: Event) -> None:
     while not stop.is_set():
         if news.poll(_STOP_CHECK_MS):
             return
-    raise Error("cancelled", "the wait for a lease was stopped")
+    raise Error("cancelled", "the wait was stopped")
 
 
 def call(

@@ -6,12 +6,14 @@ from os import PathLike
 from typing import TypeAlias, TypedDict
 
 from ._device import ComputeCapability, Device, DeviceKey
+from ._jobs import JobList, JobRecord, Submission
 
 Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
 Size: TypeAlias = str | float
 Duration: TypeAlias = str | float | timedelta
 Names: TypeAlias = str | Iterable[str]
 Devices: TypeAlias = str | Device | DeviceKey | Iterable[str | Device | DeviceKey]
+JobName: TypeAlias = str | int | JobRecord | Submission | JobList
 
 class Probing(TypedDict, total=False):
     timeout: Duration | None
@@ -57,6 +59,15 @@ class Reserve(Need, Probing, total=False):
     exclusive: bool | None
     label: str | None
     adopt: int | Iterable[int] | None
+
+class Submit(Need, Probing, total=False):
+    exclusive: bool | None
+    label: str | None
+    at_once: int | None
+    retries: int | None
+    time_limit: Duration | None
+    over_limit: str | None
+    bind_cpus: bool | None
 
 class Fit(ModelOptions, Sources, total=False):
     location: str | None

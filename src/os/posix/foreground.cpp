@@ -13,6 +13,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <future>
 #include <set>
 #include <system_error>
@@ -30,9 +31,14 @@ constexpr auto time_to_die = std::chrono::seconds(20);
 
 constexpr std::size_t max_last_errors = 16384;
 
+/// A shell or a REPL takes Ctrl-C and goes on, so one that came earlier has not ended the command.
+constexpr std::time_t seconds_to_heed_interrupt = 60;
+
 std::atomic<pid_t> child = 0;
 std::atomic<pid_t> childs_group = 0;
 std::atomic<int> asked_to_end = 0;
+std::atomic<std::time_t> interrupted_at = 0;
+std::atomic<int> interrupts_seen = 0;
 volatile std::sig_atomic_t asked_to_stop = 0;
 
 void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
@@ -40,7 +46,10 @@ void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
     if (signal == SIGTSTP || signal == SIGCONT) {
         asked_to_stop = signal == SIGTSTP ? 1 : 0;
     }
-    if (signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM) {
+    if (signal == SIGINT) {
+        interrupted_at = std::time(nullptr);
+        ++interrupts_seen;
+    } else if (signal == SIGHUP || signal == SIGQUIT || signal == SIGTERM) {
         asked_to_end = 1;
     }
     // The terminal signals the whole group, but tells only a session's leader that it is gone.
@@ -209,12 +218,13 @@ Bytes peak_memory_in(const rusage& usage) {
 
 void end_foreground_command() {
     const Deadline start = Clock::now();
+    const int interrupts_before = interrupts_seen;
     std::set<int> warned;
     for (std::vector<int> left = processes_of_command();
          !left.empty() && Clock::now() < start + time_to_terminate + time_to_die;
          left = processes_of_command()) {
         for (const int pid : left) {
-            if (Clock::now() >= start + time_to_terminate) {
+            if (Clock::now() >= start + time_to_terminate || interrupts_seen != interrupts_before) {
                 ::kill(pid, SIGKILL);
             } else if (warned.insert(pid).second) {
                 ::kill(pid, SIGTERM);
@@ -226,7 +236,7 @@ void end_foreground_command() {
 }
 
 bool was_asked_to_end() {
-    return asked_to_end != 0;
+    return asked_to_end != 0 || std::time(nullptr) < interrupted_at + seconds_to_heed_interrupt;
 }
 
 JobResult run_in_foreground(const ForegroundCommand& command) {
@@ -260,7 +270,7 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
         }
     }
     child = 0;
-    if (command.ends_tree && (command.is_submitted || asked_to_end != 0 || WIFSIGNALED(status))) {
+    if (command.ends_tree && (command.is_submitted || was_asked_to_end() || WIFSIGNALED(status))) {
         end_foreground_command();
         while (::waitpid(-1, nullptr, WNOHANG) > 0) {
         }

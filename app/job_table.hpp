@@ -1,0 +1,17 @@
+#pragma once
+
+#include "command.hpp"
+#include "table.hpp"
+
+namespace berth::app {
+
+/// With `folds`, a sweep is one line, and then those of its jobs in the list that went wrong.
+Table job_table(const Terminal& terminal, const JobList& list, bool folds);
+
+/// "12 succeeded, 1 failed, 8 running, 9 waiting".
+std::string describe_counts(const Submission& sum);
+
+/// A bar, and "13/30".
+std::string describe_progress(const Terminal& terminal, const Submission& sum, std::size_t width);
+
+}  // namespace berth::app
