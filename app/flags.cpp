@@ -107,10 +107,12 @@ std::vector<Flag> need_flags_here() {
 }
 
 std::vector<Flag> job_flags() {
-    return {setting_flag("--exclusive", "", "take the GPUs whole; implied without --vram,\n--total-vram or --model"),
+    return {setting_flag("--exclusive", "",
+                         "take the GPUs whole; implied without --vram,\n--total-vram or --model"),
             setting_flag("--label", "TEXT", "shown by `berth leases` and `berth jobs`"),
             setting_flag("--time-limit", "DURATION", "end the job after so long: 90s, 30m, 12h"),
-            setting_flag("--over-limit", "warn|kill", "for a job that takes more memory than it\nreserved (default warn)"),
+            setting_flag("--over-limit", "warn|kill",
+                         "for a job that takes more memory than it\nreserved (default warn)"),
             setting_flag("--bind-cpus", "", "keep the job on the CPUs near its GPUs"),
             visible_as_flag()};
 }

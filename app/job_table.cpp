@@ -66,7 +66,8 @@ std::vector<Cell> job_row(const JobRecord& job, const Submission& submission, bo
     const bool waits = job.state == JobState::waiting;
     return {{is_of_sweep ? (is_indented ? "  " : "") + job.id : submission.id},
             {name_of(job, is_of_sweep)},
-            {in_words(job.state) + (job.place ? text::format(" #{}", *job.place) : ""), style_of(job.state)},
+            {in_words(job.state) + (job.place ? text::format(" #{}", *job.place) : ""),
+             style_of(job.state)},
             {waits ? "" : text::duration(job.run_seconds)},
             {waits ? "" : text::join(job.device_names, ",")},
             size_cell(job.peak_vram_bytes),
@@ -75,10 +76,12 @@ std::vector<Cell> job_row(const JobRecord& job, const Submission& submission, bo
             note_on(job)};
 }
 
-std::vector<Cell> sweep_row(const Terminal& terminal, const Submission& sweep, std::span<const JobRecord> jobs) {
+std::vector<Cell> sweep_row(const Terminal& terminal, const Submission& sweep,
+                            std::span<const JobRecord> jobs) {
     std::string note = describe_counts(sweep);
     if (sweep.remaining_seconds) {
-        note = text::format("ends in about {}; {}", text::duration(std::max(*sweep.remaining_seconds, 1.0)), note);
+        note = text::format("ends in about {}; {}",
+                            text::duration(std::max(*sweep.remaining_seconds, 1.0)), note);
     }
     std::optional<Bytes> peak = sweep.peak_vram_bytes;
     for (const JobRecord& job : jobs) {
@@ -88,7 +91,8 @@ std::vector<Cell> sweep_row(const Terminal& terminal, const Submission& sweep, s
     if (next != jobs.end() && sweep.count(JobState::running) == 0) {
         note += text::format(" from #{}: {}", next->place.value_or(1), next->reason.value_or(""));
     }
-    const bool has_faults = std::ranges::any_of(sweep.counts, [](const auto& each) { return went_wrong(each.first); });
+    const bool has_faults =
+        std::ranges::any_of(sweep.counts, [](const auto& each) { return went_wrong(each.first); });
     const Style calm = sweep.count(JobState::succeeded) == sweep.size ? Style::green : Style::plain;
     return {{sweep.id, Style::bold},
             {sweep.label.value_or(text::shell_line({}, sweep.command))},
@@ -116,7 +120,8 @@ std::string describe_counts(const Submission& sum) {
 
 std::string describe_progress(const Terminal& terminal, const Submission& sum, std::size_t width) {
     const std::size_t done = sum.size - sum.unfinished();
-    const double share = static_cast<double>(done) / static_cast<double>(std::max<std::size_t>(sum.size, 1));
+    const double share =
+        static_cast<double>(done) / static_cast<double>(std::max<std::size_t>(sum.size, 1));
     return text::format("{} {}/{}", bar(terminal, share, width), done, sum.size);
 }
 

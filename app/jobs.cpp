@@ -40,15 +40,18 @@ Submission sum_of(const JobList& list) {
 }
 
 Exit run_submit(const Invocation& invocation) {
-    const JobList list = submit(invocation.need, settings::job_of(invocation), invocation.sweep, invocation.options);
+    const JobList list =
+        submit(invocation.need, settings::job_of(invocation), invocation.sweep, invocation.options);
     if (print_hints_or_json(invocation, list)) {
         return Exit::yes;
     }
     const std::string& id = list.submissions.at(0).id;
     invocation.out.write(id + "\n");
     if (terminal_width(stderr)) {
-        invocation.err.paragraph("", text::format("Queued {0}. See `berth jobs {1}` and `berth logs {1}{2}`.",
-                                                  text::counted(list.jobs.size(), "job"), id, list.jobs.size() > 1 ? ".1" : ""));
+        invocation.err.paragraph(
+            "", text::format("Queued {0}. See `berth jobs {1}` and `berth logs {1}{2}`.",
+                             text::counted(list.jobs.size(), "job"), id,
+                             list.jobs.size() > 1 ? ".1" : ""));
     }
     return Exit::yes;
 }
@@ -70,8 +73,9 @@ Exit run_jobs(const Invocation& invocation) {
     job_table(invocation.out, list, folds).print(invocation.out);
     const Submission& last = list.submissions.back();
     if (terminal_width(stdout) && last.size > 1) {
-        const std::string tip = folds ? text::format("`berth jobs {}` lists each job of that sweep.", last.id)
-                                      : text::format("`berth logs {}` prints that job's output.", list.jobs.back().id);
+        const std::string tip =
+            folds ? text::format("`berth jobs {}` lists each job of that sweep.", last.id)
+                  : text::format("`berth logs {}` prints that job's output.", list.jobs.back().id);
         invocation.out.write("\n" + invocation.out.paint(tip, Style::dim) + "\n");
     }
     return Exit::yes;
@@ -79,7 +83,8 @@ Exit run_jobs(const Invocation& invocation) {
 
 Exit run_logs(const Invocation& invocation) {
     if (invocation.query.names.size() != 1) {
-        throw Error(ErrorCode::invalid_argument, "name one job or submission", "as in `berth logs 12.3`");
+        throw Error(ErrorCode::invalid_argument, "name one job or submission",
+                    "as in `berth logs 12.3`");
     }
     const std::string& name = invocation.query.names.front();
     // The records name the files.
@@ -89,7 +94,8 @@ Exit run_logs(const Invocation& invocation) {
     }
     std::string shown;
     const auto print = [&](const JobRecord& job, std::string_view piece) {
-        if (std::exchange(shown, job.id) != job.id && job.id != name && !job.parameters.empty() && terminal_width(stdout)) {
+        if (std::exchange(shown, job.id) != job.id && job.id != name && !job.parameters.empty() &&
+            terminal_width(stdout)) {
             invocation.err.write(invocation.err.paint("==> " + job.id + " <==", Style::dim) + "\n");
         }
         invocation.out.write(piece);
@@ -101,8 +107,12 @@ Exit run_logs(const Invocation& invocation) {
 JobList wait_with_progress(const Invocation& invocation) {
     ProgressLine line(invocation.err);
     const auto show = [&](const Submission& sum) {
-        const std::string end = sum.remaining_seconds ? ", about " + text::duration(std::max(*sum.remaining_seconds, 1.0)) + " left" : "";
-        line.show(text::format("{}  {} running{}", describe_progress(invocation.err, sum, 20), sum.count(JobState::running), end));
+        const std::string end =
+            sum.remaining_seconds
+                ? ", about " + text::duration(std::max(*sum.remaining_seconds, 1.0)) + " left"
+                : "";
+        line.show(text::format("{}  {} running{}", describe_progress(invocation.err, sum, 20),
+                               sum.count(JobState::running), end));
     };
     return wait_for_jobs(invocation.query.names, {.on_progress = show}, invocation.options);
 }
@@ -110,8 +120,10 @@ JobList wait_with_progress(const Invocation& invocation) {
 Exit run_wait(const Invocation& invocation) {
     const JobList list = wait_with_progress(invocation);
     const Exit status = settings::status_of(list);
-    if (!print_hints_or_json(invocation, list) && !list.jobs.empty() && (status != Exit::yes || terminal_width(stderr))) {
-        invocation.err.paragraph("", describe_counts(sum_of(list)) + (status != Exit::yes ? "; `berth jobs` says why" : ""));
+    if (!print_hints_or_json(invocation, list) && !list.jobs.empty() &&
+        (status != Exit::yes || terminal_width(stderr))) {
+        invocation.err.paragraph("", describe_counts(sum_of(list)) +
+                                         (status != Exit::yes ? "; `berth jobs` says why" : ""));
     }
     return status;
 }
@@ -127,7 +139,8 @@ Exit run_cancel(const Invocation& invocation) {
 Exit run_retry(const Invocation& invocation) {
     const JobList list = retry_jobs(invocation.query.names, invocation.options);
     if (!print_hints_or_json(invocation, list)) {
-        invocation.out.write(text::format("Queued {} again.\n", text::counted(list.jobs.size(), "job")));
+        invocation.out.write(
+            text::format("Queued {} again.\n", text::counted(list.jobs.size(), "job")));
     }
     return Exit::yes;
 }
@@ -145,67 +158,91 @@ Exit run_clean(const Invocation& invocation) {
 Command submit_command() {
     std::vector<Flag> flags = need_flags_here();
     std::ranges::move(
-        in_group("The sweep", {setting_flag("--each", "NAME=VALUES", "1..30 or a,b,c; one job for each combination,\nwith {NAME} replaced in its arguments"),
-                               setting_flag("--after", "JOB", "start once that has succeeded"),
-                               setting_flag("--at-once", "N", "the most jobs that run together"),
-                               setting_flag("--retries", "N", "further tries of a job that fails")}),
+        in_group("The sweep",
+                 {setting_flag("--each", "NAME=VALUES",
+                               "1..30 or a,b,c; one job for each combination,\nwith {NAME} "
+                               "replaced in its arguments"),
+                  setting_flag("--after", "JOB", "start once that has succeeded"),
+                  setting_flag("--at-once", "N", "the most jobs that run together"),
+                  setting_flag("--retries", "N", "further tries of a job that fails")}),
         std::back_inserter(flags));
     std::ranges::move(job_flags(), std::back_inserter(flags));
     flags.push_back(timeout_flag());
     flags.push_back(json_flag());
     return {.name = "submit",
             .summary = "Queue a job or a sweep that outlives the terminal",
-            .examples = "  berth submit --vram 10GiB -- python train.py\n"
-                        "  berth submit --vram auto --each seed=1..30 -- python train.py --seed {seed}\n"
-                        "  berth submit --after 12 --accelerator none -- python plot.py\n\n"
-                        "It prints the submission's id. No shell reads the command.\n"
-                        "--vram auto learns the size from the command's measured peaks.",
+            .examples =
+                "  berth submit --vram 10GiB -- python train.py\n"
+                "  berth submit --vram auto --each seed=1..30 -- python train.py --seed {seed}\n"
+                "  berth submit --after 12 --accelerator none -- python plot.py\n\n"
+                "It prints the submission's id. No shell reads the command.\n"
+                "--vram auto learns the size from the command's measured peaks.",
             .flags = std::move(flags),
             .run = run_submit,
             .takes_command = true};
 }
 
 Command jobs_command() {
-    return {"jobs", "Show your unfinished and recent jobs",
+    return {"jobs",
+            "Show your unfinished and recent jobs",
             "  berth jobs\n"
             "  berth jobs 12\n"
             "  berth jobs --all --state failed",
             {jobs_argument(false), setting_flag("--all", "", "also the old ones"),
-             setting_flag("--state", "STATE", "waiting, running, succeeded, failed, timed_out,\ncancelled or lost"), json_flag()},
+             setting_flag("--state", "STATE",
+                          "waiting, running, succeeded, failed, timed_out,\ncancelled or lost"),
+             json_flag()},
             run_jobs};
 }
 
 Command logs_command() {
     Flag job = jobs_argument(true);
     job.repeats = false;
-    return {"logs", "Print a job's output",
+    return {"logs",
+            "Print a job's output",
             "  berth logs 12.3\n"
             "  berth logs 12.3 --follow",
-            {std::move(job), {"--follow", "", "go on until the job has finished", [](Invocation& call, const std::string&) { call.follow = true; }}, json_flag()},
+            {std::move(job),
+             {"--follow", "", "go on until the job has finished",
+              [](Invocation& call, const std::string&) { call.follow = true; }},
+             json_flag()},
             run_logs};
 }
 
 Command wait_command() {
-    return {"wait", "Wait until jobs have finished",
+    return {"wait",
+            "Wait until jobs have finished",
             "  berth wait lr-sweep && python plot.py\n"
             "  berth wait    (the unfinished jobs, and the latest submission)\n\n"
             "Exit status: 0 if all succeeded, otherwise 1.",
-            {jobs_argument(false), json_flag()}, run_wait};
+            {jobs_argument(false), json_flag()},
+            run_wait};
 }
 
 Command cancel_command() {
-    return {"cancel", "End jobs, and drop those that wait", "  berth cancel 12\n  berth cancel 12.3 12.4",
-            {jobs_argument(true), json_flag()}, run_cancel};
+    return {"cancel",
+            "End jobs, and drop those that wait",
+            "  berth cancel 12\n  berth cancel 12.3 12.4",
+            {jobs_argument(true), json_flag()},
+            run_cancel};
 }
 
 Command retry_command() {
-    return {"retry", "Queue again the jobs that did not succeed", "  berth retry lr-sweep\n  berth retry 12.3",
-            {jobs_argument(true), json_flag()}, run_retry};
+    return {"retry",
+            "Queue again the jobs that did not succeed",
+            "  berth retry lr-sweep\n  berth retry 12.3",
+            {jobs_argument(true), json_flag()},
+            run_retry};
 }
 
 Command clean_command() {
-    return {"clean", "Remove finished jobs and their logs", "  berth clean\n  berth clean --older-than 30d",
-            {setting_flag("--older-than", "DURATION", "only those that ended so long ago: 12h, 30d"), json_flag()}, run_clean};
+    return {
+        "clean",
+        "Remove finished jobs and their logs",
+        "  berth clean\n  berth clean --older-than 30d",
+        {setting_flag("--older-than", "DURATION", "only those that ended so long ago: 12h, 30d"),
+         json_flag()},
+        run_clean};
 }
 
 }  // namespace berth::app

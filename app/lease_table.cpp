@@ -17,7 +17,8 @@ Cell lease_state_cell(const LeaseRecord& lease) {
         return {lease.parent ? "nested" : "held", Style::green};
     }
     const std::string state(lease.state ? to_string(*lease.state) : "unknown");
-    return {lease.place ? text::format("{} #{}", state, *lease.place) : state, Style::yellow, state};
+    return {lease.place ? text::format("{} #{}", state, *lease.place) : state, Style::yellow,
+            state};
 }
 
 Cell used_cell(const LeasedDevice& part) {
@@ -50,7 +51,7 @@ Table lease_table(const Inventory& inventory) {
     for (const LeaseRecord& lease : inventory.leases) {
         std::vector<Cell> row{lease_state_cell(lease),
                               {lease.user},
-{lease.job.value_or("")},
+                              {lease.job.value_or("")},
                               {lease.pid ? std::to_string(*lease.pid) : ""},
                               {lease.command.value_or("")},
                               {lease.label.value_or("")},

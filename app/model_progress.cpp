@@ -10,7 +10,8 @@ void read_model_with_progress(Invocation& invocation) {
     settings::read_model(invocation, [&](std::size_t done, std::size_t total) {
         if (total != 0) {
             const double share = static_cast<double>(done) / static_cast<double>(total);
-            line.show(text::format("Reading headers {} {} of {}", bar(invocation.err, share, 20), done, total));
+            line.show(text::format("Reading headers {} {} of {}", bar(invocation.err, share, 20),
+                                   done, total));
         }
     });
 }

@@ -44,10 +44,11 @@ void add_flag(CLI::App& parser, const Flag& flag, Invocation& invocation) {
         parser.add_flag_callback(flag.name, [take] { take({""}); }, flag.help)->group(flag.group);
         return;
     }
-    CLI::Option* option = parser.add_option(flag.name, take, flag.help + (flag.repeats ? "; repeats" : ""))
-        ->type_name(flag.is_argument() ? "" : flag.value_name)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-        ->group(flag.group);
+    CLI::Option* option =
+        parser.add_option(flag.name, take, flag.help + (flag.repeats ? "; repeats" : ""))
+            ->type_name(flag.is_argument() ? "" : flag.value_name)
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+            ->group(flag.group);
     if (flag.is_argument() && flag.repeats) {
         option->expected(1, CLI::detail::expected_max_vector_size);
     }

@@ -67,8 +67,10 @@ std::string summary_of(const JobResult& result) {
     const std::chrono::duration<double> time = result.duration;
     std::string line = "ran " + text::duration(time.count());
     if (result.reserved_vram_bytes) {
-        line += text::format(", GPU peak {} of {} reserved", result.peak_vram_bytes ? to_string(*result.peak_vram_bytes) : "unknown",
-                             to_string(*result.reserved_vram_bytes));
+        line +=
+            text::format(", GPU peak {} of {} reserved",
+                         result.peak_vram_bytes ? to_string(*result.peak_vram_bytes) : "unknown",
+                         to_string(*result.reserved_vram_bytes));
     } else if (result.peak_ram_bytes) {
         line += ", RAM peak " + to_string(*result.peak_ram_bytes);
     }
@@ -84,7 +86,8 @@ Exit run_job(const Invocation& invocation) {
         options.configured_nodes = settings::asks_configured_nodes(invocation);
     }
     if (invocation.dry_run) {
-        print_dispatch(invocation, dry_run(invocation.need, job_with_messages(invocation), options));
+        print_dispatch(invocation,
+                       dry_run(invocation.need, job_with_messages(invocation), options));
         return Exit::yes;
     }
     const JobResult result = berth::run(invocation.need, job_with_messages(invocation), options);
@@ -100,7 +103,8 @@ Exit run_job(const Invocation& invocation) {
         invocation.err.paragraph("berth: ", "the job reached its time limit, and was ended");
     }
     if (result.problem.empty() && result.duration.count() != 0 && terminal_width(stderr)) {
-        invocation.err.write(invocation.err.paint("berth: " + summary_of(result), Style::dim) + "\n");
+        invocation.err.write(invocation.err.paint("berth: " + summary_of(result), Style::dim) +
+                             "\n");
     }
     exit_like(result);
 }
@@ -143,7 +147,8 @@ Command run_command() {
                 "the command cannot be run, 127 if it is not found.",
             .flags = std::move(flags),
             .run = run_job,
-            .takes_command = true, .gives_commands_status = true};
+            .takes_command = true,
+            .gives_commands_status = true};
 }
 
 }  // namespace berth::app

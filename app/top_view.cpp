@@ -3,8 +3,8 @@
 #include "lease_table.hpp"
 #include "report.hpp"
 #include "support/format.hpp"
-#include "support/times.hpp"
 #include "support/text.hpp"
+#include "support/times.hpp"
 #include "table.hpp"
 
 #include <algorithm>

@@ -181,7 +181,9 @@ int berth_jobs_clean(const char* arguments, char** answer) {
 
 int berth_jobs_wait(const char* arguments, const berth_stop* stop, char** answer) {
     return answered(answer, [&] {
-        return berth::calls::on_jobs("wait", parsed(arguments), stop != nullptr ? stop->source.get_token() : std::stop_token{});
+        return berth::calls::on_jobs(
+            "wait", parsed(arguments),
+            stop != nullptr ? stop->source.get_token() : std::stop_token{});
     });
 }
 

@@ -59,22 +59,27 @@ Answer tune(const Inventory* inventory, const Arguments& arguments) {
 Answer on_jobs(std::string_view name, const Arguments& arguments, std::stop_token stop) {
     if (name == "submit") {
         // A value with commas counts as several.
-        Settings asked = settings::read(
-            arguments, {Topic::need, Topic::location, Topic::model, Topic::lease, Topic::job, Topic::sweep, Topic::probing}, max_sweep_size * 10);
+        Settings asked = settings::read(arguments,
+                                        {Topic::need, Topic::location, Topic::model, Topic::lease,
+                                         Topic::job, Topic::sweep, Topic::probing},
+                                        max_sweep_size * 10);
         settings::read_model(asked);
-        return {Status::yes, to_json(submit(asked.need, settings::job_of(asked), asked.sweep, asked.options))};
+        return {Status::yes,
+                to_json(submit(asked.need, settings::job_of(asked), asked.sweep, asked.options))};
     }
     if (name == "clean") {
         const Settings asked = read(arguments, {Topic::age, Topic::probing}, false);
         return {Status::yes, to_json(clean_jobs(asked.older_than, asked.options))};
     }
     if (name == "jobs") {
-        const Settings asked = read(arguments, {Topic::job_names, Topic::job_filter, Topic::probing}, false);
+        const Settings asked =
+            read(arguments, {Topic::job_names, Topic::job_filter, Topic::probing}, false);
         return {Status::yes, to_json(list_jobs(asked.query, asked.options))};
     }
     const Settings asked = read(arguments, {Topic::job_names, Topic::probing}, false);
     if (name == "wait") {
-        const JobList finished = wait_for_jobs(asked.query.names, {.stop = std::move(stop)}, asked.options);
+        const JobList finished =
+            wait_for_jobs(asked.query.names, {.stop = std::move(stop)}, asked.options);
         return {settings::status_of(finished), to_json(finished)};
     }
     const auto change = name == "cancel" ? cancel_jobs : retry_jobs;
@@ -83,9 +88,10 @@ Answer on_jobs(std::string_view name, const Arguments& arguments, std::stop_toke
 
 Lease reserve(const Arguments& arguments, std::stop_token stop,
               std::function<void(const std::string&)> on_wait) {
-    Settings asked =
-        read(arguments, {Topic::need, Topic::location, Topic::model, Topic::lease, Topic::holder, Topic::probing},
-             false);
+    Settings asked = read(
+        arguments,
+        {Topic::need, Topic::location, Topic::model, Topic::lease, Topic::holder, Topic::probing},
+        false);
     asked.reserve.stop = std::move(stop);
     asked.reserve.on_wait = std::move(on_wait);
     return berth::reserve(asked.need, asked.reserve, asked.options);

@@ -67,20 +67,22 @@ Call start(int pipe, const std::string& name, const Keywords& keywords,
            const std::optional<std::string>& saved, const nb::bytes& prefix) {
     const calls::Arguments arguments = arguments_of(keywords);
     // The environment is copied here, while the GIL keeps other threads from os.environ.
-    return {pipe, text_of(prefix), [=](std::stop_token stop, Call::Tell tell) -> Call::Result {
-                if (name == "reserve") {
-                    Lease lease = calls::reserve(arguments, std::move(stop), std::move(tell));
-                    return {to_json(lease), std::move(lease)};
-                }
-                if (name.starts_with("jobs.")) {
-                    return {calls::on_jobs(name.substr(name.find('.') + 1), arguments, std::move(stop)).json};
-                }
-                if (!saved) {
-                    return {answer_to(name, arguments, nullptr)};
-                }
-                const Inventory inventory = inventory_from_json(*saved);
-                return {answer_to(name, arguments, &inventory)};
-            }};
+    return {
+        pipe, text_of(prefix), [=](std::stop_token stop, Call::Tell tell) -> Call::Result {
+            if (name == "reserve") {
+                Lease lease = calls::reserve(arguments, std::move(stop), std::move(tell));
+                return {to_json(lease), std::move(lease)};
+            }
+            if (name.starts_with("jobs.")) {
+                return {calls::on_jobs(name.substr(name.find('.') + 1), arguments, std::move(stop))
+                            .json};
+            }
+            if (!saved) {
+                return {answer_to(name, arguments, nullptr)};
+            }
+            const Inventory inventory = inventory_from_json(*saved);
+            return {answer_to(name, arguments, &inventory)};
+        }};
 }
 
 nb::tuple take_result(Call& call) {

@@ -51,7 +51,8 @@ struct Options {
 /// The usable devices of this machine, and of other nodes only where the options name them.
 [[nodiscard]] std::vector<Device> available(const Options& options = {});
 
-/// Call this first in main(), and drivers are probed and jobs are run by copies of your own program, which then needs no `berth` program beside it. In such a copy it does not return.
+/// Call this first in main(), and drivers are probed and jobs are run by copies of your own
+/// program, which then needs no `berth` program beside it. In such a copy it does not return.
 void host_probes(int argc, const char* const* argv);
 
 [[nodiscard]] std::string_view version();

@@ -74,7 +74,8 @@ struct LeaseRecord {
     std::optional<double> age_seconds{};   ///< How long it has held, or waited.
     std::string need{};                    ///< In words.
     std::vector<LeasedDevice> devices{};
-    std::optional<std::string> job{};  ///< The submitted job that it is for: "12.3", or "12" while it waits.
+    std::optional<std::string>
+        job{};  ///< The submitted job that it is for: "12.3", or "12" while it waits.
     std::optional<int> place{};  ///< A waiter's, in the queue of its node, from 1.
 
     friend bool operator==(const LeaseRecord&, const LeaseRecord&) = default;

@@ -55,8 +55,8 @@ struct JobRecord {
     std::string submitted_at{};  ///< RFC 3339, in UTC, like the next two.
     std::optional<std::string> started_at{};
     std::optional<std::string> ended_at{};
-    std::optional<double> run_seconds{};  ///< Of the latest attempt, so far.
-    std::optional<std::string> log{};     ///< The file, once it has started.
+    std::optional<double> run_seconds{};     ///< Of the latest attempt, so far.
+    std::optional<std::string> log{};        ///< The file, once it has started.
     std::optional<std::string> last_line{};  ///< Of the output of a job that did not succeed.
     std::optional<int> place{};              ///< Among this user's waiting jobs, from 1.
 };
@@ -114,7 +114,8 @@ struct WaitOptions {
     std::function<void(const Submission& sum)> on_progress{};
 };
 
-/// Returns the jobs once all have finished. Without names, the unfinished and the latest submission.
+/// Returns the jobs once all have finished. Without names, the unfinished and the latest
+/// submission.
 JobList wait_for_jobs(const std::vector<std::string>& names = {}, const WaitOptions& how = {},
                       const Options& options = {});
 

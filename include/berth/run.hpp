@@ -55,14 +55,14 @@ struct Dispatch {
 struct JobResult {
     int status = 0;  ///< As a shell gives it: 126 cannot be run, 127 not found, 128 + a signal.
     int signal = 0;  ///< The one that ended it.
-    std::string problem{};  ///< Why it did not start.
+    std::string problem{};   ///< Why it did not start.
     bool timed_out = false;  ///< Its status is then 124.
     std::chrono::milliseconds duration{};
 
     // On the fullest of its GPUs, and on the host. Unknown where they could not be measured.
     std::optional<Bytes> peak_vram_bytes{};
     std::optional<Bytes> peak_ram_bytes{};
-    std::optional<Bytes> reserved_vram_bytes{};   ///< On one GPU. All of it, if it was leased whole.
+    std::optional<Bytes> reserved_vram_bytes{};  ///< On one GPU. All of it, if it was leased whole.
     std::optional<Bytes> suggested_vram_bytes{};  ///< The peak with a margin, to ask for next time.
 };
 

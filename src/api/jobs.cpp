@@ -36,7 +36,8 @@ constexpr std::size_t log_piece_size = std::size_t{1} << 20U;
 /// The store, in which every call first settles what a reboot or a kill has left.
 class OpenStore : public JobStore {
 public:
-    explicit OpenStore(const Options& options) : JobStore(default_folder()), program_(options.program) {
+    explicit OpenStore(const Options& options)
+        : JobStore(default_folder()), program_(options.program) {
         resume();
     }
 
@@ -100,23 +101,28 @@ private:
     os::Deadline next_check_ = start_;
 };
 
-void validate_submission(const Requirement& need, const Job& job, const Sweep& sweep, const Options& options) {
+void validate_submission(const Requirement& need, const Job& job, const Sweep& sweep,
+                         const Options& options) {
     validate_job(need, job, options);
     const auto refuse = [](const std::string& problem, const std::string& hint = "") {
         throw Error(ErrorCode::invalid_argument, problem, hint);
     };
-    if (!reads_this_machine(options) || !options.nodes.empty() || need.location == Location::network || !job.image.empty()) {
-        refuse("jobs can only be submitted to this machine", "`berth run` sends a job to another node");
+    if (!reads_this_machine(options) || !options.nodes.empty() ||
+        need.location == Location::network || !job.image.empty()) {
+        refuse("jobs can only be submitted to this machine",
+               "`berth run` sends a job to another node");
     }
     if (job.command.empty() && !need.model) {
-        refuse("the command is missing", "put it after --, as in `berth submit --vram auto -- python train.py`");
+        refuse("the command is missing",
+               "put it after --, as in `berth submit --vram auto -- python train.py`");
     }
     if (!job.reserve.adopt.empty()) {
         refuse("a submitted job adopts no process");
     }
     const std::string& label = job.reserve.label;
     if (jobs::parse_job_id(label) || label.size() > max_label_size) {
-        refuse(text::format("a label has {} bytes at most, and cannot read like a job's id", max_label_size));
+        refuse(text::format("a label has {} bytes at most, and cannot read like a job's id",
+                            max_label_size));
     }
     if (sweep.at_once.value_or(1) < 1 || sweep.retries < 0) {
         refuse("at_once must be at least 1, and retries at least 0");
@@ -125,13 +131,15 @@ void validate_submission(const Requirement& need, const Job& job, const Sweep& s
 }
 
 /// Throws Unsatisfied for a need that can never be met. Returns what the user should hear.
-std::vector<std::string> check_machine(const Requirement& need, const Job& job, const Options& options) {
+std::vector<std::string> check_machine(const Requirement& need, const Job& job,
+                                       const Options& options) {
     const leases::Prober prober(need, options, false);
     const Inventory inventory = prober.probe(0, false);
     std::vector<std::string> hints;
     const auto fault = std::ranges::find(inventory.diagnostics, Level::error, &Diagnostic::level);
     try {
-        leases::demand_of(job.auto_vram ? jobs::with_size(need, {}) : need, job.reserve.exclusive, inventory);
+        leases::demand_of(job.auto_vram ? jobs::with_size(need, {}) : need, job.reserve.exclusive,
+                          inventory);
     } catch (const Unsatisfied&) {
         if (fault == inventory.diagnostics.end()) {
             throw;
@@ -140,11 +148,16 @@ std::vector<std::string> check_machine(const Requirement& need, const Job& job, 
     }
     const auto lists_processes = [](const Device& each) { return is_gpu(each) && each.processes; };
     if (job.auto_vram && hints.empty() &&
-        (std::ranges::none_of(inventory.devices, lists_processes) || os::own_pid_namespace().empty())) {
-        hints.emplace_back("the driver does not tell how much GPU memory a process uses, so --vram auto takes whole GPUs");
+        (std::ranges::none_of(inventory.devices, lists_processes) ||
+         os::own_pid_namespace().empty())) {
+        hints.emplace_back(
+            "the driver does not tell how much GPU memory a process uses, so --vram auto takes "
+            "whole GPUs");
     }
     const std::string account = os::own_account();
-    if (auto warning = jobs::logout_warning(os::Machine::live(), os::account_name(account).value_or(os::variable("USER").value_or(account)))) {
+    if (auto warning = jobs::logout_warning(
+            os::Machine::live(),
+            os::account_name(account).value_or(os::variable("USER").value_or(account)))) {
         hints.push_back(std::move(*warning));
     }
     return hints;
@@ -152,13 +165,15 @@ std::vector<std::string> check_machine(const Requirement& need, const Job& job, 
 
 void require_names(const std::vector<std::string>& names) {
     if (names.empty()) {
-        throw Error(ErrorCode::invalid_argument, "no job is named", "give a submission (12), a job (12.3) or a label");
+        throw Error(ErrorCode::invalid_argument, "no job is named",
+                    "give a submission (12), a job (12.3) or a label");
     }
 }
 
 }  // namespace
 
-JobList submit(const Requirement& need, const Job& job, const Sweep& sweep, const Options& options) {
+JobList submit(const Requirement& need, const Job& job, const Sweep& sweep,
+               const Options& options) {
     os::require_background_jobs();
     validate_submission(need, job, sweep, options);
     Options waking = options;
@@ -186,12 +201,16 @@ JobList list_jobs(const JobQuery& query, const Options& options) {
         return store.list(jobs::select_recent(store, INT64_MAX, 0), limits);
     }
     limits.most_finished = recent_jobs;
-    return store.list(jobs::select_recent(store, recent_submissions, jobs::milliseconds_now() - recent_time.count()), limits);
+    return store.list(jobs::select_recent(store, recent_submissions,
+                                          jobs::milliseconds_now() - recent_time.count()),
+                      limits);
 }
 
-JobList wait_for_jobs(const std::vector<std::string>& names, const WaitOptions& how, const Options& options) {
+JobList wait_for_jobs(const std::vector<std::string>& names, const WaitOptions& how,
+                      const Options& options) {
     OpenStore store(options);
-    const Selection selection = names.empty() ? jobs::select_recent(store, 1, 0) : store.select(names);
+    const Selection selection =
+        names.empty() ? jobs::select_recent(store, 1, 0) : store.select(names);
     for (Patience patience(store, how.stop);; patience.pause()) {
         const Submission sum = store.read([&] { return jobs::count_selected(store, selection); });
         if (how.on_progress) {
@@ -210,7 +229,10 @@ JobList cancel_jobs(const std::vector<std::string>& names, const Options& option
     jobs::cancel(store, selection);
     store.wake_runner();
     os::Deadline remind_at = os::Clock::now() + 1s;
-    for (Patience patience(store, {}); store.read([&] { return jobs::count_selected(store, selection); }).count(JobState::running) != 0; patience.pause()) {
+    for (Patience patience(store, {});
+         store.read([&] { return jobs::count_selected(store, selection); })
+             .count(JobState::running) != 0;
+         patience.pause()) {
         if (os::Clock::now() >= remind_at) {
             remind_at += 1s;
             jobs::cancel(store, selection);
@@ -236,7 +258,8 @@ JobList clean_jobs(std::chrono::milliseconds older_than, const Options& options)
     return jobs::clean(store, older_than);
 }
 
-void read_logs(const std::string& name, const std::function<void(const JobRecord&, std::string_view)>& take,
+void read_logs(const std::string& name,
+               const std::function<void(const JobRecord&, std::string_view)>& take,
                const LogOptions& how, const Options& options) {
     OpenStore store(options);
     for (const JobRecord& job : store.list(store.select({name})).jobs) {
@@ -246,7 +269,8 @@ void read_logs(const std::string& name, const std::function<void(const JobRecord
         for (Patience patience(store, how.stop);; patience.pause()) {
             // Asked first, so that the job's last words are read.
             const bool may_grow = how.follow && jobs::count_selected(store, {id}).unfinished() != 0;
-            for (std::string piece; !(piece = os::read_part(path, offset, log_piece_size)).empty();) {
+            for (std::string piece;
+                 !(piece = os::read_part(path, offset, log_piece_size)).empty();) {
                 offset += piece.size();
                 take(job, piece);
             }
@@ -268,7 +292,8 @@ void host_probes(int argc, const char* const* argv) {
     try {
         os::enter_background();
         const std::string folder(arguments[2]);
-        is_runner ? jobs::run_runner(folder) : jobs::run_worker(folder, text::integer<std::int64_t>(arguments[3]).value_or(0));
+        is_runner ? jobs::run_runner(folder)
+                  : jobs::run_worker(folder, text::integer<std::int64_t>(arguments[3]).value_or(0));
     } catch (const std::exception&) {
         // The next runner finds it gone, and settles its job.
         std::_Exit(1);

@@ -88,9 +88,12 @@ Lease reserve_until_interrupted(const Requirement& need, const Job& job, const O
     return lease;
 }
 
-jobs::LeasedRun::Attempt run_under(Lease lease, const Job& job, const Options& options, bool keeps_errors) {
-    jobs::Monitor monitor(job, options, {.on_message = [&](const std::string& said) { jobs::tell(job, said); }});
-    return jobs::LeasedRun(job, lease, options).run({.command = job.command, .keeps_errors = keeps_errors}, monitor);
+jobs::LeasedRun::Attempt run_under(Lease lease, const Job& job, const Options& options,
+                                   bool keeps_errors) {
+    jobs::Monitor monitor(job, options,
+                          {.on_message = [&](const std::string& said) { jobs::tell(job, said); }});
+    return jobs::LeasedRun(job, lease, options)
+        .run({.command = job.command, .keeps_errors = keeps_errors}, monitor);
 }
 
 std::optional<Bytes> learned_size(const Job& job) {
@@ -98,14 +101,17 @@ std::optional<Bytes> learned_size(const Job& job) {
     if (!jobs::JobStore::exists_in(folder)) {
         return std::nullopt;
     }
-    return jobs::JobStore(folder).sizes_of(os::working_folder().value_or(""), job.command).size_for({});
+    return jobs::JobStore(folder)
+        .sizes_of(os::working_folder().value_or(""), job.command)
+        .size_for({});
 }
 
 void learn_from(const JobResult& result, const Job& job) {
     try {
         jobs::JobStore store(jobs::JobStore::default_folder());
         os::Transaction transaction(store.database, os::Transaction::Kind::write);
-        store.note_peak(os::working_folder().value_or(""), job.command, {.bytes = *result.peak_vram_bytes});
+        store.note_peak(os::working_folder().value_or(""), job.command,
+                        {.bytes = *result.peak_vram_bytes});
         transaction.commit();
     } catch (const Error& error) {
         jobs::tell(job, text::concat("its peak cannot be stored: ", error.what()));
@@ -113,7 +119,9 @@ void learn_from(const JobResult& result, const Job& job) {
 }
 
 JobResult run_with_auto_vram(const Requirement& need, const Job& job, const Options& options) {
-    const auto reserve = [&](const Requirement& sized) { return reserve_until_interrupted(sized, job, options); };
+    const auto reserve = [&](const Requirement& sized) {
+        return reserve_until_interrupted(sized, job, options);
+    };
     std::optional<Bytes> size = learned_size(job);
     for (int failures = 1;; ++failures) {
         Lease lease = jobs::reserve_learned(need, size, reserve);
@@ -127,7 +135,9 @@ JobResult run_with_auto_vram(const Requirement& need, const Job& job, const Opti
         if (!size || !jobs::ran_out_of_vram(attempt, attempt.last_errors)) {
             return result;
         }
-        jobs::tell(job, text::format("the job ran out of GPU memory on {}, and runs again with more", to_string(*size)));
+        jobs::tell(job,
+                   text::format("the job ran out of GPU memory on {}, and runs again with more",
+                                to_string(*size)));
         size = jobs::size_after_failure(*size, result.peak_vram_bytes, failures);
     }
 }
@@ -137,8 +147,10 @@ JobResult run_with_auto_vram(const Requirement& need, const Job& job, const Opti
 void validate_job(const Requirement& need, const Job& job, const Options& options) {
     placement::validate(job.auto_vram ? jobs::with_size(need, {}) : need);
     discovery::validate(options);
-    if (job.auto_vram && (need.vram || need.total_vram || need.model || job.reserve.exclusive || need.accelerator == Accelerator::none)) {
-        throw Error(ErrorCode::invalid_argument, "--vram auto learns the job's GPU memory, so nothing else may state it",
+    if (job.auto_vram && (need.vram || need.total_vram || need.model || job.reserve.exclusive ||
+                          need.accelerator == Accelerator::none)) {
+        throw Error(ErrorCode::invalid_argument,
+                    "--vram auto learns the job's GPU memory, so nothing else may state it",
                     "leave out --total-vram, --model, --exclusive and --accelerator none");
     }
     if (job.time_limit && *job.time_limit <= std::chrono::milliseconds::zero()) {
@@ -172,8 +184,9 @@ JobResult run(const Requirement& need, const Job& job, const Options& options) {
     }
     const Options here = without_nodes(options);
     try {
-        return job.auto_vram ? run_with_auto_vram(need, job, here)
-                             : run_under(reserve_until_interrupted(need, job, here), job, here, false).result;
+        return job.auto_vram
+                   ? run_with_auto_vram(need, job, here)
+                   : run_under(reserve_until_interrupted(need, job, here), job, here, false).result;
     } catch (const Error&) {
         if (os::interruption() == 0) {
             throw;

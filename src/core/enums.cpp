@@ -39,7 +39,8 @@ constexpr auto engines = list("llama.cpp", "vllm");
 constexpr auto accuracies = list("verified", "approximate", "unknown");
 constexpr auto strategies = list("one_gpu", "split", "experts_on_cpu", "layers_on_cpu", "cpu");
 constexpr auto lease_states = list("held", "waiting", "suspended");
-constexpr auto job_states = list("waiting", "running", "succeeded", "failed", "timed_out", "cancelled", "lost");
+constexpr auto job_states =
+    list("waiting", "running", "succeeded", "failed", "timed_out", "cancelled", "lost");
 constexpr auto over_limits = list("warn", "kill");
 constexpr auto levels = list("info", "warning", "error");
 constexpr auto error_codes =

@@ -33,7 +33,8 @@ Inventory load_saved(const std::string& path) {
 }
 
 Inventory assumed(const std::vector<std::string>& names) {
-    Inventory inventory{.observed_at = text::utc(std::chrono::system_clock::now()), .devices = catalog::assume(names)};
+    Inventory inventory{.observed_at = text::utc(std::chrono::system_clock::now()),
+                        .devices = catalog::assume(names)};
     discovery::apply_node_rules(inventory, "assumed");
     for (const Device& device : inventory.devices) {
         if (!device.memory.total_bytes) {

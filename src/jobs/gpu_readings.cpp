@@ -25,13 +25,14 @@ std::int64_t microseconds_at(std::chrono::system_clock::time_point time) {
 
 GpuReadings::GpuReadings(Options options)
     : options_(std::move(options)),
-      view_(leases::digest_of(text::concat(os::boot_identity().value_or(""), os::own_pid_namespace(),
-                                           os::Machine::live().gpu_nodes(),
+      view_(leases::digest_of(text::concat(os::boot_identity().value_or(""),
+                                           os::own_pid_namespace(), os::Machine::live().gpu_nodes(),
                                            os::variable("LD_LIBRARY_PATH").value_or("")))) {
     options_.wake = false;
     if (const auto folder = os::cache_folder(os::environment())) {
         // One digit of the view keeps the number of files small.
-        path_ = text::format("{}/berth/{}/processes.{}", *folder, os::name_of(os::host_name()), view_[0]);
+        path_ = text::format("{}/berth/{}/processes.{}", *folder, os::name_of(os::host_name()),
+                             view_[0]);
         os::make_folders(path_);
     }
 }
@@ -47,8 +48,10 @@ void GpuReadings::load() {
 
 std::optional<std::int64_t> GpuReadings::budget_if_due() const {
     // The clock may have been set back.
-    const std::int64_t age = std::abs(microseconds_at(std::chrono::system_clock::now()) - latest_.started);
-    const std::int64_t budget = std::min(latest_.budget + (age / time_per_processor_time), most_budget);
+    const std::int64_t age =
+        std::abs(microseconds_at(std::chrono::system_clock::now()) - latest_.started);
+    const std::int64_t budget =
+        std::min(latest_.budget + (age / time_per_processor_time), most_budget);
     return age >= shortest_interval && budget > 0 ? std::optional(budget) : std::nullopt;
 }
 
@@ -60,9 +63,11 @@ void GpuReadings::renew(std::int64_t budget) {
         gpus.devices.push_back({.id = device.id, .processes = std::move(device.processes)});
     }
     // A process of the job that ends meanwhile adds all its time.
-    const std::int64_t cost = std::min<std::int64_t>((os::processor_time() - before).count(), 100'000);
+    const std::int64_t cost =
+        std::min<std::int64_t>((os::processor_time() - before).count(), 100'000);
     latest_ = {started, budget - cost, report_to_json(gpus)};
-    leases::write_checked(path_, text::format("{} {} {}\n{}", view_, started, latest_.budget, latest_.json));
+    leases::write_checked(
+        path_, text::format("{} {} {}\n{}", view_, started, latest_.budget, latest_.json));
 }
 
 std::optional<Inventory> GpuReadings::read(std::chrono::system_clock::time_point since) {

@@ -93,7 +93,8 @@ void LeasedRun::limit_pytorch_for(const std::string& program) {
         leases::allocate_on_demand(variables_);
     }
     // An engine's own flags keep a model within its lease.
-    const auto share = leases::memory_share(leases::Holding::of(lease_).record().parts, lease_.devices());
+    const auto share =
+        leases::memory_share(leases::Holding::of(lease_).record().parts, lease_.devices());
     if (share && lease_.argv().empty() && runs_recent_pytorch(program, options_)) {
         leases::limit_pytorch(variables_, *share);
     }
@@ -104,7 +105,8 @@ std::optional<Bytes> LeasedRun::reserved_vram() const {
     for (const LeasedDevice& part : leases::Holding::of(lease_).record().parts) {
         const auto device = std::ranges::find(lease_.devices(), part.id, &Device::id);
         if (device != lease_.devices().end() && is_gpu(*device)) {
-            most = std::max(most, part.exclusive ? device->memory.total_bytes : part.promised_bytes);
+            most =
+                std::max(most, part.exclusive ? device->memory.total_bytes : part.promised_bytes);
         }
     }
     return most;
@@ -120,21 +122,22 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
         }
         monitor.start(holding.record(), lease_.devices());
     };
-    const std::vector<std::string>& command = launch.command.empty() ? lease_.argv() : launch.command;
+    const std::vector<std::string>& command =
+        launch.command.empty() ? lease_.argv() : launch.command;
     limit_pytorch_for(command.front());
     if (!launch.submitted_as.empty()) {
         variables_["BERTH_JOB"] = launch.submitted_as;
     }
     Attempt attempt;
     const os::Deadline start = os::Clock::now();
-    JobResult& result = attempt.result =
-        os::run_in_foreground({.arguments = command,
-                               .variables = variables_,
-                               .inherited = lease_.native_handle(),
-                               .on_start = on_start,
-                               .ends_tree = true,
-                               .is_submitted = !launch.submitted_as.empty(),
-                               .last_errors = launch.keeps_errors ? &attempt.last_errors : nullptr});
+    JobResult& result = attempt.result = os::run_in_foreground(
+        {.arguments = command,
+         .variables = variables_,
+         .inherited = lease_.native_handle(),
+         .on_start = on_start,
+         .ends_tree = true,
+         .is_submitted = !launch.submitted_as.empty(),
+         .last_errors = launch.keeps_errors ? &attempt.last_errors : nullptr});
     const Measurements& measured = attempt.measurements = monitor.finish();
     result.duration = std::chrono::floor<std::chrono::milliseconds>(os::Clock::now() - start);
     result.peak_vram_bytes = measured.peak_vram;
@@ -151,7 +154,8 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
         result.status = 1;
     }
     if (!result.problem.empty()) {
-        result.problem = text::format("cannot run '{}': {}", text::excerpt(command.front()), result.problem);
+        result.problem =
+            text::format("cannot run '{}': {}", text::excerpt(command.front()), result.problem);
     }
     return attempt;
 }
@@ -171,15 +175,17 @@ Lease reserve_learned(const Requirement& need, std::optional<Bytes>& size,
 
 bool ran_out_of_vram(const LeasedRun::Attempt& attempt, std::string_view last_output) {
     const Measurements& measured = attempt.measurements;
-    const bool was_ended = measured.ended_by == Cause::time_limit || measured.ended_by == Cause::cancelled || os::was_asked_to_end();
+    const bool was_ended = measured.ended_by == Cause::time_limit ||
+                           measured.ended_by == Cause::cancelled || os::was_asked_to_end();
     return attempt.result.status != 0 && !was_ended &&
            (measured.went_over_vram || tells_of_no_gpu_memory(last_output));
 }
 
 std::string why_no_peak(const JobResult& result) {
-    const char* cause = result.peak_vram_bytes
-                            ? "it was never seen to use GPU memory"
-                            : "its GPU memory was not measured, since it was too brief or the driver does not tell";
+    const char* cause =
+        result.peak_vram_bytes
+            ? "it was never seen to use GPU memory"
+            : "its GPU memory was not measured, since it was too brief or the driver does not tell";
     return text::concat(cause, "; so --vram auto takes a whole GPU again");
 }
 

@@ -46,7 +46,8 @@ private:
     std::optional<std::string> checked_program_;
 };
 
-/// Reserves that much of each GPU. Where none has so much it reserves whole ones, and clears `size`.
+/// Reserves that much of each GPU. Where none has so much it reserves whole ones, and clears
+/// `size`.
 Lease reserve_learned(const Requirement& need, std::optional<Bytes>& size,
                       const std::function<Lease(const Requirement&)>& reserve);
 

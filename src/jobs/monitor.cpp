@@ -55,7 +55,8 @@ struct Monitor::State {
 
     void enforce_time_limit() {
         std::unique_lock lock(mutex);
-        if (sleep(lock, std::min<std::chrono::milliseconds>(*time_limit, std::chrono::years(100)))) {
+        if (sleep(lock,
+                  std::min<std::chrono::milliseconds>(*time_limit, std::chrono::years(100)))) {
             end(Cause::time_limit);
         }
     }
@@ -64,7 +65,8 @@ struct Monitor::State {
         const auto since = std::chrono::system_clock::now();
         std::optional<GpuReadings> readings;
         std::unique_lock lock(mutex);
-        while (sleep(lock, std::clamp((os::Clock::now() - started) / age_per_pause, shortest_pause, longest_pause))) {
+        while (sleep(lock, std::clamp((os::Clock::now() - started) / age_per_pause, shortest_pause,
+                                      longest_pause))) {
             lock.unlock();
             Inventory inventory;
             if (!gpu_names.empty()) {
@@ -116,7 +118,8 @@ struct Monitor::State {
             "{} of {}, over the {} that it reserved", to_string(over->used_bytes.value_or(Bytes{})),
             gpu != gpu_names.end() ? gpu->second : "host memory", to_string(over->promised_bytes));
         const bool kills = over_limit == OverLimit::kill;
-        listener.on_message(text::concat("the job uses ", measurements.overdraft, kills ? ", so it is ended" : ""));
+        listener.on_message(
+            text::concat("the job uses ", measurements.overdraft, kills ? ", so it is ended" : ""));
         if (kills) {
             end(Cause::over_limit);
         }

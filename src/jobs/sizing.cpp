@@ -35,7 +35,8 @@ Sizes::Sizes(std::vector<Peak> peaks) : peaks_(std::move(peaks)) {
         }
     }
     for (const auto& [key, by_value] : series) {
-        const auto [least, most] = std::ranges::minmax_element(by_value, {}, [](const auto& each) { return each.second; });
+        const auto [least, most] =
+            std::ranges::minmax_element(by_value, {}, [](const auto& each) { return each.second; });
         if (by_value.size() > 1) {
             changes_peak_[key.first] |= differ(least->second, most->second);
         }
@@ -74,13 +75,13 @@ std::optional<Bytes> size_after_failure(Bytes reserved, std::optional<Bytes> pea
 
 bool tells_of_no_gpu_memory(std::string_view output) {
     // PyTorch, the CUDA and HIP runtimes and their libraries, JAX, TensorFlow, CuPy and llama.cpp.
-    constexpr std::array signs{"CUDA out of memory",     "HIP out of memory",
-                               "XPU out of memory",      "error: out of memory",
-                               "OutOfMemoryError",       "ERROR_OUT_OF_MEMORY",
-                               "ErrorMemoryAllocation",  "hipErrorOutOfMemory",
-                               "STATUS_ALLOC_FAILED",    "RESOURCE_EXHAUSTED",
-                               "ResourceExhaustedError", "cudaMalloc failed"};
-    return std::ranges::any_of(signs, [&](const char* sign) { return text::contains_ignoring_case(output, sign); });
+    constexpr std::array signs{
+        "CUDA out of memory",    "HIP out of memory",      "XPU out of memory",
+        "error: out of memory",  "OutOfMemoryError",       "ERROR_OUT_OF_MEMORY",
+        "ErrorMemoryAllocation", "hipErrorOutOfMemory",    "STATUS_ALLOC_FAILED",
+        "RESOURCE_EXHAUSTED",    "ResourceExhaustedError", "cudaMalloc failed"};
+    return std::ranges::any_of(
+        signs, [&](const char* sign) { return text::contains_ignoring_case(output, sign); });
 }
 
 Requirement with_size(Requirement need, std::optional<Bytes> size) {

@@ -42,7 +42,8 @@ os::ForegroundCommand srun_command(const Choice& choice, const Job& job) {
         words.push_back(text::format("--mem={}M", ((choice.need.ram->count() - 1) >> 20U) + 1));
     }
     if (job.time_limit) {
-        words.push_back(text::format("--time={}", std::chrono::ceil<std::chrono::minutes>(*job.time_limit).count()));
+        words.push_back(text::format(
+            "--time={}", std::chrono::ceil<std::chrono::minutes>(*job.time_limit).count()));
     }
     if (job.reserve.wait != forever) {
         const auto seconds = std::chrono::ceil<std::chrono::seconds>(job.reserve.wait).count();

@@ -17,7 +17,8 @@ constexpr std::size_t max_name_size = 64;
 constexpr Bytes max_values_size = 256_MiB;
 
 [[noreturn]] void refuse_size() {
-    throw Error(ErrorCode::invalid_argument, text::format("a sweep has {} jobs at most", max_sweep_size),
+    throw Error(ErrorCode::invalid_argument,
+                text::format("a sweep has {} jobs at most", max_sweep_size),
                 "divide it into several");
 }
 
@@ -42,7 +43,8 @@ bool add_range(std::string_view item, std::vector<std::string>& values) {
     const auto first = text::integer<std::int64_t>(start);
     const auto last = text::integer<std::int64_t>(end);
     if (!first || !last) {
-        if (text::number(start) && item.find_first_not_of("0123456789.-e") == std::string_view::npos) {
+        if (text::number(start) &&
+            item.find_first_not_of("0123456789.-e") == std::string_view::npos) {
             throw Error(ErrorCode::invalid_argument,
                         text::format("'{}' is not a range of whole numbers", text::excerpt(item)),
                         "write a range as 1..30, and other values as 0.1,0.2,0.5");
@@ -66,7 +68,8 @@ bool add_range(std::string_view item, std::vector<std::string>& values) {
 Parameter parse_parameter(std::string_view text) {
     const auto [name, list] = text::cut(text, '=');
     if (text::trim(list).empty()) {
-        throw Error(ErrorCode::invalid_argument, text::format("'{}' has no values", text::excerpt(text)),
+        throw Error(ErrorCode::invalid_argument,
+                    text::format("'{}' has no values", text::excerpt(text)),
                     "write it as seed=1..30 or lr=1e-3,3e-4");
     }
     Parameter parameter{.name = std::string(text::trim(name))};
@@ -74,7 +77,8 @@ Parameter parse_parameter(std::string_view text) {
     for (const std::string_view item : text::split(list, ',')) {
         if (item.empty()) {
             throw Error(ErrorCode::invalid_argument,
-                        text::format("a value of {} is empty", parameter.name), "remove the stray comma");
+                        text::format("a value of {} is empty", parameter.name),
+                        "remove the stray comma");
         }
         if (!add_range(item, parameter.values)) {
             parameter.values.emplace_back(item);
@@ -85,7 +89,8 @@ Parameter parse_parameter(std::string_view text) {
 
 std::size_t jobs::count_jobs(const std::vector<Parameter>& parameters) {
     if (parameters.size() > max_parameters) {
-        throw Error(ErrorCode::invalid_argument, text::format("a sweep has {} parameters at most", max_parameters));
+        throw Error(ErrorCode::invalid_argument,
+                    text::format("a sweep has {} parameters at most", max_parameters));
     }
     std::set<std::string_view> names;
     std::size_t count = 1;
@@ -94,7 +99,8 @@ std::size_t jobs::count_jobs(const std::vector<Parameter>& parameters) {
         check_name(name);
         if (!names.insert(name).second || values.empty()) {
             throw Error(ErrorCode::invalid_argument,
-                        text::concat("the parameter ", name, values.empty() ? " has no values" : " is given twice"));
+                        text::concat("the parameter ", name,
+                                     values.empty() ? " has no values" : " is given twice"));
         }
         if (values.size() > max_sweep_size / count) {
             refuse_size();
@@ -102,18 +108,21 @@ std::size_t jobs::count_jobs(const std::vector<Parameter>& parameters) {
         count *= values.size();
         for (const std::string& value : values) {
             if (value.find('\0') != std::string::npos) {
-                throw Error(ErrorCode::invalid_argument, "a value of " + name + " holds a NUL character");
+                throw Error(ErrorCode::invalid_argument,
+                            "a value of " + name + " holds a NUL character");
             }
             bytes_per_job += static_cast<double>(value.size()) / static_cast<double>(values.size());
         }
     }
     if (bytes_per_job * static_cast<double>(count) > static_cast<double>(max_values_size.count())) {
-        throw Error(ErrorCode::invalid_argument, "the values of all jobs take more than " + to_string(max_values_size));
+        throw Error(ErrorCode::invalid_argument,
+                    "the values of all jobs take more than " + to_string(max_values_size));
     }
     return count;
 }
 
-std::vector<std::string> jobs::values_at(const std::vector<Parameter>& parameters, std::size_t index) {
+std::vector<std::string> jobs::values_at(const std::vector<Parameter>& parameters,
+                                         std::size_t index) {
     std::vector<std::string> values(parameters.size());
     for (std::size_t place = parameters.size(); place-- > 0;) {
         const std::vector<std::string>& choices = parameters[place].values;
@@ -123,16 +132,21 @@ std::vector<std::string> jobs::values_at(const std::vector<Parameter>& parameter
     return values;
 }
 
-std::vector<std::string> jobs::fill_in(const std::vector<std::string>& command, const Values& values) {
+std::vector<std::string> jobs::fill_in(const std::vector<std::string>& command,
+                                       const Values& values) {
     std::vector<std::string> filled;
     filled.reserve(command.size());
     for (std::string_view rest : command) {
         std::string& argument = filled.emplace_back();
-        for (std::size_t open = rest.find('{'); open != std::string_view::npos; open = rest.find('{')) {
+        for (std::size_t open = rest.find('{'); open != std::string_view::npos;
+             open = rest.find('{')) {
             const std::string_view inside = rest.substr(open + 1, max_name_size + 1);
             const std::size_t close = inside.find('}');
-            const auto value = close != std::string_view::npos ? values.find(std::string(inside.substr(0, close))) : values.end();
-            argument.append(rest.substr(0, open)).append(value != values.end() ? value->second : "{");
+            const auto value = close != std::string_view::npos
+                                   ? values.find(std::string(inside.substr(0, close)))
+                                   : values.end();
+            argument.append(rest.substr(0, open))
+                .append(value != values.end() ? value->second : "{");
             rest.remove_prefix(value != values.end() ? open + close + 2 : open + 1);
         }
         argument.append(rest);

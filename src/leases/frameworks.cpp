@@ -50,9 +50,11 @@ std::optional<double> memory_share(const Parts& parts, const std::vector<Device>
             continue;
         }
         const Bytes promised = part->promised_bytes;
-        const std::uint64_t pool = std::max((promised - context_size).count(), promised.count() / 2);
-        const double share = static_cast<double>(pool) /
-                             static_cast<double>(device.memory.total_bytes.value_or(Bytes{}).count());
+        const std::uint64_t pool =
+            std::max((promised - context_size).count(), promised.count() / 2);
+        const double share =
+            static_cast<double>(pool) /
+            static_cast<double>(device.memory.total_bytes.value_or(Bytes{}).count());
         least = std::min(least.value_or(share), share);
     }
     return least;
@@ -73,7 +75,8 @@ void allocate_on_demand(Variables& variables) {
 }
 
 void limit_pytorch(Variables& variables, double share) {
-    set_unless_given(variables, {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_HIP_ALLOC_CONF"},
+    set_unless_given(variables,
+                     {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_HIP_ALLOC_CONF"},
                      "per_process_memory_fraction:" + rounded_down(share));
 }
 

@@ -65,7 +65,7 @@ struct Record {
     std::optional<std::uint64_t> round{};
     Stage stage{};
     Parts parts{};
-    std::string job{};  ///< The submitted job that it is for.
+    std::string job{};   ///< The submitted job that it is for.
     std::string bell{};  ///< The end of its notifier's name, which nobody can know beforehand.
 
     // These come from the store, not from what the owner wrote.

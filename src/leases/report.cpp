@@ -29,7 +29,8 @@ LeaseRecord describe(const Record& record, const Records& records) {
             .parent = parent != nullptr ? std::optional(parent->id) : std::nullopt,
             .age_seconds = static_cast<double>(milliseconds) / 1000,
             .need = record.need,
-            .devices = record.parts, .job = unless_empty(record.job)};
+            .devices = record.parts,
+            .job = unless_empty(record.job)};
 }
 
 void list_leases(Inventory& inventory, const Records& records) {

@@ -49,11 +49,14 @@ const Diagnostic* driver_fault(const Inventory& inventory) {
 
 class LeaseRequest {
 public:
-    LeaseRequest(const Requirement& need, const ReserveOptions& how, const Prober& prober, const std::string& job)
+    LeaseRequest(const Requirement& need, const ReserveOptions& how, const Prober& prober,
+                 const std::string& job)
         : how_(how),
           prober_(prober),
           request_(new_request(need, how, store_)),
-          own_(request_.record) { own_.job = job; }
+          own_(request_.record) {
+        own_.job = job;
+    }
 
     std::unique_ptr<Holding> run() {
         // Within another lease it never waits, since that lease may be what it would wait for.
@@ -391,7 +394,8 @@ private:
 
 }  // namespace
 
-Lease acquire(const Requirement& need, const ReserveOptions& how, const Prober& prober, const std::string& job) {
+Lease acquire(const Requirement& need, const ReserveOptions& how, const Prober& prober,
+              const std::string& job) {
     return Holding::to_lease(LeaseRequest(need, how, prober, job).run());
 }
 

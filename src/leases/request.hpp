@@ -7,7 +7,8 @@
 namespace berth::leases {
 
 /// Waits as `how` says. `job` names a submitted job. Throws what reserve() does.
-Lease acquire(const Requirement& need, const ReserveOptions& how, const Prober& prober, const std::string& job = {});
+Lease acquire(const Requirement& need, const ReserveOptions& how, const Prober& prober,
+              const std::string& job = {});
 
 /// What acquire() would take of this machine now. Throws Unsatisfied where it would wait.
 Resolution dry_run(const Requirement& need, const ReserveOptions& how, const Prober& prober);

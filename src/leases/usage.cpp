@@ -39,7 +39,9 @@ Tree walk(const std::vector<ProcessId>& roots, const std::string& account,
         const auto [pid, inherited] = pending.back();
         pending.pop_back();
         const auto stat = os::state_of(pid);
-        if (!stat || foreign.contains(pid) || (inherited != family_of_a_stranger && os::serves_jobs(pid, *stat)) || !tree.pids.insert(pid).second) {
+        if (!stat || foreign.contains(pid) ||
+            (inherited != family_of_a_stranger && os::serves_jobs(pid, *stat)) ||
+            !tree.pids.insert(pid).second) {
             continue;
         }
         const int family = stat->only_forked ? inherited : pid;

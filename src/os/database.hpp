@@ -83,7 +83,8 @@ public:
 
     /// The first column of the first row.
     template <class... Values>
-    [[nodiscard]] std::optional<std::int64_t> integer(std::string_view sql, const Values&... values) {
+    [[nodiscard]] std::optional<std::int64_t> integer(std::string_view sql,
+                                                      const Values&... values) {
         Rows rows = query(sql, values...);
         return rows.next() ? rows.integer(0) : std::nullopt;
     }

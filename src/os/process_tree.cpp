@@ -31,9 +31,9 @@ std::optional<ProcessState> state_of(int pid) {
     if (fields.size() < 20) {
         return std::nullopt;
     }
-    return ProcessState{fields[0].front(),
-                        (text::integer<unsigned>(fields[6]).value_or(0) & fork_no_exec) != 0,
-                        text::integer<std::uint64_t>(fields[19]).value_or(0), text::integer<int>(fields[3]) == pid};
+    return ProcessState{
+        fields[0].front(), (text::integer<unsigned>(fields[6]).value_or(0) & fork_no_exec) != 0,
+        text::integer<std::uint64_t>(fields[19]).value_or(0), text::integer<int>(fields[3]) == pid};
 }
 
 std::optional<std::string> account_of(int pid) {
@@ -62,15 +62,18 @@ std::vector<int> children_of(int pid) {
 
 std::vector<int> processes_holding(const std::string& path) {
     std::vector<int> found;
-    for (const std::string& entry : has_kernel_files() ? list_folder("/proc") : std::vector<std::string>{}) {
+    for (const std::string& entry :
+         has_kernel_files() ? list_folder("/proc") : std::vector<std::string>{}) {
         const int pid = text::integer<int>(entry).value_or(0);
-        for (const std::string& number : pid > 0 ? list_folder(text::format("/proc/{}/fd", pid)) : std::vector<std::string>{}) {
+        for (const std::string& number :
+             pid > 0 ? list_folder(text::format("/proc/{}/fd", pid)) : std::vector<std::string>{}) {
             if (read_link(text::format("/proc/{}/fd/{}", pid, number)) != path) {
                 continue;
             }
             const std::string facts = read_proc(pid, "fdinfo/" + number);
             constexpr unsigned write_access = 03;
-            if ((text::integer<unsigned>(text::value_of(facts, "flags"), 8).value_or(0) & write_access) != 0) {
+            if ((text::integer<unsigned>(text::value_of(facts, "flags"), 8).value_or(0) &
+                 write_access) != 0) {
                 add_once(found, pid);
             }
         }

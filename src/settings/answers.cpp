@@ -22,7 +22,9 @@ Status status_of(const Fit& answer) {
 }
 
 Status status_of(const JobList& finished) {
-    const auto has_succeeded = [](const JobRecord& job) { return job.state == JobState::succeeded; };
+    const auto has_succeeded = [](const JobRecord& job) {
+        return job.state == JobState::succeeded;
+    };
     return std::ranges::all_of(finished.jobs, has_succeeded) ? Status::yes : Status::no;
 }
 

@@ -25,7 +25,21 @@ struct Settings {
 };
 
 /// Each call takes the settings of some topics.
-enum class Topic : std::uint8_t { need, location, model, lease, holder, job, sweep, job_names, job_filter, age, kernel, sources, probing };
+enum class Topic : std::uint8_t {
+    need,
+    location,
+    model,
+    lease,
+    holder,
+    job,
+    sweep,
+    job_names,
+    job_filter,
+    age,
+    kernel,
+    sources,
+    probing
+};
 
 /// How many values a setting takes, where it is given at all.
 enum class Times : std::uint8_t {

@@ -43,7 +43,10 @@ std::vector<DeadWorker> dead_workers(JobStore& store) {
         " LEFT JOIN jobs USING (submission, number)");
     while (rows.next()) {
         if (const std::int64_t id = rows.integer(0).value_or(0); !store.locks.is_locked(id)) {
-            dead.push_back({id, {rows.integer(1).value_or(0), rows.integer(2)}, rows.text(3).value_or(""), rows.integer(4).value_or(0)});
+            dead.push_back({id,
+                            {rows.integer(1).value_or(0), rows.integer(2)},
+                            rows.text(3).value_or(""),
+                            rows.integer(4).value_or(0)});
         }
     }
     return dead;
@@ -51,7 +54,8 @@ std::vector<DeadWorker> dead_workers(JobStore& store) {
 
 /// A job's processes inherit the lock of its lease. Those of a cancelled job are ended here.
 bool job_still_runs(const DeadWorker& worker) {
-    const auto file = worker.job.number ? os::inspect_lock_file(worker.lease, (256_KiB).count()) : std::nullopt;
+    const auto file =
+        worker.job.number ? os::inspect_lock_file(worker.lease, (256_KiB).count()) : std::nullopt;
     if (!file || !file->locked) {
         return false;
     }
@@ -86,18 +90,23 @@ std::int64_t add_submission(JobStore& store, const Requirement& need, const Job&
     os::Database& database = store.database;
     os::Transaction transaction(database, Kind::durable);
     const Selection earlier = select_named(store, sweep.after);
-    database.change("INSERT INTO submissions VALUES (NULL, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", label,
-                    pack(job.command), pack(names), milliseconds_now(), sweep.at_once, sweep.retries, need_digest,
-                    settings_to_json(need, job, options), *folder, os::current_umask(), packed_variables());
+    database.change(
+        "INSERT INTO submissions VALUES (NULL, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", label,
+        pack(job.command), pack(names), milliseconds_now(), sweep.at_once, sweep.retries,
+        need_digest, settings_to_json(need, job, options), *folder, os::current_umask(),
+        packed_variables());
     const std::int64_t id = database.integer("SELECT last_insert_rowid()").value_or(0);
     for (const JobId& other : earlier) {
-        database.change("INSERT INTO dependencies VALUES (?, ?, ?)", id, other.submission, other.number);
+        database.change("INSERT INTO dependencies VALUES (?, ?, ?)", id, other.submission,
+                        other.number);
     }
     for (std::size_t index = 0; index < count; ++index) {
-        database.change("INSERT INTO jobs (submission, number, parameter_values) VALUES (?, ?, ?)", id,
-                        static_cast<std::int64_t>(index + 1), pack(values_at(sweep.each, index)));
+        database.change("INSERT INTO jobs (submission, number, parameter_values) VALUES (?, ?, ?)",
+                        id, static_cast<std::int64_t>(index + 1),
+                        pack(values_at(sweep.each, index)));
     }
-    database.change("INSERT INTO totals (submission, waiting) VALUES (?, ?)", id, static_cast<std::int64_t>(count));
+    database.change("INSERT INTO totals (submission, waiting) VALUES (?, ?)", id,
+                    static_cast<std::int64_t>(count));
     transaction.commit();
     return id;
 }
@@ -106,11 +115,13 @@ void drop_waiting(JobStore& store, const JobId& id, JobState state, const std::s
     store.database.change(
         "UPDATE jobs SET state = ?, reason = ?, ended_at = ?"
         " WHERE submission = ? AND state = 'waiting' AND number BETWEEN ? AND ?",
-        state, reason, milliseconds_now(), id.submission, id.number.value_or(0), id.number.value_or(INT64_MAX));
+        state, reason, milliseconds_now(), id.submission, id.number.value_or(0),
+        id.number.value_or(INT64_MAX));
 }
 
 void wake_workers(JobStore& store, std::int64_t submission) {
-    os::Rows rows = store.database.query("SELECT id, pid FROM workers WHERE submission = ?", submission);
+    os::Rows rows =
+        store.database.query("SELECT id, pid FROM workers WHERE submission = ?", submission);
     while (rows.next()) {
         if (store.locks.is_locked(rows.integer(0).value_or(0))) {
             os::wake_process(static_cast<int>(rows.integer(1).value_or(0)));
@@ -125,7 +136,8 @@ void cancel(JobStore& store, const Selection& selection) {
         store.database.change(
             "UPDATE jobs SET cancelled_at = coalesce(cancelled_at, ?)"
             " WHERE submission = ? AND state = 'running' AND number BETWEEN ? AND ?",
-            milliseconds_now(), id.submission, id.number.value_or(0), id.number.value_or(INT64_MAX));
+            milliseconds_now(), id.submission, id.number.value_or(0),
+            id.number.value_or(INT64_MAX));
     }
     transaction.commit();
     for (const JobId& id : selection) {
@@ -138,16 +150,21 @@ JobList retry(JobStore& store, const Selection& selection) {
     std::set<std::string> again;
     for (const JobId& id : selection) {
         constexpr std::string_view unsuccessful =
-            " WHERE submission = ? AND state IN ('failed', 'timed_out', 'cancelled', 'lost') AND number BETWEEN ? AND ?";
+            " WHERE submission = ? AND state IN ('failed', 'timed_out', 'cancelled', 'lost') AND "
+            "number BETWEEN ? AND ?";
         const std::int64_t first = id.number.value_or(0);
         const std::int64_t last = id.number.value_or(INT64_MAX);
-        for (os::Rows rows = store.database.query(text::concat("SELECT number FROM jobs", unsuccessful), id.submission, first, last);
+        for (os::Rows rows = store.database.query(
+                 text::concat("SELECT number FROM jobs", unsuccessful), id.submission, first, last);
              rows.next();) {
             again.insert(to_string({id.submission, rows.integer(0)}));
         }
         store.database.change(
-            text::concat("UPDATE jobs SET state = 'waiting', reason = NULL, exit_status = NULL, failures = 0,"
-                         " cancelled_at = NULL, started_at = NULL, ended_at = NULL, last_line = NULL", unsuccessful),
+            text::concat(
+                "UPDATE jobs SET state = 'waiting', reason = NULL, exit_status = NULL, failures = "
+                "0,"
+                " cancelled_at = NULL, started_at = NULL, ended_at = NULL, last_line = NULL",
+                unsuccessful),
             id.submission, first, last);
     }
     JobList list = list_selected(store, selection, {.state = JobState::waiting});
@@ -159,10 +176,11 @@ JobList retry(JobStore& store, const Selection& selection) {
 JobList clean(JobStore& store, std::chrono::milliseconds older_than) {
     os::Database& database = store.database;
     Selection old;
-    for (os::Rows rows = database.query(
-             "SELECT submission FROM totals WHERE waiting + running = 0 AND last_ended_at <= ? AND submission NOT IN"
-             " (SELECT on_submission FROM dependencies JOIN totals USING (submission) WHERE waiting + running > 0)",
-             milliseconds_now() - older_than.count());
+    for (os::Rows rows = database.query("SELECT submission FROM totals WHERE waiting + running = 0 "
+                                        "AND last_ended_at <= ? AND submission NOT IN"
+                                        " (SELECT on_submission FROM dependencies JOIN totals "
+                                        "USING (submission) WHERE waiting + running > 0)",
+                                        milliseconds_now() - older_than.count());
          rows.next();) {
         old.push_back({rows.integer(0).value_or(0)});
     }
@@ -181,7 +199,8 @@ JobList clean(JobStore& store, std::chrono::milliseconds older_than) {
         // It may have been retried since.
         if (count_selected(store, {id}).unfinished() == 0) {
             for (const char* table : {"jobs", "totals", "dependencies"}) {
-                database.change(text::concat("DELETE FROM ", table, " WHERE submission = ?"), id.submission);
+                database.change(text::concat("DELETE FROM ", table, " WHERE submission = ?"),
+                                id.submission);
             }
             database.change("DELETE FROM submissions WHERE id = ?", id.submission);
         }
@@ -201,9 +220,12 @@ void recover(JobStore& store) {
         }
         const bool is_cancelled = worker.cancelled_at != 0;
         store.database.change(
-            "UPDATE jobs SET state = ?, reason = ?, ended_at = ? WHERE submission = ? AND number = ? AND state = 'running'",
+            "UPDATE jobs SET state = ?, reason = ?, ended_at = ? WHERE submission = ? AND number = "
+            "? AND state = 'running'",
             is_cancelled ? JobState::cancelled : JobState::lost,
-            is_cancelled ? "it was cancelled" : "it was interrupted by a reboot, or the process that watched it was killed",
+            is_cancelled
+                ? "it was cancelled"
+                : "it was interrupted by a reboot, or the process that watched it was killed",
             milliseconds_now(), worker.job.submission, worker.job.number);
         store.database.change("DELETE FROM workers WHERE id = ?", worker.id);
     }

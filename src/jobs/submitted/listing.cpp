@@ -12,31 +12,38 @@
 namespace berth::jobs {
 namespace {
 
-constexpr std::array all_states{JobState::waiting,   JobState::running,   JobState::succeeded, JobState::failed,
-                                JobState::timed_out, JobState::cancelled, JobState::lost};
+constexpr std::array all_states{JobState::waiting, JobState::running,   JobState::succeeded,
+                                JobState::failed,  JobState::timed_out, JobState::cancelled,
+                                JobState::lost};
 
 std::optional<std::string> time_in(const os::Rows& rows, int column) {
     const auto milliseconds = rows.integer(column);
     if (!milliseconds) {
         return std::nullopt;
     }
-    return text::utc(std::chrono::system_clock::time_point(std::chrono::milliseconds(*milliseconds)));
+    return text::utc(
+        std::chrono::system_clock::time_point(std::chrono::milliseconds(*milliseconds)));
 }
 
-std::optional<double> seconds_between(std::optional<std::int64_t> start, std::optional<std::int64_t> end) {
+std::optional<double> seconds_between(std::optional<std::int64_t> start,
+                                      std::optional<std::int64_t> end) {
     if (!start) {
         return std::nullopt;
     }
-    return static_cast<double>(std::max<std::int64_t>(end.value_or(milliseconds_now()) - *start, 0)) / 1000;
+    return static_cast<double>(
+               std::max<std::int64_t>(end.value_or(milliseconds_now()) - *start, 0)) /
+           1000;
 }
 
 JobId find_named(JobStore& store, const std::string& name) {
     os::Database& database = store.database;
     if (const auto id = parse_job_id(name)) {
-        if (database.integer("SELECT 1 FROM jobs WHERE submission = ? AND number = ?", id->submission, id->number.value_or(1))) {
+        if (database.integer("SELECT 1 FROM jobs WHERE submission = ? AND number = ?",
+                             id->submission, id->number.value_or(1))) {
             return *id;
         }
-    } else if (const auto latest = database.integer("SELECT max(id) FROM submissions WHERE label = ?", name)) {
+    } else if (const auto latest =
+                   database.integer("SELECT max(id) FROM submissions WHERE label = ?", name)) {
         return {*latest};
     }
     throw Error(ErrorCode::invalid_argument,
@@ -48,28 +55,34 @@ JobId find_named(JobStore& store, const std::string& name) {
 Submission totals_of(JobStore& store, std::int64_t id) {
     os::Rows rows = store.database.query(
         "SELECT waiting, running, succeeded, failed, timed_out, cancelled, lost, first_started_at,"
-        " last_ended_at, succeeded_time, peak_vram FROM totals WHERE submission = ?", id);
+        " last_ended_at, succeeded_time, peak_vram FROM totals WHERE submission = ?",
+        id);
     Submission sum{.id = std::to_string(id)};
     if (!rows.next()) {
         return sum;
     }
     int column = 0;
     for (const JobState state : all_states) {
-        if (const auto count = static_cast<std::size_t>(rows.integer(column++).value_or(0)); count != 0) {
+        if (const auto count = static_cast<std::size_t>(rows.integer(column++).value_or(0));
+            count != 0) {
             sum.counts[state] = count;
             sum.size += count;
         }
     }
-    sum.run_seconds = seconds_between(rows.integer(7), sum.unfinished() != 0 ? std::nullopt : rows.integer(8));
+    sum.run_seconds =
+        seconds_between(rows.integer(7), sum.unfinished() != 0 ? std::nullopt : rows.integer(8));
     sum.peak_vram_bytes = size_in(rows, 10);
     const auto running = static_cast<double>(sum.count(JobState::running));
     if (running > 0 && sum.count(JobState::succeeded) != 0) {
         // The work that is left, at the mean time of a job, shared among those that run now.
-        const double mean = static_cast<double>(rows.integer(9).value_or(0)) / static_cast<double>(sum.count(JobState::succeeded));
+        const double mean = static_cast<double>(rows.integer(9).value_or(0)) /
+                            static_cast<double>(sum.count(JobState::succeeded));
         const auto left_of_running = store.database.integer(
-            "SELECT sum(max(started_at + ? - ?, 0)) FROM jobs WHERE submission = ? AND state = 'running'",
+            "SELECT sum(max(started_at + ? - ?, 0)) FROM jobs WHERE submission = ? AND state = "
+            "'running'",
             static_cast<std::int64_t>(mean), milliseconds_now(), id);
-        const double left = static_cast<double>(left_of_running.value_or(0)) + (mean * static_cast<double>(sum.count(JobState::waiting)));
+        const double left = static_cast<double>(left_of_running.value_or(0)) +
+                            (mean * static_cast<double>(sum.count(JobState::waiting)));
         sum.remaining_seconds = std::round(left / running) / 1000;
     }
     return sum;
@@ -82,30 +95,35 @@ public:
         : store_(store), id_(id), node_(std::move(node)), sum_(totals_of(store, id)) {
         os::Rows rows = store.database.query(
             "SELECT label, command, parameter_names, submitted_at, at_once, waits_for"
-            " FROM submissions JOIN totals ON submission = id WHERE id = ?", id);
+            " FROM submissions JOIN totals ON submission = id WHERE id = ?",
+            id);
         if (rows.next()) {
             sum_.label = rows.text(0);
             sum_.command = unpack(rows.text(1).value_or(""));
             names_ = unpack(rows.text(2).value_or(""));
             submitted_at_ = time_in(rows, 3).value_or("");
-            waits_for_ = sum_.count(JobState::waiting) != 0 ? why_waiting(rows.integer(4), rows.text(5)) : "";
+            waits_for_ = sum_.count(JobState::waiting) != 0
+                             ? why_waiting(rows.integer(4), rows.text(5))
+                             : "";
         }
     }
 
     [[nodiscard]] const Submission& sum() const { return sum_; }
 
     /// The first or the last `most` in that state, among the numbers from `first` to `last`.
-    void read(JobState state, std::int64_t first, std::int64_t last, std::size_t most, bool from_end,
-              std::map<std::int64_t, JobRecord>& jobs) {
+    void read(JobState state, std::int64_t first, std::int64_t last, std::size_t most,
+              bool from_end, std::map<std::int64_t, JobRecord>& jobs) {
         if (sum_.count(state) == 0) {
             return;
         }
         constexpr std::string_view select =
             "SELECT number, parameter_values, reason, exit_status, attempts, devices, device_names,"
-            " reserved_vram, peak_vram, peak_ram, started_at, ended_at, last_line FROM jobs INDEXED BY jobs_by_state"
+            " reserved_vram, peak_vram, peak_ram, started_at, ended_at, last_line FROM jobs "
+            "INDEXED BY jobs_by_state"
             " WHERE submission = ? AND state = ? AND number BETWEEN ? AND ? ORDER BY number ";
-        os::Rows rows = store_.database.query(text::concat(select, from_end ? "DESC" : "ASC", " LIMIT ?"), id_, state, first, last,
-                                              static_cast<std::int64_t>(std::min(most, max_sweep_size)));
+        os::Rows rows = store_.database.query(
+            text::concat(select, from_end ? "DESC" : "ASC", " LIMIT ?"), id_, state, first, last,
+            static_cast<std::int64_t>(std::min(most, max_sweep_size)));
         std::optional<std::int64_t> place;
         while (rows.next()) {
             const std::int64_t number = rows.integer(0).value_or(0);
@@ -119,7 +137,8 @@ public:
     }
 
 private:
-    std::string why_waiting(std::optional<std::int64_t> at_once, const std::optional<std::string>& room) {
+    std::string why_waiting(std::optional<std::int64_t> at_once,
+                            const std::optional<std::string>& room) {
         if (const auto other = prerequisites_of(store_, id_).unfinished) {
             return "it comes after " + to_string(*other);
         }
@@ -130,33 +149,40 @@ private:
     }
 
     std::int64_t waiting_before(std::int64_t number) {
-        return store_.database.integer(
-            "SELECT (SELECT count(*) FROM jobs WHERE submission = ?1 AND state = 'waiting' AND number < ?2) +"
-            " (SELECT coalesce(sum(waiting), 0) FROM totals WHERE waiting + running > 0 AND submission < ?1)",
-            id_, number).value_or(0);
+        return store_.database
+            .integer(
+                "SELECT (SELECT count(*) FROM jobs WHERE submission = ?1 AND state = 'waiting' AND "
+                "number < ?2) +"
+                " (SELECT coalesce(sum(waiting), 0) FROM totals WHERE waiting + running > 0 AND "
+                "submission < ?1)",
+                id_, number)
+            .value_or(0);
     }
 
     [[nodiscard]] JobRecord record_in(const os::Rows& rows, JobState state) const {
         const std::int64_t number = rows.integer(0).value_or(0);
         const auto status = rows.integer(3);
-        JobRecord job{.id = to_string({id_, number}),
-                      .label = sum_.label,
-                      .parameters = name_values(names_, rows.text(1).value_or("")),
-                      .state = state,
-                      .reason = rows.text(2),
-                      .exit_status = status ? std::optional(static_cast<int>(*status)) : std::nullopt,
-                      .attempts = static_cast<int>(rows.integer(4).value_or(0)),
-                      .node = node_,
-                      .devices = unpack(rows.text(5).value_or("")),
-                      .device_names = unpack(rows.text(6).value_or("")),
-                      .reserved_vram_bytes = size_in(rows, 7),
-                      .peak_vram_bytes = size_in(rows, 8),
-                      .peak_ram_bytes = size_in(rows, 9),
-                      .submitted_at = submitted_at_,
-                      .started_at = time_in(rows, 10),
-                      .ended_at = time_in(rows, 11),
-                      .run_seconds = state != JobState::lost ? seconds_between(rows.integer(10), rows.integer(11)) : std::nullopt,
-                      .last_line = rows.text(12)};
+        JobRecord job{
+            .id = to_string({id_, number}),
+            .label = sum_.label,
+            .parameters = name_values(names_, rows.text(1).value_or("")),
+            .state = state,
+            .reason = rows.text(2),
+            .exit_status = status ? std::optional(static_cast<int>(*status)) : std::nullopt,
+            .attempts = static_cast<int>(rows.integer(4).value_or(0)),
+            .node = node_,
+            .devices = unpack(rows.text(5).value_or("")),
+            .device_names = unpack(rows.text(6).value_or("")),
+            .reserved_vram_bytes = size_in(rows, 7),
+            .peak_vram_bytes = size_in(rows, 8),
+            .peak_ram_bytes = size_in(rows, 9),
+            .submitted_at = submitted_at_,
+            .started_at = time_in(rows, 10),
+            .ended_at = time_in(rows, 11),
+            .run_seconds = state != JobState::lost
+                               ? seconds_between(rows.integer(10), rows.integer(11))
+                               : std::nullopt,
+            .last_line = rows.text(12)};
         job.argv = fill_in(sum_.command, job.parameters);
         if (job.attempts != 0) {
             job.log = store_.log_of(id_, number);
@@ -180,13 +206,15 @@ bool is_finished(JobState state) {
 }  // namespace
 
 std::string to_string(const JobId& id) {
-    return id.number ? text::format("{}.{}", id.submission, *id.number) : std::to_string(id.submission);
+    return id.number ? text::format("{}.{}", id.submission, *id.number)
+                     : std::to_string(id.submission);
 }
 
 std::optional<JobId> parse_job_id(std::string_view text) {
     text = text::trim(text);
     const auto [first, second] = text::cut(text, '.');
-    const JobId id{text::integer<std::int64_t>(first).value_or(-1), text::integer<std::int64_t>(second)};
+    const JobId id{text::integer<std::int64_t>(first).value_or(-1),
+                   text::integer<std::int64_t>(second)};
     return id.submission >= 0 && (id.number || first == text) ? std::optional(id) : std::nullopt;
 }
 
@@ -206,8 +234,10 @@ Selection select_recent(JobStore& store, std::int64_t most, std::int64_t since) 
     Selection selection;
     os::Rows rows = store.database.query(
         "SELECT submission FROM totals WHERE waiting + running > 0 UNION SELECT * FROM"
-        " (SELECT submission FROM totals WHERE coalesce(last_ended_at, ?1) >= ?1 ORDER BY submission DESC LIMIT ?2)"
-        " ORDER BY submission", since, most);
+        " (SELECT submission FROM totals WHERE coalesce(last_ended_at, ?1) >= ?1 ORDER BY "
+        "submission DESC LIMIT ?2)"
+        " ORDER BY submission",
+        since, most);
     while (rows.next()) {
         selection.push_back({rows.integer(0).value_or(0)});
     }
@@ -220,7 +250,9 @@ Submission count_selected(JobStore& store, const Selection& selection) {
         Submission part;
         if (!id.number) {
             part = totals_of(store, id.submission);
-        } else if (os::Rows rows = store.database.query("SELECT state FROM jobs WHERE submission = ? AND number = ?", id.submission, id.number);
+        } else if (os::Rows rows = store.database.query(
+                       "SELECT state FROM jobs WHERE submission = ? AND number = ?", id.submission,
+                       id.number);
                    rows.next()) {
             part.counts[parse<JobState>(rows.text(0).value_or(""))] = 1;
         }
@@ -249,12 +281,14 @@ JobList list_selected(JobStore& store, const Selection& selection, const ListLim
             const std::size_t before = jobs.size();
             if (*state == limits.state.value_or(*state)) {
                 reader->read(*state, id->number.value_or(0), id->number.value_or(INT64_MAX),
-                             std::min(limits.most_of_a_state.value_or(SIZE_MAX), is_limited ? finished_left : SIZE_MAX),
+                             std::min(limits.most_of_a_state.value_or(SIZE_MAX),
+                                      is_limited ? finished_left : SIZE_MAX),
                              is_limited && limits.most_finished, jobs);
             }
             finished_left -= is_limited ? jobs.size() - before : 0;
         }
-        const bool is_listed = !list.submissions.empty() && list.submissions.back().id == reader->sum().id;
+        const bool is_listed =
+            !list.submissions.empty() && list.submissions.back().id == reader->sum().id;
         if (!is_listed && reader->sum().size != 0 && (!jobs.empty() || !limits.state)) {
             list.submissions.push_back(reader->sum());
         }
@@ -269,7 +303,8 @@ JobList list_selected(JobStore& store, const Selection& selection, const ListLim
 
 Prerequisites prerequisites_of(JobStore& store, std::int64_t submission) {
     Prerequisites found;
-    os::Rows rows = store.database.query("SELECT on_submission, on_number FROM dependencies WHERE submission = ?", submission);
+    os::Rows rows = store.database.query(
+        "SELECT on_submission, on_number FROM dependencies WHERE submission = ?", submission);
     while (rows.next()) {
         const JobId other{rows.integer(0).value_or(0), rows.integer(1)};
         const Submission sum = count_selected(store, {other});

@@ -58,13 +58,15 @@ std::optional<std::string> logout_warning(const os::Machine& machine, const std:
         if (machine.exists("/var/lib/systemd/linger/" + user)) {
             return std::nullopt;
         }
-        return "systemd will end these jobs when your last session ends; `loginctl enable-linger` prevents that";
+        return "systemd will end these jobs when your last session ends; `loginctl enable-linger` "
+               "prevents that";
     }
     if (text::contains(groups, "/system.slice/") || !kills_sessions_of(machine, user)) {
         return std::nullopt;
     }
     return "logind will end these jobs when you log out, since KillUserProcesses is set; run "
-           "`loginctl enable-linger` once, and then submit with `systemd-run --user --scope berth submit ...`";
+           "`loginctl enable-linger` once, and then submit with `systemd-run --user --scope berth "
+           "submit ...`";
 }
 
 }  // namespace berth::jobs

@@ -26,27 +26,35 @@ std::string why_failed(const LeasedRun::Attempt& attempt) {
 
 }  // namespace
 
-Outcome outcome_of(const LeasedRun::Attempt& attempt, std::string_view last_output,
-                   History history, const Circumstances& given) {
+Outcome outcome_of(const LeasedRun::Attempt& attempt, std::string_view last_output, History history,
+                   const Circumstances& given) {
     const JobResult& result = attempt.result;
-    if (attempt.measurements.ended_by == Cause::cancelled || (given.is_cancelled && result.status != 0)) {
+    if (attempt.measurements.ended_by == Cause::cancelled ||
+        (given.is_cancelled && result.status != 0)) {
         return {JobState::cancelled, "it was cancelled", history};
     }
     if (result.timed_out) {
         const std::chrono::duration<double> limit = given.job.time_limit.value_or(result.duration);
-        return {JobState::timed_out, "it reached its time limit of " + text::duration(std::ceil(limit.count())), history};
+        return {JobState::timed_out,
+                "it reached its time limit of " + text::duration(std::ceil(limit.count())),
+                history};
     }
     if (given.was_interrupted) {
         return {JobState::lost, "it was interrupted by a shutdown or a logout", history};
     }
     if (result.status == 0) {
-        const bool taught_nothing = given.job.auto_vram && !given.learned_size && !result.suggested_vram_bytes;
-        return {JobState::succeeded, taught_nothing ? std::optional(why_no_peak(result)) : std::nullopt, history};
+        const bool taught_nothing =
+            given.job.auto_vram && !given.learned_size && !result.suggested_vram_bytes;
+        return {JobState::succeeded,
+                taught_nothing ? std::optional(why_no_peak(result)) : std::nullopt, history};
     }
     if (given.learned_size && ran_out_of_vram(attempt, last_output)) {
-        history.least_vram = size_after_failure(*given.learned_size, result.peak_vram_bytes, static_cast<int>(++history.memory_failures));
+        history.least_vram = size_after_failure(*given.learned_size, result.peak_vram_bytes,
+                                                static_cast<int>(++history.memory_failures));
         return {JobState::waiting,
-                text::format("it ran out of GPU memory on {}, and runs again with more", to_string(*given.learned_size)), history};
+                text::format("it ran out of GPU memory on {}, and runs again with more",
+                             to_string(*given.learned_size)),
+                history};
     }
     if (++history.failures <= given.retries) {
         return {JobState::waiting, why_failed(attempt) + ", and is tried again", history};

@@ -28,8 +28,8 @@ struct Circumstances {
     bool was_interrupted = false;  ///< Its worker was told to end, as at a shutdown.
 };
 
-Outcome outcome_of(const LeasedRun::Attempt& attempt, std::string_view last_output,
-                   History history, const Circumstances& given);
+Outcome outcome_of(const LeasedRun::Attempt& attempt, std::string_view last_output, History history,
+                   const Circumstances& given);
 
 /// The last line that has text, without what a progress bar has drawn over.
 std::optional<std::string> last_line_of(std::string_view output);

@@ -60,7 +60,8 @@ public:
     }
 
 private:
-    /// It lets go within a transaction, so that whoever submits next finds no runner, and starts one.
+    /// It lets go within a transaction, so that whoever submits next finds no runner, and starts
+    /// one.
     bool leave_if_idle() {
         const os::Transaction transaction(store_.database, os::Transaction::Kind::write);
         if (store_.has_unfinished_jobs()) {
@@ -76,23 +77,28 @@ private:
         os::Rows rows = store_.database.query(
             "SELECT submissions.id, need_digest, waiting, at_once, workers, queued, starting,"
             " EXISTS (SELECT 1 FROM dependencies WHERE submission = submissions.id)"
-            " FROM totals INDEXED BY unfinished JOIN submissions ON submissions.id = totals.submission LEFT JOIN"
+            " FROM totals INDEXED BY unfinished JOIN submissions ON submissions.id = "
+            "totals.submission LEFT JOIN"
             " (SELECT submission, count(*) AS workers, sum(state != 'running') AS queued,"
-            "  sum(state = 'starting') AS starting FROM workers GROUP BY submission) USING (submission)"
+            "  sum(state = 'starting') AS starting FROM workers GROUP BY submission) USING "
+            "(submission)"
             " WHERE waiting + running > 0 AND waiting > 0 ORDER BY totals.submission");
         while (rows.next()) {
             const auto count = [&](int column) { return rows.integer(column).value_or(0); };
-            found.push_back({count(0), rows.text(1).value_or(""), count(2), rows.integer(3), count(4), count(5), count(6), count(7) != 0});
+            found.push_back({count(0), rows.text(1).value_or(""), count(2), rows.integer(3),
+                             count(4), count(5), count(6), count(7) != 0});
         }
         return found;
     }
 
     /// Returns whether its jobs may start. One that can never start is cancelled.
     bool has_its_prerequisites(const Unfinished& submission) {
-        const Prerequisites others = submission.has_dependencies ? prerequisites_of(store_, submission.id) : Prerequisites{};
+        const Prerequisites others =
+            submission.has_dependencies ? prerequisites_of(store_, submission.id) : Prerequisites{};
         if (others.unsuccessful) {
             drop_waiting(store_, {submission.id}, JobState::cancelled,
-                         text::concat("it comes after ", to_string(*others.unsuccessful), ", which did not succeed"));
+                         text::concat("it comes after ", to_string(*others.unsuccessful),
+                                      ", which did not succeed"));
         }
         return !others.unsuccessful && !others.unfinished;
     }
@@ -112,8 +118,9 @@ private:
             if (!has_its_prerequisites(submission) || held_up.contains(submission.need)) {
                 continue;
             }
-            const std::int64_t wanted = std::min(submission.waiting - submission.queued,
-                                                 submission.at_once.value_or(INT32_MAX) - submission.workers);
+            const std::int64_t wanted =
+                std::min(submission.waiting - submission.queued,
+                         submission.at_once.value_or(INT32_MAX) - submission.workers);
             std::int64_t& taken = places_taken[submission.need];
             const std::int64_t count = std::min({wanted, places_for_a_need - taken, places_left});
             for (std::int64_t started = 0; started < count; ++started, ++taken, --places_left) {
@@ -129,7 +136,9 @@ private:
     void start_worker(std::int64_t submission) {
         os::Database& database = store_.database;
         os::Environment variables;
-        for (os::Rows rows = database.query("SELECT variables FROM submissions WHERE id = ?", submission); rows.next();) {
+        for (os::Rows rows =
+                 database.query("SELECT variables FROM submissions WHERE id = ?", submission);
+             rows.next();) {
             for (const std::string& assignment : unpack(rows.text(0).value_or(""))) {
                 const auto [name, value] = text::cut(assignment, '=');
                 variables.emplace(name, value);
@@ -140,7 +149,9 @@ private:
         // The worker inherits its lock, so it is never taken for dead.
         if (const os::NumberedLocks its_own(store_.locks_path()); its_own.try_lock(id)) {
             const int pid = os::start_in_background(
-                os::own_program(), {std::string(os::worker_request), store_.folder, std::to_string(id)}, variables, its_own);
+                os::own_program(),
+                {std::string(os::worker_request), store_.folder, std::to_string(id)}, variables,
+                its_own);
             database.change("UPDATE workers SET pid = ? WHERE id = ?", pid, id);
         }
     }

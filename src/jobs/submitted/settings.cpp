@@ -35,7 +35,8 @@ std::optional<Bytes> size_at(Value value) {
 }
 
 std::optional<int> int_at(Value value) {
-    return value.is_null() ? std::nullopt : std::optional(static_cast<int>(value.as_uint(INT32_MAX).value_or(0)));
+    return value.is_null() ? std::nullopt
+                           : std::optional(static_cast<int>(value.as_uint(INT32_MAX).value_or(0)));
 }
 
 std::optional<std::chrono::milliseconds> time_at(Value value) {
@@ -43,8 +44,10 @@ std::optional<std::chrono::milliseconds> time_at(Value value) {
     return count ? std::optional(std::chrono::milliseconds(*count)) : std::nullopt;
 }
 
-void write_time(json::Writer& writer, std::string_view key, std::optional<std::chrono::milliseconds> time) {
-    writer.member(key, time ? std::optional(static_cast<std::uint64_t>(time->count())) : std::nullopt);
+void write_time(json::Writer& writer, std::string_view key,
+                std::optional<std::chrono::milliseconds> time) {
+    writer.member(key,
+                  time ? std::optional(static_cast<std::uint64_t>(time->count())) : std::nullopt);
 }
 
 void write_model(json::Writer& writer, const Model& model) {
@@ -78,8 +81,9 @@ std::string settings_to_json(const Requirement& need, const Job& job, const Opti
         writer.member("count", need.count);
         writer.member("total_vram_bytes", need.total_vram);
         writer.member("ram_bytes", need.ram);
-        writer.text_or_null("min_compute_capability",
-                            need.min_compute_capability ? to_string(*need.min_compute_capability) : "");
+        writer.text_or_null("min_compute_capability", need.min_compute_capability
+                                                          ? to_string(*need.min_compute_capability)
+                                                          : "");
         writer.member("policy", need.policy);
         writer.member("only", need.only);
         writer.member("exclude", need.exclude);

@@ -123,7 +123,8 @@ std::string made_database_in(const std::string& folder) {
 }
 
 std::size_t version_of(os::Database& database, const std::string& folder) {
-    const auto version = static_cast<std::size_t>(database.integer("PRAGMA user_version").value_or(0));
+    const auto version =
+        static_cast<std::size_t>(database.integer("PRAGMA user_version").value_or(0));
     if (version > migrations.size()) {
         throw Error(ErrorCode::invalid_input,
                     text::format("{} has version {}, but this berth reads up to version {}",
@@ -165,7 +166,8 @@ JobStore::JobStore(std::string path)
     }
     database.execute("PRAGMA journal_mode = WAL");
     os::Transaction transaction(database, os::Transaction::Kind::durable);
-    for (std::size_t version = version_of(database, folder); version < migrations.size(); ++version) {
+    for (std::size_t version = version_of(database, folder); version < migrations.size();
+         ++version) {
         database.execute(migrations.at(version));
         database.execute(text::format("PRAGMA user_version = {}", version + 1).c_str());
     }
@@ -200,11 +202,13 @@ void JobStore::ensure_runner(const std::optional<std::string>& program) {
     }
     // The runner inherits the lock, so two cannot start.
     if (const os::NumberedLocks its_own(locks_path()); its_own.try_lock(runner_lock)) {
-        os::start_in_background(*path, {std::string(os::runner_request), folder}, os::environment(), its_own);
+        os::start_in_background(*path, {std::string(os::runner_request), folder}, os::environment(),
+                                its_own);
     }
 }
 
-Sizes JobStore::sizes_of(const std::string& working_folder, const std::vector<std::string>& command) {
+Sizes JobStore::sizes_of(const std::string& working_folder,
+                         const std::vector<std::string>& command) {
     std::vector<Peak> peaks;
     os::Rows rows = database.query(
         "SELECT * FROM (SELECT parameter_names, parameter_values, bytes FROM peaks"
@@ -229,10 +233,12 @@ void JobStore::note_peak(const std::string& working_folder, const std::vector<st
     }
     const std::string arguments = pack(fill_in(command, peak.parameters));
     // The same run again replaces its peak, so that a command that has shrunk is seen to.
-    database.change("DELETE FROM peaks WHERE folder = ? AND arguments = ? AND (command != ? OR parameter_values = ?)",
-                    working_folder, arguments, pack(command), pack(values));
-    database.change("INSERT INTO peaks VALUES (NULL, ?, ?, ?, ?, ?, ?)", working_folder, pack(command),
-                    arguments, pack(names), pack(values), peak.bytes);
+    database.change(
+        "DELETE FROM peaks WHERE folder = ? AND arguments = ? AND (command != ? OR "
+        "parameter_values = ?)",
+        working_folder, arguments, pack(command), pack(values));
+    database.change("INSERT INTO peaks VALUES (NULL, ?, ?, ?, ?, ?, ?)", working_folder,
+                    pack(command), arguments, pack(names), pack(values), peak.bytes);
     database.change("DELETE FROM peaks WHERE id <= last_insert_rowid() - ?", peaks_in_all);
 }
 

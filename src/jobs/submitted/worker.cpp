@@ -42,7 +42,8 @@ struct WaitingJob {
 
 class Worker {
 public:
-    Worker(const std::string& folder, std::int64_t id) : store_(folder), database_(store_.database), id_(id) {}
+    Worker(const std::string& folder, std::int64_t id)
+        : store_(folder), database_(store_.database), id_(id) {}
 
     void run() {
         os::on_wake([this] { hear_news(); });
@@ -72,7 +73,8 @@ private:
         const os::Transaction after_the_runners(database_, Kind::write);
         os::Rows rows = database_.query(
             "SELECT submission, label, command, parameter_names, retries, settings, folder, umask"
-            " FROM workers JOIN submissions ON submissions.id = submission WHERE workers.id = ?", id_);
+            " FROM workers JOIN submissions ON submissions.id = submission WHERE workers.id = ?",
+            id_);
         if (!rows.next()) {
             return false;
         }
@@ -118,7 +120,12 @@ private:
     }
 
     bool is_cancelled() {
-        return database_.integer("SELECT cancelled_at FROM jobs JOIN workers USING (submission, number) WHERE id = ?", id_).has_value();
+        return database_
+            .integer(
+                "SELECT cancelled_at FROM jobs JOIN workers USING (submission, number) WHERE id = "
+                "?",
+                id_)
+            .has_value();
     }
 
     std::vector<WaitingJob> first_waiting() {
@@ -126,14 +133,20 @@ private:
         const Sizes sizes = learns ? store_.sizes_of(folder_, command_) : Sizes({});
         std::vector<WaitingJob> jobs;
         os::Rows rows = database_.query(
-            "SELECT number, parameter_values, failures, memory_failures, least_vram FROM jobs INDEXED BY jobs_by_state"
-            " WHERE submission = ? AND state = 'waiting' ORDER BY number LIMIT ?", submission_, is_queued_ || learns ? jobs_considered : 1);
+            "SELECT number, parameter_values, failures, memory_failures, least_vram FROM jobs "
+            "INDEXED BY jobs_by_state"
+            " WHERE submission = ? AND state = 'waiting' ORDER BY number LIMIT ?",
+            submission_, is_queued_ || learns ? jobs_considered : 1);
         while (rows.next()) {
-            WaitingJob job{rows.integer(0).value_or(0), name_values(names_, rows.text(1).value_or("")),
-                           {rows.integer(2).value_or(0), rows.integer(3).value_or(0), size_in(rows, 4)}, {}};
+            WaitingJob job{
+                rows.integer(0).value_or(0),
+                name_values(names_, rows.text(1).value_or("")),
+                {rows.integer(2).value_or(0), rows.integer(3).value_or(0), size_in(rows, 4)},
+                {}};
             job.size = sizes.size_for(job.parameters);
             if (job.history.memory_failures != 0) {
-                job.size = job.history.least_vram ? std::max(job.size, job.history.least_vram) : std::nullopt;
+                job.size = job.history.least_vram ? std::max(job.size, job.history.least_vram)
+                                                  : std::nullopt;
             }
             jobs.push_back(std::move(job));
         }
@@ -144,12 +157,15 @@ private:
     std::vector<WaitingJob> unserved() {
         std::vector<WaitingJob> jobs = first_waiting();
         os::Rows others = database_.query(
-            "SELECT vram FROM workers WHERE submission = ? AND id < ? AND state != 'running'", submission_, id_);
+            "SELECT vram FROM workers WHERE submission = ? AND id < ? AND state != 'running'",
+            submission_, id_);
         while (others.next()) {
             // One that has not chosen yet will take the first.
-            const auto served = !others.integer(0) ? jobs.begin() : std::ranges::find_if(jobs, [&](const WaitingJob& job) {
-                return job.size.value_or(Bytes{}) == size_in(others, 0);
-            });
+            const auto served = !others.integer(0)
+                                    ? jobs.begin()
+                                    : std::ranges::find_if(jobs, [&](const WaitingJob& job) {
+                                          return job.size.value_or(Bytes{}) == size_in(others, 0);
+                                      });
             if (served != jobs.end()) {
                 jobs.erase(served);
             }
@@ -169,7 +185,8 @@ private:
                 return std::nullopt;
             }
             size_ = jobs.front().size;
-            database_.change("UPDATE workers SET vram = ? WHERE id = ?", size_.value_or(Bytes{}), id_);
+            database_.change("UPDATE workers SET vram = ? WHERE id = ?", size_.value_or(Bytes{}),
+                             id_);
             transaction.commit();
         }
         ReserveOptions how = settings_.job.reserve;
@@ -178,10 +195,12 @@ private:
         how.command = command_.empty() ? settings_.need.model->reference() : command_.front();
         how.on_wait = [this](const std::string& reason) { note_wait(reason); };
         const auto acquire = [&](const Requirement& need) {
-            return leases::acquire(need, how, leases::Prober(need, settings_.options, false), std::to_string(submission_));
+            return leases::acquire(need, how, leases::Prober(need, settings_.options, false),
+                                   std::to_string(submission_));
         };
         learned_size_ = size_;
-        return settings_.job.auto_vram ? reserve_learned(settings_.need, learned_size_, acquire) : acquire(settings_.need);
+        return settings_.job.auto_vram ? reserve_learned(settings_.need, learned_size_, acquire)
+                                       : acquire(settings_.need);
     }
 
     void note_wait(std::string_view reason) {
@@ -198,7 +217,8 @@ private:
 
     /// A fault of the submission fails its waiting jobs. After any other they go on waiting.
     void give_up(const Error& error) {
-        const bool is_lasting = error.code() != ErrorCode::system || os::kind_of(folder_) != os::FileKind::folder;
+        const bool is_lasting =
+            error.code() != ErrorCode::system || os::kind_of(folder_) != os::FileKind::folder;
         if (error.code() == ErrorCode::cancelled) {
             return;
         }
@@ -211,7 +231,8 @@ private:
                 transaction.commit();
                 return;
             }
-            database_.change("UPDATE totals SET waits_for = ? WHERE submission = ?", error.what(), submission_);
+            database_.change("UPDATE totals SET waits_for = ? WHERE submission = ?", error.what(),
+                             submission_);
             transaction.commit();
         }
         std::this_thread::sleep_for(pause_after_failure);
@@ -229,18 +250,24 @@ private:
         while (next) {
             const WaitingJob current = std::move(*next);
             std::ranges::for_each(messages, say);
-            const LeasedRun::Attempt attempt = leased.run(
-                {.command = fill_in(command_, current.parameters), .submitted_as = to_string({submission_, current.number})}, *monitor_);
+            const LeasedRun::Attempt attempt =
+                leased.run({.command = fill_in(command_, current.parameters),
+                            .submitted_as = to_string({submission_, current.number})},
+                           *monitor_);
             if (!attempt.result.problem.empty()) {
                 say(attempt.result.problem);
             }
-            const bool goes_on = os::Clock::now() < granted + longest_reuse && !os::was_asked_to_end() && !others_wait();
-            next = record_until_stored(current, attempt, [&] { return goes_on ? claim(lease, leased) : std::nullopt; }, lease);
+            const bool goes_on = os::Clock::now() < granted + longest_reuse &&
+                                 !os::was_asked_to_end() && !others_wait();
+            next = record_until_stored(
+                current, attempt, [&] { return goes_on ? claim(lease, leased) : std::nullopt; },
+                lease);
         }
     }
 
     static void say(const std::string& message) {
-        static_cast<void>(std::fputs(text::concat("berth: ", text::printable(message), "\n").c_str(), stderr));
+        static_cast<void>(
+            std::fputs(text::concat("berth: ", text::printable(message), "\n").c_str(), stderr));
     }
 
     bool others_wait() {
@@ -249,7 +276,8 @@ private:
         }
         next_queue_check_ = os::Clock::now() + queue_check_interval;
         return std::ranges::any_of(leases::Store().read(), [&](const leases::Record& each) {
-            return !each.holds() && (each.job != std::to_string(submission_) || each.account != os::own_account());
+            return !each.holds() &&
+                   (each.job != std::to_string(submission_) || each.account != os::own_account());
         });
     }
 
@@ -261,8 +289,9 @@ private:
         transaction.commit();
         monitor_.reset();
         if (claimed) {
-            monitor_.emplace(settings_.job, settings_.options,
-                             Monitor::Listener{say, [this](const Measurements& now) { note_peaks(now); }});
+            monitor_.emplace(
+                settings_.job, settings_.options,
+                Monitor::Listener{say, [this](const Measurements& now) { note_peaks(now); }});
         }
         return claimed;
     }
@@ -284,16 +313,20 @@ private:
             names.push_back(short_name(device));
         }
         database_.change(
-            "UPDATE jobs SET state = 'running', attempts = attempts + 1, reason = NULL, exit_status = NULL,"
-            " devices = ?, device_names = ?, reserved_vram = ?, peak_vram = NULL, peak_ram = NULL, started_at = ?,"
+            "UPDATE jobs SET state = 'running', attempts = attempts + 1, reason = NULL, "
+            "exit_status = NULL,"
+            " devices = ?, device_names = ?, reserved_vram = ?, peak_vram = NULL, peak_ram = NULL, "
+            "started_at = ?,"
             " ended_at = NULL, last_line = NULL WHERE submission = ? AND number = ?",
-            pack(ids), pack(names), leased.reserved_vram(), milliseconds_now(), submission_, job->number);
+            pack(ids), pack(names), leased.reserved_vram(), milliseconds_now(), submission_,
+            job->number);
         leases::Store leases;
         leases.prepare();
         database_.change("UPDATE workers SET state = 'running', number = ?, lease = ? WHERE id = ?",
                          job->number, leases.record_path(lease.id()), id_);
         // Workers that wait for jobs which are all taken now leave the lease queue.
-        if (database_.integer("SELECT waiting FROM totals WHERE submission = ?", submission_) < jobs_considered) {
+        if (database_.integer("SELECT waiting FROM totals WHERE submission = ?", submission_) <
+            jobs_considered) {
             wake_workers(store_, submission_);
         }
         return *job;
@@ -303,8 +336,10 @@ private:
         try {
             const std::scoped_lock lock(mutex_);
             os::Transaction transaction(database_, Kind::write);
-            database_.change("UPDATE jobs SET peak_vram = ?, peak_ram = ? WHERE (submission, number) ="
-                             " (SELECT submission, number FROM workers WHERE id = ?)", now.peak_vram, now.peak_ram, id_);
+            database_.change(
+                "UPDATE jobs SET peak_vram = ?, peak_ram = ? WHERE (submission, number) ="
+                " (SELECT submission, number FROM workers WHERE id = ?)",
+                now.peak_vram, now.peak_ram, id_);
             transaction.commit();
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job's end stores them too
         }
@@ -312,9 +347,14 @@ private:
 
     /// One transaction records a job and claims the next. On a full disk the result waits here.
     template <class Claim>
-    std::optional<WaitingJob> record_until_stored(const WaitingJob& job, const LeasedRun::Attempt& attempt, const Claim& claim_next, Lease& lease) {
+    std::optional<WaitingJob> record_until_stored(const WaitingJob& job,
+                                                  const LeasedRun::Attempt& attempt,
+                                                  const Claim& claim_next, Lease& lease) {
         const std::int64_t ended_at = milliseconds_now();
-        const std::string output = attempt.result.status == 0 ? "" : os::read_part(store_.log_of(submission_, job.number), log_start_, output_searched, true);
+        const std::string output = attempt.result.status == 0
+                                       ? ""
+                                       : os::read_part(store_.log_of(submission_, job.number),
+                                                       log_start_, output_searched, true);
         for (bool is_first_try = true;; is_first_try = false) {
             try {
                 return in_transaction([&] {
@@ -328,16 +368,21 @@ private:
         }
     }
 
-    void record(const WaitingJob& job, const LeasedRun::Attempt& attempt, const std::string& output, std::int64_t ended_at) {
+    void record(const WaitingJob& job, const LeasedRun::Attempt& attempt, const std::string& output,
+                std::int64_t ended_at) {
         const JobResult& result = attempt.result;
-        const Outcome outcome = outcome_of(attempt, output, job.history,
-                                           {settings_.job, retries_, learned_size_, is_cancelled(), os::was_asked_to_end()});
+        const Outcome outcome = outcome_of(
+            attempt, output, job.history,
+            {settings_.job, retries_, learned_size_, is_cancelled(), os::was_asked_to_end()});
         const History& history = outcome.history;
         database_.change(
-            "UPDATE jobs SET state = ?, reason = ?, exit_status = ?, failures = ?, memory_failures = ?, least_vram = ?,"
-            " peak_vram = ?, peak_ram = ?, ended_at = ?, last_line = ?, cancelled_at = NULL WHERE submission = ? AND number = ?",
-            outcome.state, outcome.reason, result.status, history.failures, history.memory_failures, history.least_vram,
-            result.peak_vram_bytes, result.peak_ram_bytes, ended_at, result.problem.empty() ? last_line_of(output) : std::nullopt, submission_, job.number);
+            "UPDATE jobs SET state = ?, reason = ?, exit_status = ?, failures = ?, memory_failures "
+            "= ?, least_vram = ?,"
+            " peak_vram = ?, peak_ram = ?, ended_at = ?, last_line = ?, cancelled_at = NULL WHERE "
+            "submission = ? AND number = ?",
+            outcome.state, outcome.reason, result.status, history.failures, history.memory_failures,
+            history.least_vram, result.peak_vram_bytes, result.peak_ram_bytes, ended_at,
+            result.problem.empty() ? last_line_of(output) : std::nullopt, submission_, job.number);
         database_.change("UPDATE workers SET number = NULL WHERE id = ?", id_);
         if (outcome.state == JobState::succeeded && result.peak_vram_bytes > Bytes{}) {
             store_.note_peak(folder_, command_, {job.parameters, *result.peak_vram_bytes});
@@ -362,7 +407,7 @@ private:
     int umask_ = 0;
     StoredSettings settings_;
 
-    std::optional<Bytes> size_;  ///< That of the jobs that it serves.
+    std::optional<Bytes> size_;          ///< That of the jobs that it serves.
     std::optional<Bytes> learned_size_;  ///< The same, unless its lease is for a whole GPU instead.
     bool is_queued_ = false;
     std::stop_source stop_;

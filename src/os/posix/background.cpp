@@ -28,7 +28,8 @@ constexpr int wake_signal = SIGURG;
 
 volatile std::sig_atomic_t wake_pipe = -1;
 
-[[noreturn]] void throw_refusal(std::string_view action, const std::string& path, int error = errno) {
+[[noreturn]] void throw_refusal(std::string_view action, const std::string& path,
+                                int error = errno) {
     throw Error(ErrorCode::system, text::format("cannot {} {}: {}", action, path,
                                                 std::generic_category().message(error)));
 }
@@ -125,8 +126,9 @@ int start_in_background(const std::string& program, const std::vector<std::strin
     words.insert(words.end(), arguments.begin(), arguments.end());
     std::vector<std::string> assignments = assignments_of(variables);
     pid_t child = 0;
-    const int error = ::posix_spawn(&child, path.c_str(), &actions, &attributes,
-                                    null_terminated(words).data(), null_terminated(assignments).data());
+    const int error =
+        ::posix_spawn(&child, path.c_str(), &actions, &attributes, null_terminated(words).data(),
+                      null_terminated(assignments).data());
     ::posix_spawnattr_destroy(&attributes);
     ::posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
@@ -211,7 +213,8 @@ void enter_folder(const std::string& folder, int umask) {
 
 std::uint64_t redirect_output(const std::string& path) {
     const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
-    if (!file || ::dup2(file.number(), STDOUT_FILENO) < 0 || ::dup2(file.number(), STDERR_FILENO) < 0) {
+    if (!file || ::dup2(file.number(), STDOUT_FILENO) < 0 ||
+        ::dup2(file.number(), STDERR_FILENO) < 0) {
         throw_refusal("write", path);
     }
     return static_cast<std::uint64_t>(::lseek(file.number(), 0, SEEK_END));

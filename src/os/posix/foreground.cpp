@@ -248,7 +248,8 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
     if (command.last_errors != nullptr) {
         errors.emplace();
     }
-    if (const int error = start(command, errors ? errors->take_writer() : Descriptor()); error != 0) {
+    if (const int error = start(command, errors ? errors->take_writer() : Descriptor());
+        error != 0) {
         return {.status = error == ENOENT ? 127 : 126,
                 .problem =
                     std::generic_category().message(error) +

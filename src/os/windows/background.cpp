@@ -44,7 +44,9 @@ bool NumberedLocks::is_locked(std::int64_t /*number*/) const {
     refuse_jobs();
 }
 
-int start_in_background(const std::string& /*program*/, const std::vector<std::string>& /*arguments*/, const Environment& /*variables*/, const NumberedLocks& /*locks*/) {
+int start_in_background(const std::string& /*program*/,
+                        const std::vector<std::string>& /*arguments*/,
+                        const Environment& /*variables*/, const NumberedLocks& /*locks*/) {
     refuse_jobs();
 }
 
@@ -80,7 +82,8 @@ std::uint64_t redirect_output(const std::string& /*path*/) {
     refuse_jobs();
 }
 
-std::string read_part(const std::string& /*path*/, std::uint64_t /*offset*/, std::size_t /*limit*/, bool /*last*/) {
+std::string read_part(const std::string& /*path*/, std::uint64_t /*offset*/, std::size_t /*limit*/,
+                      bool /*last*/) {
     refuse_jobs();
 }
 
