@@ -3,10 +3,13 @@
 #include "core/device.hpp"
 #include "jobs/gpu_readings.hpp"
 #include "leases/usage.hpp"
+#include "os/deadline.hpp"
 #include "os/foreground.hpp"
 #include "os/lock_files.hpp"
 #include "os/process_tree.hpp"
+#include "os/system.hpp"
 #include "support/format.hpp"
+#include "support/text.hpp"
 
 #include <condition_variable>
 #include <mutex>

@@ -5,6 +5,8 @@
 #include "placement/filter.hpp"
 #include "support/text.hpp"
 
+#include <algorithm>
+
 namespace berth::settings {
 
 Status status_of(const Resolution& resolution) {

@@ -39,8 +39,8 @@ struct DeadWorker {
 std::vector<DeadWorker> dead_workers(JobStore& store) {
     std::vector<DeadWorker> dead;
     os::Rows rows = store.database.query(
-        "SELECT id, workers.submission, workers.number, lease, cancelled_at FROM workers"
-        " LEFT JOIN jobs USING (submission, number)");
+        "SELECT id, workers.submission, workers.number, lease, cancelled_at"
+        " FROM workers LEFT JOIN jobs USING (submission, number)");
     while (rows.next()) {
         if (const std::int64_t id = rows.integer(0).value_or(0); !store.locks.is_locked(id)) {
             dead.push_back({id,
@@ -150,8 +150,8 @@ JobList retry(JobStore& store, const Selection& selection) {
     std::set<std::string> again;
     for (const JobId& id : selection) {
         constexpr std::string_view unsuccessful =
-            " WHERE submission = ? AND state IN ('failed', 'timed_out', 'cancelled', 'lost') AND "
-            "number BETWEEN ? AND ?";
+            " WHERE submission = ? AND state IN ('failed', 'timed_out', 'cancelled', 'lost')"
+            " AND number BETWEEN ? AND ?";
         const std::int64_t first = id.number.value_or(0);
         const std::int64_t last = id.number.value_or(INT64_MAX);
         for (os::Rows rows = store.database.query(
@@ -160,11 +160,10 @@ JobList retry(JobStore& store, const Selection& selection) {
             again.insert(to_string({id.submission, rows.integer(0)}));
         }
         store.database.change(
-            text::concat(
-                "UPDATE jobs SET state = 'waiting', reason = NULL, exit_status = NULL, failures = "
-                "0,"
-                " cancelled_at = NULL, started_at = NULL, ended_at = NULL, last_line = NULL",
-                unsuccessful),
+            text::concat("UPDATE jobs SET state = 'waiting', reason = NULL, exit_status = NULL,"
+                         " failures = 0, cancelled_at = NULL, started_at = NULL, ended_at = NULL,"
+                         " last_line = NULL",
+                         unsuccessful),
             id.submission, first, last);
     }
     JobList list = list_selected(store, selection, {.state = JobState::waiting});
@@ -176,11 +175,12 @@ JobList retry(JobStore& store, const Selection& selection) {
 JobList clean(JobStore& store, std::chrono::milliseconds older_than) {
     os::Database& database = store.database;
     Selection old;
-    for (os::Rows rows = database.query("SELECT submission FROM totals WHERE waiting + running = 0 "
-                                        "AND last_ended_at <= ? AND submission NOT IN"
-                                        " (SELECT on_submission FROM dependencies JOIN totals "
-                                        "USING (submission) WHERE waiting + running > 0)",
-                                        milliseconds_now() - older_than.count());
+    for (os::Rows rows = database.query(
+             "SELECT submission FROM totals"
+             " WHERE waiting + running = 0 AND last_ended_at <= ? AND submission NOT IN"
+             " (SELECT on_submission FROM dependencies JOIN totals USING (submission)"
+             " WHERE waiting + running > 0)",
+             milliseconds_now() - older_than.count());
          rows.next();) {
         old.push_back({rows.integer(0).value_or(0)});
     }
@@ -220,8 +220,8 @@ void recover(JobStore& store) {
         }
         const bool is_cancelled = worker.cancelled_at != 0;
         store.database.change(
-            "UPDATE jobs SET state = ?, reason = ?, ended_at = ? WHERE submission = ? AND number = "
-            "? AND state = 'running'",
+            "UPDATE jobs SET state = ?, reason = ?, ended_at = ?"
+            " WHERE submission = ? AND number = ? AND state = 'running'",
             is_cancelled ? JobState::cancelled : JobState::lost,
             is_cancelled
                 ? "it was cancelled"

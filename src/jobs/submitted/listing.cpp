@@ -54,8 +54,9 @@ JobId find_named(JobStore& store, const std::string& name) {
 /// Its sums, without its label and command.
 Submission totals_of(JobStore& store, std::int64_t id) {
     os::Rows rows = store.database.query(
-        "SELECT waiting, running, succeeded, failed, timed_out, cancelled, lost, first_started_at,"
-        " last_ended_at, succeeded_time, peak_vram FROM totals WHERE submission = ?",
+        "SELECT waiting, running, succeeded, failed, timed_out, cancelled, lost,"
+        " first_started_at, last_ended_at, succeeded_time, peak_vram FROM totals"
+        " WHERE submission = ?",
         id);
     Submission sum{.id = std::to_string(id)};
     if (!rows.next()) {
@@ -78,8 +79,8 @@ Submission totals_of(JobStore& store, std::int64_t id) {
         const double mean = static_cast<double>(rows.integer(9).value_or(0)) /
                             static_cast<double>(sum.count(JobState::succeeded));
         const auto left_of_running = store.database.integer(
-            "SELECT sum(max(started_at + ? - ?, 0)) FROM jobs WHERE submission = ? AND state = "
-            "'running'",
+            "SELECT sum(max(started_at + ? - ?, 0)) FROM jobs"
+            " WHERE submission = ? AND state = 'running'",
             static_cast<std::int64_t>(mean), milliseconds_now(), id);
         const double left = static_cast<double>(left_of_running.value_or(0)) +
                             (mean * static_cast<double>(sum.count(JobState::waiting)));
@@ -95,7 +96,8 @@ public:
         : store_(store), id_(id), node_(std::move(node)), sum_(totals_of(store, id)) {
         os::Rows rows = store.database.query(
             "SELECT label, command, parameter_names, submitted_at, at_once, waits_for"
-            " FROM submissions JOIN totals ON submission = id WHERE id = ?",
+            " FROM submissions JOIN totals ON submission = id"
+            " WHERE id = ?",
             id);
         if (rows.next()) {
             sum_.label = rows.text(0);
@@ -117,9 +119,9 @@ public:
             return;
         }
         constexpr std::string_view select =
-            "SELECT number, parameter_values, reason, exit_status, attempts, devices, device_names,"
-            " reserved_vram, peak_vram, peak_ram, started_at, ended_at, last_line FROM jobs "
-            "INDEXED BY jobs_by_state"
+            "SELECT number, parameter_values, reason, exit_status, attempts, devices,"
+            " device_names, reserved_vram, peak_vram, peak_ram, started_at, ended_at,"
+            " last_line FROM jobs INDEXED BY jobs_by_state"
             " WHERE submission = ? AND state = ? AND number BETWEEN ? AND ? ORDER BY number ";
         os::Rows rows = store_.database.query(
             text::concat(select, from_end ? "DESC" : "ASC", " LIMIT ?"), id_, state, first, last,
@@ -151,10 +153,10 @@ private:
     std::int64_t waiting_before(std::int64_t number) {
         return store_.database
             .integer(
-                "SELECT (SELECT count(*) FROM jobs WHERE submission = ?1 AND state = 'waiting' AND "
-                "number < ?2) +"
-                " (SELECT coalesce(sum(waiting), 0) FROM totals WHERE waiting + running > 0 AND "
-                "submission < ?1)",
+                "SELECT (SELECT count(*) FROM jobs"
+                " WHERE submission = ?1 AND state = 'waiting' AND number < ?2) +"
+                " (SELECT coalesce(sum(waiting), 0) FROM totals"
+                " WHERE waiting + running > 0 AND submission < ?1)",
                 id_, number)
             .value_or(0);
     }
@@ -233,9 +235,9 @@ Selection select_named(JobStore& store, const std::vector<std::string>& names) {
 Selection select_recent(JobStore& store, std::int64_t most, std::int64_t since) {
     Selection selection;
     os::Rows rows = store.database.query(
-        "SELECT submission FROM totals WHERE waiting + running > 0 UNION SELECT * FROM"
-        " (SELECT submission FROM totals WHERE coalesce(last_ended_at, ?1) >= ?1 ORDER BY "
-        "submission DESC LIMIT ?2)"
+        "SELECT submission FROM totals"
+        " WHERE waiting + running > 0 UNION SELECT * FROM (SELECT submission FROM totals"
+        " WHERE coalesce(last_ended_at, ?1) >= ?1 ORDER BY submission DESC LIMIT ?2)"
         " ORDER BY submission",
         since, most);
     while (rows.next()) {

@@ -75,13 +75,15 @@ private:
     std::vector<Unfinished> unfinished() {
         std::vector<Unfinished> found;
         os::Rows rows = store_.database.query(
-            "SELECT submissions.id, need_digest, waiting, at_once, workers, queued, starting,"
-            " EXISTS (SELECT 1 FROM dependencies WHERE submission = submissions.id)"
+            "SELECT submissions.id, need_digest, waiting, at_once, workers, queued,"
+            " starting, EXISTS (SELECT 1 FROM dependencies"
+            " WHERE submission = submissions.id)"
             " FROM totals INDEXED BY unfinished JOIN submissions ON submissions.id = "
-            "totals.submission LEFT JOIN"
+            "totals.submission"
+            " LEFT JOIN"
             " (SELECT submission, count(*) AS workers, sum(state != 'running') AS queued,"
-            "  sum(state = 'starting') AS starting FROM workers GROUP BY submission) USING "
-            "(submission)"
+            " sum(state = 'starting') AS starting"
+            " FROM workers GROUP BY submission) USING (submission)"
             " WHERE waiting + running > 0 AND waiting > 0 ORDER BY totals.submission");
         while (rows.next()) {
             const auto count = [&](int column) { return rows.integer(column).value_or(0); };

@@ -212,9 +212,10 @@ Sizes JobStore::sizes_of(const std::string& working_folder,
     std::vector<Peak> peaks;
     os::Rows rows = database.query(
         "SELECT * FROM (SELECT parameter_names, parameter_values, bytes FROM peaks"
-        " WHERE folder = ?1 AND command = ?2 ORDER BY id DESC LIMIT ?3) UNION ALL "
-        "SELECT * FROM (SELECT '', '', bytes FROM peaks"
-        " WHERE folder = ?1 AND arguments = ?2 AND command != ?2 ORDER BY id DESC LIMIT ?3)",
+        " WHERE folder = ?1 AND command = ?2 ORDER BY id DESC LIMIT ?3)"
+        " UNION ALL SELECT * FROM (SELECT '', '', bytes FROM peaks"
+        " WHERE folder = ?1 AND arguments = ?2 AND command != ?2"
+        " ORDER BY id DESC LIMIT ?3)",
         working_folder, pack(command), peaks_of_a_command);
     while (rows.next()) {
         peaks.push_back({name_values(unpack(rows.text(0).value_or("")), rows.text(1).value_or("")),
@@ -234,8 +235,8 @@ void JobStore::note_peak(const std::string& working_folder, const std::vector<st
     const std::string arguments = pack(fill_in(command, peak.parameters));
     // The same run again replaces its peak, so that a command that has shrunk is seen to.
     database.change(
-        "DELETE FROM peaks WHERE folder = ? AND arguments = ? AND (command != ? OR "
-        "parameter_values = ?)",
+        "DELETE FROM peaks"
+        " WHERE folder = ? AND arguments = ? AND (command != ? OR parameter_values = ?)",
         working_folder, arguments, pack(command), pack(values));
     database.change("INSERT INTO peaks VALUES (NULL, ?, ?, ?, ?, ?, ?)", working_folder,
                     pack(command), arguments, pack(names), pack(values), peak.bytes);

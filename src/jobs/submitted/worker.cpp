@@ -1,5 +1,6 @@
 // A job is marked as running, durably, before it starts, and only its worker or that worker's death
 // changes it again. So each attempt runs once.
+#include "core/device.hpp"
 #include "jobs/submitted/changes.hpp"
 #include "jobs/submitted/outcome.hpp"
 #include "jobs/submitted/runner.hpp"
@@ -72,8 +73,9 @@ private:
         const std::scoped_lock lock(mutex_);
         const os::Transaction after_the_runners(database_, Kind::write);
         os::Rows rows = database_.query(
-            "SELECT submission, label, command, parameter_names, retries, settings, folder, umask"
-            " FROM workers JOIN submissions ON submissions.id = submission WHERE workers.id = ?",
+            "SELECT submission, label, command, parameter_names, retries, settings, folder,"
+            " umask FROM workers JOIN submissions ON submissions.id = submission"
+            " WHERE workers.id = ?",
             id_);
         if (!rows.next()) {
             return false;
@@ -122,8 +124,8 @@ private:
     bool is_cancelled() {
         return database_
             .integer(
-                "SELECT cancelled_at FROM jobs JOIN workers USING (submission, number) WHERE id = "
-                "?",
+                "SELECT cancelled_at FROM jobs JOIN workers USING (submission, number)"
+                " WHERE id = ?",
                 id_)
             .has_value();
     }
@@ -133,8 +135,8 @@ private:
         const Sizes sizes = learns ? store_.sizes_of(folder_, command_) : Sizes({});
         std::vector<WaitingJob> jobs;
         os::Rows rows = database_.query(
-            "SELECT number, parameter_values, failures, memory_failures, least_vram FROM jobs "
-            "INDEXED BY jobs_by_state"
+            "SELECT number, parameter_values, failures, memory_failures, least_vram"
+            " FROM jobs INDEXED BY jobs_by_state"
             " WHERE submission = ? AND state = 'waiting' ORDER BY number LIMIT ?",
             submission_, is_queued_ || learns ? jobs_considered : 1);
         while (rows.next()) {
@@ -313,11 +315,11 @@ private:
             names.push_back(short_name(device));
         }
         database_.change(
-            "UPDATE jobs SET state = 'running', attempts = attempts + 1, reason = NULL, "
-            "exit_status = NULL,"
-            " devices = ?, device_names = ?, reserved_vram = ?, peak_vram = NULL, peak_ram = NULL, "
-            "started_at = ?,"
-            " ended_at = NULL, last_line = NULL WHERE submission = ? AND number = ?",
+            "UPDATE jobs SET state = 'running', attempts = attempts + 1, reason = NULL,"
+            " exit_status = NULL, devices = ?, device_names = ?, reserved_vram = ?,"
+            " peak_vram = NULL, peak_ram = NULL, started_at = ?, ended_at = NULL,"
+            " last_line = NULL"
+            " WHERE submission = ? AND number = ?",
             pack(ids), pack(names), leased.reserved_vram(), milliseconds_now(), submission_,
             job->number);
         leases::Store leases;
@@ -337,8 +339,9 @@ private:
             const std::scoped_lock lock(mutex_);
             os::Transaction transaction(database_, Kind::write);
             database_.change(
-                "UPDATE jobs SET peak_vram = ?, peak_ram = ? WHERE (submission, number) ="
-                " (SELECT submission, number FROM workers WHERE id = ?)",
+                "UPDATE jobs SET peak_vram = ?, peak_ram = ?"
+                " WHERE (submission, number) = (SELECT submission, number FROM workers"
+                " WHERE id = ?)",
                 now.peak_vram, now.peak_ram, id_);
             transaction.commit();
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job's end stores them too
@@ -376,10 +379,10 @@ private:
             {settings_.job, retries_, learned_size_, is_cancelled(), os::was_asked_to_end()});
         const History& history = outcome.history;
         database_.change(
-            "UPDATE jobs SET state = ?, reason = ?, exit_status = ?, failures = ?, memory_failures "
-            "= ?, least_vram = ?,"
-            " peak_vram = ?, peak_ram = ?, ended_at = ?, last_line = ?, cancelled_at = NULL WHERE "
-            "submission = ? AND number = ?",
+            "UPDATE jobs SET state = ?, reason = ?, exit_status = ?, failures = ?,"
+            " memory_failures = ?, least_vram = ?, peak_vram = ?, peak_ram = ?,"
+            " ended_at = ?, last_line = ?, cancelled_at = NULL"
+            " WHERE submission = ? AND number = ?",
             outcome.state, outcome.reason, result.status, history.failures, history.memory_failures,
             history.least_vram, result.peak_vram_bytes, result.peak_ram_bytes, ended_at,
             result.problem.empty() ? last_line_of(output) : std::nullopt, submission_, job.number);
