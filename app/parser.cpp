@@ -50,7 +50,7 @@ void add_flag(CLI::App& parser, const Flag& flag, Invocation& invocation) {
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
             ->group(flag.group);
     if (flag.is_argument() && flag.repeats) {
-        option->expected(1, CLI::detail::expected_max_vector_size);
+        option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
     }
 }
 

@@ -150,6 +150,7 @@ std::string leases(const Terminal& terminal, const Inventory& fleet) {
         handles[device.key()] = handle_in(fleet, device);
     }
     Table table({{.heading = "LEASE", .min_width = 10},
+                 {.heading = "JOB"},
                  {.heading = "STATE"},
                  {.heading = "USER", .min_width = 8, .drop_order = 1},
                  {.heading = "PID", .align_right = true, .drop_order = 3},
@@ -163,8 +164,11 @@ std::string leases(const Terminal& terminal, const Inventory& fleet) {
             parts.push_back(text::concat(part.exclusive ? "all" : to_string(part.promised_bytes),
                                          " of ", device, part.overdrawn() ? " (overdrawn)" : ""));
         }
+        Cell state = state_cell(lease.state ? to_string(*lease.state) : "unknown");
+        state.text += lease.place ? text::format(" #{}", *lease.place) : "";
         table.add({{lease.label.value_or(lease.command.value_or(lease.id))},
-                   state_cell(lease.state ? to_string(*lease.state) : "unknown"),
+                   {lease.job.value_or("")},
+                   std::move(state),
                    {lease.user},
                    {lease.pid ? std::to_string(*lease.pid) : ""},
                    {text::duration(lease.age_seconds)},

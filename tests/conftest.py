@@ -1,12 +1,17 @@
 import os
+import shutil
 import socket
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
-from cli.harness import REPOSITORY, Berth, Python, skip
+from cli.harness import ALICE, REPOSITORY, Berth, Python, skip
 from cli.jobs import Jobs
+from cli.nvidia import EMPTY_24_GIB, rtx_4090
 from cli.servers import Sandbox, start_slurm
 from cli.stand_ins import StandInDrivers
+from cli.submitting import Submitter, install_cards
 
 KNOWN_LEAKS = REPOSITORY / "tests/known_leaks.txt"
 
@@ -92,6 +97,39 @@ def jobs(berth, tmp_path):
     started = Jobs(berth, tmp_path)
     yield started
     started.kill_all()
+
+
+@pytest.fixture
+def two_users(berth, drivers):
+    """Moves the program, its stand-in driver and the store to where other users reach them."""
+    try:
+        subprocess.run(["/bin/true"], user=ALICE, check=True)
+    except OSError:
+        skip("only root can run processes as two other users")
+    cards = [rtx_4090(bus, **EMPTY_24_GIB) for bus in (1, 2)]
+    drivers.install(*cards, parts=["nvml"], log="/dev/null")
+    with tempfile.TemporaryDirectory() as name:
+        public = Path(name)
+        public.chmod(0o1777)
+        for file in [berth.program, drivers.folder / "scenario", *drivers.folder.glob("lib/*")]:
+            Path(shutil.copy(file, public)).chmod(0o755)
+        berth.program = public / "berth"
+        berth.environment |= {
+            "LD_LIBRARY_PATH": name,
+            "STAND_IN_SCENARIO": f"{name}/scenario",
+            "BERTH_STATE_DIR": name,
+            "LSAN_OPTIONS": "",
+        }
+        yield public
+
+
+@pytest.fixture
+def user(berth, drivers, tmp_path):
+    """Someone who submits jobs on a machine with two made-up cards of 24 GiB."""
+    install_cards(drivers, berth, tmp_path / "allocations")
+    submitter = Submitter(berth, tmp_path)
+    yield submitter
+    submitter.lose_power()
 
 
 @pytest.fixture

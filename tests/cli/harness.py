@@ -16,6 +16,7 @@ import pytest
 from cli.schemas import name_of_schema, validate
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+ALICE, BOB = 61001, 61002
 REPOSITORY = Path(__file__).resolve().parents[2]
 MACHINES = REPOSITORY / "tests/machines"
 # Validation takes over a second for each MiB, and a larger output only repeats its shapes.

@@ -1,6 +1,8 @@
 """Made-up NVIDIA cards."""
 
-from cli.harness import MIB
+from cli.harness import GIB, MIB
+
+EMPTY_24_GIB = {"total": 24 * GIB, "reserved": 0, "used": 0}
 
 
 def uuid(number, kind="GPU"):

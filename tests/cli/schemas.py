@@ -25,7 +25,7 @@ SCHEMA_OF_COMMAND = {
     "doctor": "doctor",
     "serve": "serve",
     "completions": "completions",
-}
+} | dict.fromkeys(["submit", "jobs", "logs", "wait", "cancel", "retry", "clean"], "jobs")
 
 
 def name_of_schema(arguments, document):

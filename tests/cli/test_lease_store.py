@@ -14,11 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from cli.harness import GIB, Berth, diagnostic, skip, wait_until
-from cli.nvidia import rtx_4090
+from cli.harness import ALICE, BOB, GIB, Berth, diagnostic, skip, wait_until
+from cli.nvidia import EMPTY_24_GIB, rtx_4090
 
-ALICE, BOB = 61001, 61002
-CARD = {"total": 24 * GIB, "reserved": 0, "used": 0}
 
 
 @pytest.fixture
@@ -27,29 +25,6 @@ def store(berth):
     folder.mkdir()
     folder.chmod(0o1777)
     return folder
-
-
-@pytest.fixture
-def two_users(berth, drivers):
-    """Moves the program, its stand-in driver and the store to where other users reach them."""
-    try:
-        subprocess.run(["/bin/true"], user=ALICE, check=True)
-    except OSError:
-        skip("only root can run processes as two other users")
-    drivers.install(rtx_4090(1, **CARD), rtx_4090(2, **CARD), parts=["nvml"], log="/dev/null")
-    with tempfile.TemporaryDirectory() as name:
-        public = Path(name)
-        public.chmod(0o1777)
-        for file in [berth.program, drivers.folder / "scenario", *drivers.folder.glob("lib/*")]:
-            Path(shutil.copy(file, public)).chmod(0o755)
-        berth.program = public / "berth"
-        berth.environment |= {
-            "LD_LIBRARY_PATH": name,
-            "STAND_IN_SCENARIO": f"{name}/scenario",
-            "BERTH_STATE_DIR": name,
-            "LSAN_OPTIONS": "",
-        }
-        yield public
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <iterator>
 #include <sstream>
 
@@ -40,10 +41,41 @@ nvmlReturn_t open_card(Section* section, nvmlDevice_t* handle) {
     return static_cast<nvmlReturn_t>(section->misbehave("handle"));
 }
 
+/// A real process "allocates" by writing a size into a file of the card's `allocations` folder,
+/// named by its number.
+std::vector<nvmlProcessInfo_v2_t> allocations_on(nvmlDevice_t handle) {
+    std::vector<nvmlProcessInfo_v2_t> found;
+    std::error_code none;
+    for (const auto& file :
+         std::filesystem::directory_iterator(card(handle).text("allocations"), none)) {
+        nvmlProcessInfo_v2_t process{};
+        if (std::istringstream(file.path().filename().string()) >> process.pid &&
+            std::ifstream(file.path()) >> process.usedGpuMemory &&
+            std::filesystem::exists("/proc/" + std::to_string(process.pid), none)) {
+            found.push_back(process);
+        }
+    }
+    return found;
+}
+
+unsigned long long used_on(nvmlDevice_t handle) {
+    unsigned long long used = card(handle).number("used");
+    for (const nvmlProcessInfo_v2_t& process : allocations_on(handle)) {
+        used += process.usedGpuMemory;
+    }
+    return used;
+}
+
 nvmlReturn_t list_processes(nvmlDevice_t handle, const std::string& key, unsigned* count,
                             nvmlProcessInfo_v2_t* entries) {
+    if (card(handle).has("processes_error")) {
+        return static_cast<nvmlReturn_t>(card(handle).number("processes_error"));
+    }
     std::istringstream pairs(card(handle).text(key));
     std::vector<nvmlProcessInfo_v2_t> found;
+    if (key == "processes") {
+        found = allocations_on(handle);
+    }
     for (nvmlProcessInfo_v2_t each{}; pairs >> each.pid >> each.usedGpuMemory;) {
         found.push_back(each);
     }
@@ -130,14 +162,14 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t handle, nvmlMemory_v2_t* me
         return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     }
     memory->reserved = card(handle).number("reserved");
-    memory->used = card(handle).number("used");
+    memory->used = used_on(handle);
     const nvmlReturn_t status = get(handle, "total", &memory->total);
     memory->free = memory->total - memory->reserved - memory->used;
     return status;
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t handle, nvmlMemory_t* memory) {
-    memory->used = card(handle).number("used") + card(handle).number("reserved");
+    memory->used = used_on(handle) + card(handle).number("reserved");
     const nvmlReturn_t status = get(handle, "total", &memory->total);
     memory->free = memory->total - memory->used;
     return status;
