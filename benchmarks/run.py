@@ -13,6 +13,7 @@ from pathlib import Path
 
 from device_speed import bench_cpu, bench_opencl
 from fleet_speed import bench_fleet, bench_serve
+from job_speed import bench_jobs
 from lease_speed import bench_leases
 from measuring import median_milliseconds, peak_mebibytes, report
 from model_speed import bench_fit
@@ -94,6 +95,7 @@ SECTIONS = {
     "serve": bench_serve,
     "fleet": bench_fleet,
     "leases": bench_leases,
+    "jobs": bench_jobs,
     "cpu": bench_cpu,
     "opencl": bench_opencl,
 }

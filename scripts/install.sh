@@ -12,7 +12,7 @@ test_packages=(ccache libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-d
 driver_packages=(pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers clinfo mesa-vulkan-drivers
     libvulkan-dev vulkan-tools libze-dev libamdhip64-dev)
 lint_packages=(clang-format-19 shellcheck git)
-bench_packages=(hyperfine likwid clpeak wrk curl task-spooler)
+bench_packages=(hyperfine likwid clpeak wrk curl task-spooler tmux procps)
 
 install_packages() {
     if ! command -v apt-get >/dev/null || ! grep -qs '^ID=debian' /etc/os-release; then

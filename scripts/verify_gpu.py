@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from verify_compute import verify_compute
+from verify_jobs import verify_sweep
 from verify_leases import verify_packing
 
 MIB = 1 << 20
@@ -133,6 +134,7 @@ def main() -> int:
             verify_compute(Path(arguments.berth), verification.gpus, verification.expect)
             for gpu in verification.gpus[:1]:
                 verify_packing(Path(arguments.berth), gpu, verification.expect)
+                verify_sweep(Path(arguments.berth), gpu, verification.expect)
     except subprocess.SubprocessError as error:
         sys.exit(f"verify-gpu: {error}")
     print(f"{verification.passed} passed, {verification.failed} failed")

@@ -154,6 +154,11 @@ std::vector<std::string> check_machine(const Requirement& need, const Job& job,
             "the driver does not tell how much GPU memory a process uses, so --vram auto takes "
             "whole GPUs");
     }
+    if (os::variable("BERTH_LEASE")) {
+        hints.emplace_back(
+            "submitted from within a lease, the jobs see only that lease's GPUs; unset "
+            "CUDA_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES to let them use any");
+    }
     const std::string account = os::own_account();
     if (auto warning = jobs::logout_warning(
             os::Machine::live(),

@@ -41,15 +41,16 @@ def test_an_unknown_command_starts_alone_and_its_siblings_are_packed(user):
     assert {job["peak_vram_bytes"] for job in jobs} == {4 * GIB}
     assert most_at_once(user.home / "journal") == 5
 
-    def reserved(*arguments, **options):
-        dispatch = user.json("run", "--dry-run", "--vram=auto", "--", *arguments, **options)
-        return "4.5 GiB" in dispatch["reason"]
-
-    assert reserved(GPU_JOB, 4096, SECONDS, "journal", 3)
-    assert not reserved(GPU_JOB, 4096, SECONDS, "journal", 3, folder="/")
-    assert not reserved(GPU_JOB, 8192, SECONDS, "journal", 3)
-    user.submit("--vram=auto", "--each=seed=15..16", command=command)
-    assert [job["reserved_vram_bytes"] for job in user.wait()] == [learned] * 2
+    # Only a size that was learned fits beside these.
+    holders = user.submit("--vram=18GiB", "--each=n=1..2")
+    user.first_line(f"{holders}.1")
+    user.first_line(f"{holders}.2")
+    dry_run = ["run", "--dry-run", "--vram=auto", "--", GPU_JOB]
+    user.run(*dry_run, 4096, SECONDS, "journal", 3)
+    user.run(*dry_run, 4096, SECONDS, "journal", 3, folder="/", status=125)
+    user.run(*dry_run, 8192, SECONDS, "journal", 3, status=125)
+    later = user.submit("--vram=auto", "--each=seed=15..16", command=command)
+    assert [job["reserved_vram_bytes"] for job in user.wait(later)] == [learned] * 2
 
 
 @pytest.mark.parametrize("order", [("batch", "seed"), ("seed", "batch")])

@@ -8,15 +8,12 @@ import shutil
 import signal
 import struct
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
-from cli.harness import ALICE, BOB, GIB, Berth, diagnostic, skip, wait_until
-from cli.nvidia import EMPTY_24_GIB, rtx_4090
-
+from cli.harness import ALICE, BOB, GIB, Berth, diagnostic, wait_until
 
 
 @pytest.fixture

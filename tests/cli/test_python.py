@@ -460,6 +460,58 @@ def test_a_refused_lease_says_why(python, holder):
     assert "no room now for 20 GiB" in python.script(code)
 
 
+def test_jobs_are_submitted_followed_and_removed(python, user):
+    code = """
+        import threading
+        os.chdir(os.environ["HOME"])
+        values = {"word": ["a,b", "1..2", 0.5], "n": range(2)}
+        sweep = berth.submit(["/bin/echo", "{word}", "{n}"], each=values, vram="1GiB", label="x")
+        failing = berth.submit(["/bin/false"], after=sweep, retries=1)
+        assert berth.wait(sweep).succeeded
+        assert berth.logs("x") == "a,b 0\\na,b 1\\n1..2 0\\n1..2 1\\n0.5 0\\n0.5 1\\n"
+        assert [(job.state, job.attempts) for job in berth.wait(failing)] == [("failed", 2)]
+        assert not berth.wait(berth.retry(failing)).succeeded
+
+        endless = berth.submit(["/bin/sleep", 99], time_limit="1h")
+        stop = threading.Event()
+        threading.Timer(0.1, stop.set).start()
+        try:
+            berth.wait(endless, stop=stop)
+        except berth.Error as error:
+            print(error.code)
+        print(berth.cancel(endless[0])[0].state, len(berth.jobs(state="succeeded")))
+        print(len(berth.clean()), len(berth.jobs(all=True)))
+    """
+    assert python.script(code) == "cancelled\ncancelled 6\n8 0\n"
+
+
+def test_the_c_library_submits_and_waits(python, user, build):
+    code = """
+        import ctypes
+        library = ctypes.CDLL(sys.argv[1])
+        answer = ctypes.c_char_p()
+
+        def call(function, arguments, *stop):
+            status = function(json.dumps(arguments).encode(), *stop, ctypes.byref(answer))
+            return status, [job["state"] for job in json.loads(answer.value)["jobs"]]
+
+        sweep = {"command": ["/bin/sh", "-c", "exit {n}"], "each": ["n=0,1"], "label": "c"}
+        assert call(library.berth_submit, sweep)[0] == 0
+        print(call(library.berth_jobs_wait, {"jobs": ["c"]}, None))
+        print(call(library.berth_jobs, {"state": "failed"}))
+        print(call(library.berth_jobs_cancel, {"jobs": "1.1"}))
+        print(call(library.berth_jobs_retry, {"jobs": "1.1"}))
+        print(call(library.berth_jobs_clean, {}))
+    """
+    assert python.script(code, build / "lib/libberth-c.so.1").splitlines() == [
+        "(1, ['succeeded', 'failed'])",
+        "(0, ['failed'])",
+        "(0, ['succeeded'])",
+        "(0, [])",
+        "(0, ['succeeded', 'failed'])",
+    ]
+
+
 def classes_in(*files):
     trees = (ast.parse((PACKAGE / name).read_text()) for name in files)
     return {each.name: each for tree in trees for each in tree.body if type(each) is ast.ClassDef}
@@ -482,7 +534,7 @@ def assert_same_type(annotation, schema, place):
     elif name.startswith("dict["):
         assert kind == "object", place
     elif kind == "object":
-        members = members_of(classes_in("_answers.py", "_device.py")[name])
+        members = members_of(classes_in("_answers.py", "_device.py", "_jobs.py")[name])
         assert members.keys() == schema["properties"].keys(), name
         for key, each in members.items():
             assert_same_type(each, schema["properties"][key], f"{name}.{key}")
@@ -491,9 +543,10 @@ def assert_same_type(annotation, schema, place):
         assert name == plain[kind], place
 
 
-@pytest.mark.parametrize("name", ["Inventory", "Resolution", "Fit", "Tuning"])
+@pytest.mark.parametrize("name", ["Inventory", "Resolution", "Fit", "Tuning", "JobList"])
 def test_the_types_agree_with_the_schemas(name):
-    assert_same_type(name, strict_schema(name.lower()), name)
+    schema = "jobs" if name == "JobList" else name.lower()
+    assert_same_type(name, strict_schema(schema), name)
 
 
 @pytest.mark.parametrize(
@@ -504,6 +557,7 @@ def test_the_types_agree_with_the_schemas(name):
         ("Reserve", "reserve(", []),
         ("Fit", "fit('m', ", ["model"]),
         ("Tune", "tune(", ["device"]),
+        ("Submit", "submit(", ["command", "each", "each_value", "after"]),
     ],
 )
 def test_the_stubs_have_the_keywords_that_the_library_takes(python, name, call, positional):

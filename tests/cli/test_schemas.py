@@ -9,13 +9,14 @@ import pytest
 
 from cli import architectures
 from cli.fitting import ask, cpu, gpu
-from cli.harness import GIB, MACHINES, MIB, http_server, write_program
+from cli.harness import GIB, MACHINES, MIB, http_server, wait_until, write_program
 from cli.hub import Hub
 from cli.jobs import HOLD
 from cli.model_files import write_checkpoint, write_model
 from cli.nvidia import a100_in_slices, rtx_4090, uuid
 from cli.schemas import SCHEMAS, strict_schema, validate
 from cli.serving import serving, workstation
+from cli.submitting import GPU_JOB, Submitter, install_cards
 from cli.test_bench import BRIEFLY, small_card
 from cli.test_clusters import KUBERNETES, SLURM, Kubectl, row
 from cli.test_runtimes import make_environment, torch
@@ -87,6 +88,18 @@ def of_cards_and_their_jobs(berth, drivers, jobs):
     yield "dispatch", dry_run(berth, "--vram=1GiB")
     refused = berth.run("run", "--json", "--vram=1TiB", "--", "x", status=125)
     yield "error", json.loads(refused.stdout)
+
+
+def of_submitted_jobs(berth, drivers, user):
+    install_cards(drivers, berth, user.home / "allocations")
+    script = f"case $0 in 1) {GPU_JOB} 1024 2 ;; 2) echo boom; exit 1 ;; *) sleep 99 ;; esac"
+    flags = ["--label=grid", "--each=n=1..5", "--", "sh", "-c", script, "{n}"]
+    yield "jobs", user.json("submit", *flags, BERTH_LEASE="none")
+    yield "jobs", user.json("wait", "1.1")
+    wait_until(lambda: user.states("1.4") == ["running"], "the fourth job")
+    yield "jobs", user.json("jobs")
+    yield "leases", user.json("leases")
+    yield "jobs", user.json("cancel", "grid")
 
 
 def of_models(berth, folder):
@@ -164,6 +177,7 @@ def objects_in(value, schema):
 
 
 def test_real_output_meets_the_schemas_and_fills_them(berth, drivers, jobs, tmp_path, closed_port):
+    user = Submitter(berth, tmp_path)
     outputs = [
         *of_made_up_machines(berth, tmp_path),
         *of_saved_inventories(berth),
@@ -171,6 +185,7 @@ def test_real_output_meets_the_schemas_and_fills_them(berth, drivers, jobs, tmp_
         *of_models(berth, tmp_path),
         *of_other_nodes(berth, tmp_path, closed_port),
         *of_kernels(berth, drivers),
+        *of_submitted_jobs(berth, drivers, user),
         *of_cards_and_their_jobs(berth, drivers, jobs),
     ]
     filled, optional, left_out = set(), set(), set()

@@ -1,6 +1,7 @@
 """`berth submit` and the job commands, with real processes on made-up cards."""
 
 import os
+import re
 import signal
 import socket
 import stat
@@ -8,7 +9,16 @@ import subprocess
 
 import pytest
 
-from cli.harness import GIB, assert_has, is_alive, wait_until, with_mounts, write_tree
+from cli.harness import (
+    GIB,
+    REPOSITORY,
+    assert_has,
+    is_alive,
+    wait_until,
+    with_mounts,
+    write_program,
+    write_tree,
+)
 from cli.nvidia import uuid
 from cli.submitting import UNTIL_GO
 
@@ -32,6 +42,15 @@ def test_a_sweep_runs_every_combination_and_keeps_each_result(user):
     assert jobs[3]["submitted_at"] <= jobs[3]["started_at"] <= jobs[3]["ended_at"]
     assert user.logs("1.4") == "2/3e-4/{other} 1.4\nwarned\n"
     assert user.logs("grid").count("warned") == 6
+
+
+def test_the_manuals_commands_run(user):
+    recipe = re.search(r"```sh\n(.*?)```", (REPOSITORY / "docs/jobs.md").read_text(), re.S)[1]
+    write_program(user.home / "bin/python", '#!/bin/sh\necho "trained: $*"')
+    (user.home / "bin/berth").symlink_to(user.berth.program)
+    printed = subprocess.check_output(["sh", "-ec", recipe], env=user.environment, text=True)
+    assert "\ntrained: train.py --seed 2 --lr 1e-3\n" in printed
+    assert printed.endswith("Removed 6 jobs.\n")
 
 
 def test_values_stay_text(user):
@@ -96,7 +115,7 @@ def test_a_waiting_job_is_a_row_and_a_sweep_holds_few_places(user):
         assert "waiting #4" in table
     (job,) = user.jobs("1.5000")
     assert_has(job, {"state": "waiting", "place": 4998, "log": None})
-    assert "leased" in job["reason"]
+    assert job["reason"] == "no GPU is free"
 
 
 def test_a_run_gets_its_turn_within_a_long_sweep(user):
@@ -104,6 +123,14 @@ def test_a_run_gets_its_turn_within_a_long_sweep(user):
     wait_until(lambda: "succeeded" in user.states("1.1"), "the sweep to start")
     user.run("run", "--count=2", "--", "true")
     assert user.states("1").count("waiting") > 900
+
+
+def test_sweeps_that_wait_for_gpus_do_not_hold_up_a_job_for_the_cpu(user):
+    user.submit("--count=2")
+    user.first_line("1")
+    for size in range(1, 7):
+        user.submit(f"--vram={size}GiB", "--each=n=1..9")
+    user.wait(user.submit("--accelerator=none", command=["true"]))
 
 
 def test_at_once_limits_a_sweep(user):
@@ -184,7 +211,9 @@ def test_cancel_ends_every_process_and_drops_the_waiting_jobs(user):
 
 def test_a_job_that_ignores_sigterm_keeps_its_lease_until_it_is_killed(user):
     stubborn = "trap 'echo asked' TERM; echo $$; while :; do sleep 0.1; done"
-    user.submit("--count=2", "--time-limit=0.5s", command=shell(f'setsid sh -c "$1" & wait', stubborn))
+    user.submit(
+        "--count=2", "--time-limit=0.5s", command=shell('setsid sh -c "$1" & wait', stubborn)
+    )
     pid = user.first_line("1")
     user.submit(command=shell(f"! grep -s '^State:.*[RS] ' /proc/{pid}/status"))
     user.wait("2")
@@ -205,8 +234,9 @@ def test_run_has_a_time_limit_too(user):
 
 
 def test_a_job_may_submit_jobs_that_outlive_it(user):
-    user.submit(command=[user.berth.program, "submit", "--count=2", "--", *UNTIL_GO])
+    user.submit(command=[user.berth.program, "submit", "--", *UNTIL_GO])
     user.wait("1")
+    assert "only that lease's GPUs" in " ".join(user.logs("1").split())
     user.first_line("2")
     user.go()
     user.wait("2")
@@ -261,7 +291,7 @@ def test_a_label_means_its_latest_submission(user):
         ("submit --each n=1 --each n=2 -- x", "given twice"),
         ("submit --after 7 -- x", "there is no job '7'"),
         ("submit --label 12.3 -- x", "cannot read like a job's id"),
-        ("submit --at-once 0 -- x", "at least 1"),
+        ("submit --at-once 0 -- x", "1 or more"),
         ("submit --time-limit 0 -- x", "above 0"),
         ("submit --vram auto --total-vram 8GiB -- x", "nothing else may state it"),
         ("submit --location network -- x", "only be submitted to this machine"),

@@ -99,7 +99,7 @@ def test_jobs_wait_out_a_broken_driver(user, drivers):
     user.submit("--after=1", "--vram=1GiB", command=["true"])
     drivers.install(parts=["nvml"], init=18)
     user.go()
-    wait_until(lambda: "driver" in user.jobs("2")[0]["reason"].lower(), "the reason")
+    wait_until(lambda: "no device meets" in user.jobs("2")[0]["reason"], "the reason")
     assert user.states("2") == ["waiting"]
     (drivers.folder / "scenario").write_text(working)
     user.wait("2")

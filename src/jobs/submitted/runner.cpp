@@ -13,9 +13,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The places that a user's jobs take in the lease queue: for one need, and in all.
+/// The places that a user's jobs take in the lease queue: for one need, and in all. Beyond those,
+/// a need still gets one, since it may be for a device that is free.
 constexpr std::int64_t places_for_a_need = 4;
 constexpr std::int64_t places_in_all = 16;
+constexpr std::int64_t most_places = 64;
 
 /// A worker that is killed wakes nobody.
 constexpr auto check_interval = 1s;
@@ -31,6 +33,11 @@ struct Unfinished {
     std::int64_t starting;  ///< Those of them that have no place in the lease queue yet.
     bool has_dependencies;
 };
+
+bool has_a_place(std::int64_t taken_by_need, std::int64_t all_taken) {
+    return taken_by_need < places_for_a_need &&
+           all_taken < (taken_by_need == 0 ? most_places : places_in_all);
+}
 
 class Runner {
 public:
@@ -74,17 +81,15 @@ private:
 
     std::vector<Unfinished> unfinished() {
         std::vector<Unfinished> found;
-        os::Rows rows = store_.database.query(
-            "SELECT submissions.id, need_digest, waiting, at_once, workers, queued,"
-            " starting, EXISTS (SELECT 1 FROM dependencies"
-            " WHERE submission = submissions.id)"
-            " FROM totals INDEXED BY unfinished JOIN submissions ON submissions.id = "
-            "totals.submission"
-            " LEFT JOIN"
-            " (SELECT submission, count(*) AS workers, sum(state != 'running') AS queued,"
-            " sum(state = 'starting') AS starting"
-            " FROM workers GROUP BY submission) USING (submission)"
-            " WHERE waiting + running > 0 AND waiting > 0 ORDER BY totals.submission");
+        os::Rows rows = store_.database.query(R"(
+            SELECT submissions.id, need_digest, waiting, at_once, workers, queued, starting,
+                EXISTS (SELECT 1 FROM dependencies WHERE submission = submissions.id)
+            FROM totals INDEXED BY unfinished
+            JOIN submissions ON submissions.id = totals.submission
+            LEFT JOIN (SELECT submission, count(*) AS workers, sum(state != 'running') AS queued,
+                           sum(state = 'starting') AS starting
+                       FROM workers GROUP BY submission) USING (submission)
+            WHERE waiting + running > 0 AND waiting > 0 ORDER BY totals.submission)");
         while (rows.next()) {
             const auto count = [&](int column) { return rows.integer(column).value_or(0); };
             found.push_back({count(0), rows.text(1).value_or(""), count(2), rows.integer(3),
@@ -108,10 +113,10 @@ private:
     void start_workers() {
         os::Transaction transaction(store_.database, os::Transaction::Kind::write);
         const std::vector<Unfinished> all = unfinished();
-        std::int64_t places_left = places_in_all;
+        std::int64_t all_taken = 0;
         std::map<std::string, std::int64_t> places_taken;
         for (const Unfinished& submission : all) {
-            places_left -= submission.queued;
+            all_taken += submission.queued;
             places_taken[submission.need] += submission.queued;
         }
         // Submissions with the same need enter the lease queue in their order.
@@ -124,9 +129,10 @@ private:
                 std::min(submission.waiting - submission.queued,
                          submission.at_once.value_or(INT32_MAX) - submission.workers);
             std::int64_t& taken = places_taken[submission.need];
-            const std::int64_t count = std::min({wanted, places_for_a_need - taken, places_left});
-            for (std::int64_t started = 0; started < count; ++started, ++taken, --places_left) {
+            for (std::int64_t left = wanted; left > 0 && has_a_place(taken, all_taken); --left) {
                 start_worker(submission.id);
+                ++taken;
+                ++all_taken;
             }
             if (wanted > 0 || submission.starting > 0) {
                 held_up.insert(submission.need);

@@ -195,7 +195,7 @@ private:
         how.stop = stop_.get_token();
         how.label = label_;
         how.command = command_.empty() ? settings_.need.model->reference() : command_.front();
-        how.on_wait = [this](const std::string& reason) { note_wait(reason); };
+        how.on_wait = [this](const std::string& reason) { note_wait(reason, "queued"); };
         const auto acquire = [&](const Requirement& need) {
             return leases::acquire(need, how, leases::Prober(need, settings_.options, false),
                                    std::to_string(submission_));
@@ -205,10 +205,10 @@ private:
                                        : acquire(settings_.need);
     }
 
-    void note_wait(std::string_view reason) {
+    void note_wait(std::string_view reason, std::string_view state) {
         const std::scoped_lock lock(mutex_);
         os::Transaction transaction(database_, Kind::write);
-        database_.change("UPDATE workers SET state = 'queued' WHERE id = ?", id_);
+        database_.change("UPDATE workers SET state = ? WHERE id = ?", state, id_);
         // How many are ahead would soon be untrue.
         const bool counts_jobs = reason.ends_with("ahead in the queue");
         database_.change("UPDATE totals SET waits_for = ? WHERE submission = ?",
@@ -217,27 +217,26 @@ private:
         store_.wake_runner();
     }
 
-    /// A fault of the submission fails its waiting jobs. After any other they go on waiting.
+    /// A fault of the submission fails its waiting jobs. After any other they go on waiting: the
+    /// machine could meet their need at `submit`, so its driver may come back.
     void give_up(const Error& error) {
-        const bool is_lasting =
-            error.code() != ErrorCode::system || os::kind_of(folder_) != os::FileKind::folder;
-        if (error.code() == ErrorCode::cancelled) {
+        const ErrorCode code = error.code();
+        if (code == ErrorCode::cancelled) {
             return;
         }
-        {
-            const std::scoped_lock lock(mutex_);
-            os::Transaction transaction(database_, Kind::write);
-            if (is_lasting && error.code() != ErrorCode::network) {
-                drop_waiting(store_, {submission_}, JobState::failed, error.what());
-                wake_workers(store_, submission_);
-                transaction.commit();
-                return;
-            }
-            database_.change("UPDATE totals SET waits_for = ? WHERE submission = ?", error.what(),
-                             submission_);
-            transaction.commit();
+        const bool may_pass = (code == ErrorCode::system || code == ErrorCode::network ||
+                               code == ErrorCode::unsatisfied) &&
+                              os::kind_of(folder_) == os::FileKind::folder;
+        if (may_pass) {
+            note_wait(error.what(), "paused");
+            std::this_thread::sleep_for(pause_after_failure);
+            return;
         }
-        std::this_thread::sleep_for(pause_after_failure);
+        const std::scoped_lock lock(mutex_);
+        os::Transaction transaction(database_, Kind::write);
+        drop_waiting(store_, {submission_}, JobState::failed, error.what());
+        wake_workers(store_, submission_);
+        transaction.commit();
     }
 
     void run_jobs(Lease& lease) {
