@@ -85,13 +85,13 @@ def with_stand_in_gpus(programs: Path, scratch: Path) -> dict[str, str]:
 def cost_of_a_queue(berth: Path, variables: dict[str, str], count: int) -> tuple[float, float]:
     """The waiters' private MiB while all of them wait, and their CPU seconds from start to end."""
     pipe = subprocess.PIPE
-    blocks = [berth, "run", "--count=8", "--", "sh", "-c", "echo; cat"]
+    blocks = [str(berth), "run", "--count=8", "--", "sh", "-c", "echo; cat"]
     holder = subprocess.Popen(blocks, stdin=pipe, stdout=pipe, env=variables)
     assert holder.stdout is not None
     holder.stdout.readline()
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     reader, writer = os.pipe()
-    command = [berth, "run", "--", "true"]
+    command = [str(berth), "run", "--", "true"]
     jobs = [subprocess.Popen(command, stderr=writer, env=variables) for _ in range(count)]
     with open(reader) as messages:
         for _ in jobs:

@@ -1,4 +1,4 @@
-// The two calls of POSIX that the stand-in drivers make and Windows lacks.
+// The calls of POSIX that the stand-in drivers make and Windows lacks.
 #pragma once
 
 #include <process.h>
@@ -9,6 +9,13 @@
 
 inline void pause() {
     std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+// No scenario on Windows has callers take turns.
+#define O_CLOEXEC 0
+#define LOCK_EX 0
+inline int flock(int /*file*/, int /*operation*/) {
+    return 0;
 }
 
 /// The child is the program that STAND_IN_CHILD names, so this returns only in the parent.
