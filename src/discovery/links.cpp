@@ -51,7 +51,7 @@ void settle_links(std::vector<Device>& devices) {
     for (std::size_t index = 0; index < devices.size(); ++index) {
         Device& device = devices[index];
         set_fact(device, device.links,
-                 settled[index].empty() ? std::nullopt : std::optional(std::move(settled[index])),
+                 settled[index].empty() ? std::nullopt : std::optional(settled[index]),
                  device.sources.find("links").value_or(Source::derived));
     }
 }

@@ -26,6 +26,7 @@ os::ForegroundCommand srun_command(const Choice& choice, const Job& job) {
                                    "--job-name=" + name,
                                    "--partition=" + partition};
     std::vector<std::string> gres;
+    gres.reserve(request.counts.size());
     for (const auto& [resource, count] : request.counts) {
         gres.push_back(text::format("{}:{}", resource, count));
     }

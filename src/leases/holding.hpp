@@ -12,7 +12,7 @@ void adopt(Record& record, int pid);
 
 struct Holding {
     /// It puts the record back whenever that is removed from the store.
-    Holding(Store store, Record record, std::unique_ptr<os::LockFile> file, Resolution choice);
+    Holding(Store store, Record record, std::unique_ptr<os::LockFile> file, Resolution chosen);
     Holding(const Holding&) = delete;
     Holding& operator=(const Holding&) = delete;
     ~Holding();

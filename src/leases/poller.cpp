@@ -181,8 +181,9 @@ void Poller::assign_rounds() {
     }
     const RecordList all =
         newcomers.empty() ? RecordList{} : RecordList(records.begin(), records.end());
-    for (auto newcomer = newcomers.rbegin(); newcomer != newcomers.rend(); ++newcomer) {
-        cache_.set_round((*newcomer)->id, round_for(**newcomer, all));
+    std::ranges::reverse(newcomers);
+    for (const Record* newcomer : newcomers) {
+        cache_.set_round(newcomer->id, round_for(*newcomer, all));
     }
 }
 
@@ -215,7 +216,7 @@ std::string Poller::news_for(const Record& waiter, const Answer& answer, bool is
                                                                                       : "";
 }
 
-std::vector<Poller::Call> Poller::summarise() {
+std::vector<Poller::Call> Poller::summarise_holders() {
     if (cache_.take_departure()) {
         summary_.last_left = microseconds_now();
         probe_wanted_after_ = std::max(probe_wanted_after_, summary_.last_left);
@@ -233,6 +234,21 @@ std::vector<Poller::Call> Poller::summarise() {
             calls.push_back({record, text::format("claim {}", claim->second)});
         }
     }
+    return calls;
+}
+
+Scheduler::Turn Poller::turn_of(const Record& waiter, Scheduler& scheduler) const {
+    if (!probe_ || (waiter.stalled && !is_member(waiter))) {
+        return Scheduler::Turn::ignored;
+    }
+    const Scheduler::Turn turn = scheduler.serve(waiter);
+    // Those before it may wait for the very memory that it uses.
+    const bool may_hold_others_up = waiter.uses_memory && !waiter.suspended && is_member(waiter);
+    return turn == Scheduler::Turn::ignored && may_hold_others_up ? Scheduler::Turn::blocked : turn;
+}
+
+std::vector<Poller::Call> Poller::summarise() {
+    std::vector<Call> calls = summarise_holders();
     Inventory inventory = probe_ ? probe_->inventory : Inventory{};
     attribute_use(summary_.records, inventory);
     Scheduler scheduler(Capacity::left_by(summary_.records, inventory),
@@ -245,14 +261,8 @@ std::vector<Poller::Call> Poller::summarise() {
         if (waiter->holds() || !waiter->damage.empty()) {
             continue;
         }
-        const bool is_served =
-            probe_ && starters.size() < max_starters && (!waiter->stalled || is_member(*waiter));
-        auto turn = is_served ? scheduler.serve(*waiter) : Scheduler::Turn::ignored;
-        // Those before it may wait for the very memory that it uses.
-        if (is_served && turn == Scheduler::Turn::ignored && waiter->uses_memory &&
-            !waiter->suspended && is_member(*waiter)) {
-            turn = Scheduler::Turn::blocked;
-        }
+        const auto turn =
+            starters.size() < max_starters ? turn_of(*waiter, scheduler) : Scheduler::Turn::ignored;
         const bool is_listed = turn != Scheduler::Turn::ignored;
         // For a moment, a waiter that moves to a new record has two.
         const bool is_twin = previous != nullptr && previous->arrived == waiter->arrived &&
@@ -297,7 +307,10 @@ void Poller::wake(const std::vector<Call>& calls) {
     std::set<std::string> standing_by;
     for (const auto& [waiter, news] : calls) {
         const bool is_own = waiter->id == own_id_;
-        if (!news.empty() && (told[waiter->id] = news) != told_[waiter->id]) {
+        if (!news.empty()) {
+            told[waiter->id] = news;
+        }
+        if (!news.empty() && news != told_[waiter->id]) {
             os::notify(store_.bell_path(*waiter),
                        is_written || is_own ? wake_to_look : wake_to_look_alone);
         }

@@ -39,8 +39,8 @@ public:
 private:
     /// A waiter that could start. It may only do so on a probe that began after it could.
     struct Starter {
-        std::uint64_t needs_probe_after;
-        bool is_member;
+        std::uint64_t needs_probe_after = 0;
+        bool is_member = false;
         std::optional<os::Deadline> cleared_at{};
     };
 
@@ -56,6 +56,8 @@ private:
     bool recheck_the_front();
     bool check_claims();
     void assign_rounds();
+    std::vector<Call> summarise_holders();
+    Scheduler::Turn turn_of(const Record& waiter, Scheduler& scheduler) const;
     std::vector<Call> summarise();
     bool may_claim(const Record& waiter, Scheduler::Turn turn,
                    std::map<std::string, Starter>& starters);

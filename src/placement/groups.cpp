@@ -17,7 +17,7 @@ constexpr std::size_t max_sizes_tried = 128;
 
 struct Offer {
     Bytes total;
-    bool host_suffices;
+    bool host_suffices = false;
 };
 
 /// GPUs that draw on the host count its memory only once.
