@@ -10,6 +10,8 @@
 namespace berth::app {
 namespace {
 
+using Values = std::map<std::string, std::string>;
+
 constexpr std::size_t progress_width = 10;
 
 std::string in_words(JobState state) {
@@ -37,35 +39,67 @@ Cell size_cell(std::optional<Bytes> size) {
     return {size > Bytes{} ? to_string(*size) : ""};
 }
 
-std::string name_of(const JobRecord& job, bool is_of_sweep) {
-    if (!is_of_sweep) {
-        return job.label.value_or(text::shell_line({}, job.argv));
+/// Its brief form has no folders, which would fill a narrow column.
+Cell name_of(const Submission& submission) {
+    if (submission.label) {
+        return {*submission.label};
     }
+    std::vector<std::string> brief = submission.command;
+    for (std::string& word : brief) {
+        word.erase(0, word.starts_with('/') ? word.rfind('/') + 1 : 0);
+    }
+    return {text::shell_line({}, submission.command), Style::plain, text::shell_line({}, brief)};
+}
+
+/// The names of the parameters that tell these jobs apart, in the order of the command.
+std::vector<std::string> telling_parameters(const Submission& sweep,
+                                            std::span<const JobRecord> jobs) {
+    std::vector<std::string> names;
+    for (const auto& parameter : jobs.empty() ? Values{} : jobs.front().parameters) {
+        const auto differs = [&](const JobRecord& job) {
+            return job.parameters.at(parameter.first) != parameter.second;
+        };
+        if (jobs.size() < sweep.size || std::ranges::any_of(jobs, differs)) {
+            names.push_back(parameter.first);
+        }
+    }
+    const std::string line = text::join(sweep.command, " ");
+    std::ranges::stable_sort(names, {},
+                             [&](const auto& name) { return line.find("{" + name + "}"); });
+    return names;
+}
+
+Cell name_in_sweep(const JobRecord& job, const std::vector<std::string>& parameters) {
+    std::vector<std::string> assignments;
     std::vector<std::string> values;
-    for (const auto& [name, value] : job.parameters) {
-        values.push_back(text::concat(name, "=", value));
+    for (const std::string& name : parameters) {
+        const std::string& value = job.parameters.at(name);
+        assignments.push_back(text::concat(name, "=", value));
+        values.push_back(value.substr(value.rfind('/') + 1));
     }
-    return text::join(values, " ");
+    return {text::join(assignments, " "), Style::plain, text::join(values, " ")};
 }
 
 Cell note_on(const JobRecord& job) {
-    if (job.state == JobState::failed && job.last_line) {
-        return {text::format("exit {}: {}", job.exit_status.value_or(0), *job.last_line)};
+    std::vector<std::string> parts;
+    if (job.attempts > 1 && job.state != JobState::waiting) {
+        parts.push_back(text::format("attempt {}", job.attempts));
     }
-    if (job.state == JobState::cancelled && job.reason == "it was cancelled") {
-        return {};
+    const std::string reason = job.reason.value_or("");
+    if (job.state == JobState::failed && job.last_line && reason.starts_with("it exited")) {
+        parts.push_back(text::format("exit {}: {}", job.exit_status.value_or(0), *job.last_line));
+    } else if (!reason.empty() && reason != "it was cancelled") {
+        parts.push_back(reason);
+    } else if (job.reserved_vram_bytes && job.peak_vram_bytes > job.reserved_vram_bytes) {
+        return {"it used more than it reserved", Style::yellow};
     }
-    if (!job.reason && job.attempts > 1) {
-        return {text::format("attempt {}", job.attempts), Style::dim};
-    }
-    return {job.reason.value_or(""), went_wrong(job.state) ? Style::plain : Style::dim};
+    return {text::join(parts, ", "), went_wrong(job.state) ? Style::plain : Style::dim};
 }
 
-std::vector<Cell> job_row(const JobRecord& job, const Submission& submission, bool is_indented) {
-    const bool is_of_sweep = submission.size > 1;
+std::vector<Cell> job_row(std::string id, Cell name, const JobRecord& job) {
     const bool waits = job.state == JobState::waiting;
-    return {{is_of_sweep ? (is_indented ? "  " : "") + job.id : submission.id},
-            {name_of(job, is_of_sweep)},
+    return {{std::move(id)},
+            std::move(name),
             {in_words(job.state) + (job.place ? text::format(" #{}", *job.place) : ""),
              style_of(job.state)},
             {waits ? "" : text::duration(job.run_seconds)},
@@ -91,12 +125,18 @@ std::vector<Cell> sweep_row(const Terminal& terminal, const Submission& sweep,
     if (next != jobs.end() && sweep.count(JobState::running) == 0) {
         note += text::format(" from #{}: {}", next->place.value_or(1), next->reason.value_or(""));
     }
+    const auto dropped = std::ranges::find(jobs, JobState::cancelled, &JobRecord::state);
+    if (dropped != jobs.end() && dropped->reason.value_or("").starts_with("it comes after")) {
+        note += ": " + dropped->reason.value_or("");
+    }
     const bool has_faults =
         std::ranges::any_of(sweep.counts, [](const auto& each) { return went_wrong(each.first); });
+    const bool is_narrow = terminal.columns().value_or(SIZE_MAX) < 60;
     const Style calm = sweep.count(JobState::succeeded) == sweep.size ? Style::green : Style::plain;
     return {{sweep.id, Style::bold},
-            {sweep.label.value_or(text::shell_line({}, sweep.command))},
-            {describe_progress(terminal, sweep, progress_width), has_faults ? Style::red : calm},
+            name_of(sweep),
+            {describe_progress(terminal, sweep, is_narrow ? 0 : progress_width),
+             has_faults ? Style::red : calm},
             {text::duration(sweep.run_seconds)},
             {},
             size_cell(peak),
@@ -110,7 +150,7 @@ std::vector<Cell> sweep_row(const Terminal& terminal, const Submission& sweep,
 std::string describe_counts(const Submission& sum) {
     std::vector<std::string> parts;
     using enum JobState;
-    for (const JobState state : {succeeded, failed, timed_out, lost, cancelled, running, waiting}) {
+    for (const JobState state : {failed, timed_out, lost, cancelled, succeeded, running, waiting}) {
         if (sum.count(state) != 0) {
             parts.push_back(text::format("{} {}", sum.count(state), in_words(state)));
         }
@@ -122,19 +162,20 @@ std::string describe_progress(const Terminal& terminal, const Submission& sum, s
     const std::size_t done = sum.size - sum.unfinished();
     const double share =
         static_cast<double>(done) / static_cast<double>(std::max<std::size_t>(sum.size, 1));
-    return text::format("{} {}/{}", bar(terminal, share, width), done, sum.size);
+    return text::format("{}{}{}/{}", bar(terminal, share, width), width != 0 ? " " : "", done,
+                        sum.size);
 }
 
 Table job_table(const Terminal& terminal, const JobList& list, bool folds) {
     Table table({{.heading = "JOB"},
-                 {.heading = "NAME", .min_width = 16},
+                 {.heading = "NAME", .min_width = 20},
                  {.heading = "STATE"},
-                 {.heading = "TIME", .align_right = true},
-                 {.heading = "ON", .min_width = 13, .drop_order = 1},
-                 {.heading = "GPU PEAK", .align_right = true},
-                 {.heading = "RESERVED", .align_right = true, .drop_order = 2},
-                 {.heading = "RAM PEAK", .align_right = true, .drop_order = 3},
-                 {.heading = "NOTE", .min_width = 40}});
+                 {.heading = "TIME", .align_right = true, .drop_order = 2},
+                 {.heading = "ON", .min_width = 13, .drop_order = 3},
+                 {.heading = "GPU PEAK", .align_right = true, .drop_order = 1},
+                 {.heading = "RESERVED", .align_right = true, .drop_order = 4},
+                 {.heading = "RAM PEAK", .align_right = true, .drop_order = 5},
+                 {.heading = "NOTE", .min_width = 24}});
     auto first = list.jobs.begin();
     for (const Submission& submission : list.submissions) {
         const auto end = std::find_if(first, list.jobs.end(), [&](const JobRecord& job) {
@@ -146,9 +187,13 @@ Table job_table(const Terminal& terminal, const JobList& list, bool folds) {
         if (is_folded) {
             table.add(sweep_row(terminal, submission, jobs));
         }
+        const std::vector<std::string> parameters = telling_parameters(submission, jobs);
         for (const JobRecord& job : jobs) {
-            if (!is_folded || went_wrong(job.state)) {
-                table.add(job_row(job, submission, is_folded));
+            if (submission.size == 1) {
+                table.add(job_row(submission.id, name_of(submission), job));
+            } else if (!is_folded || went_wrong(job.state)) {
+                const std::string id = (is_folded ? "  " : "") + job.id;
+                table.add(job_row(id, name_in_sweep(job, parameters), job));
             }
         }
     }

@@ -40,18 +40,22 @@ Submission sum_of(const JobList& list) {
 }
 
 Exit run_submit(const Invocation& invocation) {
+    Sweep sweep = invocation.sweep;
+    if (!invocation.json) {
+        sweep.most_returned = 0;
+    }
     const JobList list =
-        submit(invocation.need, settings::job_of(invocation), invocation.sweep, invocation.options);
+        submit(invocation.need, settings::job_of(invocation), sweep, invocation.options);
     if (print_hints_or_json(invocation, list)) {
         return Exit::yes;
     }
     const std::string& id = list.submissions.at(0).id;
+    const std::size_t size = list.submissions.at(0).size;
     invocation.out.write(id + "\n");
     if (terminal_width(stderr)) {
         invocation.err.paragraph(
             "", text::format("Queued {0}. See `berth jobs {1}` and `berth logs {1}{2}`.",
-                             text::counted(list.jobs.size(), "job"), id,
-                             list.jobs.size() > 1 ? ".1" : ""));
+                             text::counted(size, "job"), id, size > 1 ? ".1" : ""));
     }
     return Exit::yes;
 }
@@ -75,7 +79,7 @@ Exit run_jobs(const Invocation& invocation) {
     if (terminal_width(stdout) && last.size > 1) {
         const std::string tip =
             folds ? text::format("`berth jobs {}` lists each job of that sweep.", last.id)
-                  : text::format("`berth logs {}` prints that job's output.", list.jobs.back().id);
+                  : text::format("`berth logs {}.1` prints that job's output.", last.id);
         invocation.out.write("\n" + invocation.out.paint(tip, Style::dim) + "\n");
     }
     return Exit::yes;

@@ -89,6 +89,8 @@ std::optional<std::string> guess_at(const std::string& word, const Command& comm
                                                                       {"--host", "--listen"},
                                                                       {"--memory", "--vram"},
                                                                       {"--mem", "--ram"},
+                                                                      {"--name", "--label"},
+                                                                      {"-f", "--follow"},
                                                                       {"--model", "MODEL"},
                                                                       {"--device", "DEVICE"}});
     const std::string_view written = text::cut(word, '=').first;

@@ -76,6 +76,8 @@ std::string summary_of(const JobResult& result) {
     }
     if (result.suggested_vram_bytes) {
         line += "; next time --vram " + as_flag_value(*result.suggested_vram_bytes);
+    } else if (result.peak_vram_bytes > Bytes{}) {
+        line += "; next time --exclusive";
     }
     return line;
 }

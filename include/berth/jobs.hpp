@@ -35,6 +35,9 @@ struct Sweep {
     std::vector<std::string> after{};  ///< It starts once these have succeeded, or is cancelled.
     std::optional<int> at_once{};      ///< The most that run together.
     int retries = 0;                   ///< Further tries of a job that fails.
+
+    /// submit() returns at most so many jobs in each state, as for JobQuery::most_of_a_state.
+    std::optional<std::size_t> most_returned{};
 };
 
 struct JobRecord {

@@ -63,7 +63,9 @@ struct JobResult {
     std::optional<Bytes> peak_vram_bytes{};
     std::optional<Bytes> peak_ram_bytes{};
     std::optional<Bytes> reserved_vram_bytes{};  ///< On one GPU. All of it, if it was leased whole.
-    std::optional<Bytes> suggested_vram_bytes{};  ///< The peak with a margin, to ask for next time.
+
+    /// The peak with a margin, to ask for next time. Empty where that is most of the GPU.
+    std::optional<Bytes> suggested_vram_bytes{};
 };
 
 // A job stays on this machine unless the need's location is `network`, the options name nodes, or

@@ -4,18 +4,21 @@
 #include "api/run.hpp"
 #include "core/device.hpp"
 #include "discovery/helper.hpp"
+#include "jobs/here.hpp"
 #include "jobs/submitted/changes.hpp"
 #include "jobs/submitted/logout.hpp"
 #include "jobs/submitted/runner.hpp"
 #include "jobs/sweep.hpp"
 #include "leases/demand.hpp"
 #include "leases/prober.hpp"
+#include "os/files.hpp"
 #include "os/lock_files.hpp"
 #include "os/process_tree.hpp"
 #include "support/format.hpp"
 
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 namespace berth {
 namespace {
@@ -72,6 +75,15 @@ public:
         return with_trouble(read([&] { return jobs::list_selected(*this, selection, limits); }));
     }
 
+    void note_if_doomed(std::int64_t submission, JobList& list) {
+        if (const auto other = jobs::prerequisites_of(*this, submission).unsuccessful) {
+            list.hints.push_back(
+                text::format("{0} will be cancelled, since {1} did not succeed; `berth retry {1} "
+                             "{0}` tries both",
+                             submission, jobs::to_string(*other)));
+        }
+    }
+
 private:
     std::optional<std::string> program_;
     std::string trouble_;
@@ -120,9 +132,11 @@ void validate_submission(const Requirement& need, const Job& job, const Sweep& s
         refuse("a submitted job adopts no process");
     }
     const std::string& label = job.reserve.label;
-    if (jobs::parse_job_id(label) || label.size() > max_label_size) {
-        refuse(text::format("a label has {} bytes at most, and cannot read like a job's id",
-                            max_label_size));
+    if (jobs::parse_job_id(label)) {
+        refuse("a label cannot read like a job's id", "begin it with a letter");
+    }
+    if (label.size() > max_label_size) {
+        refuse(text::format("a label has {} bytes at most", max_label_size));
     }
     if (sweep.at_once.value_or(1) < 1 || sweep.retries < 0) {
         refuse("at_once must be at least 1, and retries at least 0");
@@ -130,16 +144,24 @@ void validate_submission(const Requirement& need, const Job& job, const Sweep& s
     jobs::count_jobs(sweep.each);
 }
 
-/// Throws Unsatisfied for a need that can never be met. Returns what the user should hear.
-std::vector<std::string> check_machine(const Requirement& need, const Job& job,
-                                       const Options& options) {
+struct Prospects {
+    Bytes largest_gpu{};  ///< Under `--vram auto`.
+    std::vector<std::string> hints{};
+};
+
+/// Throws Unsatisfied for a need that can never be met.
+Prospects check_machine(const Requirement& need, const Job& job, const Options& options) {
     const leases::Prober prober(need, options, false);
     const Inventory inventory = prober.probe(0, false);
-    std::vector<std::string> hints;
+    Prospects prospects;
+    std::vector<std::string>& hints = prospects.hints;
     const auto fault = std::ranges::find(inventory.diagnostics, Level::error, &Diagnostic::level);
     try {
-        leases::demand_of(job.auto_vram ? jobs::with_size(need, {}) : need, job.reserve.exclusive,
-                          inventory);
+        if (job.auto_vram) {
+            prospects.largest_gpu = jobs::largest_gpu_for(need, inventory);
+        } else {
+            leases::demand_of(need, job.reserve.exclusive, inventory);
+        }
     } catch (const Unsatisfied&) {
         if (fault == inventory.diagnostics.end()) {
             throw;
@@ -165,7 +187,31 @@ std::vector<std::string> check_machine(const Requirement& need, const Job& job,
             os::account_name(account).value_or(os::variable("USER").value_or(account)))) {
         hints.push_back(std::move(*warning));
     }
-    return hints;
+    return prospects;
+}
+
+/// Likely mistakes. They are not refused, since an earlier job may yet build the program.
+std::vector<std::string> doubts_about(const std::vector<std::string>& command, const Sweep& sweep) {
+    std::vector<std::string> doubts;
+    for (const Parameter& parameter : sweep.each) {
+        const std::string placeholder = "{" + parameter.name + "}";
+        const auto has_it = [&](const std::string& word) {
+            return text::contains(word, placeholder);
+        };
+        if (std::ranges::none_of(command, has_it)) {
+            doubts.push_back(placeholder + " is not in the command, so its values change nothing");
+        }
+    }
+    const std::string program = command.empty() ? "" : command.front();
+    const bool is_found = text::contains(program, "/")
+                              ? os::kind_of(program) != os::FileKind::missing
+                              : os::Machine::live().find_program(program).has_value();
+    if (!is_found && !program.empty() && !text::contains(program, "{")) {
+        doubts.push_back(
+            text::format("there is no program '{}' now, and no shell reads the command",
+                         text::excerpt(program)));
+    }
+    return doubts;
 }
 
 void require_names(const std::vector<std::string>& names) {
@@ -183,13 +229,16 @@ JobList submit(const Requirement& need, const Job& job, const Sweep& sweep,
     validate_submission(need, job, sweep, options);
     Options waking = options;
     waking.wake = wakes_for(need, options);
-    std::vector<std::string> hints = check_machine(need, job, waking);
+    Prospects prospects = check_machine(need, job, waking);
     OpenStore store(options);
-    const std::int64_t id = jobs::add_submission(store, need, job, sweep, waking);
+    const std::int64_t id =
+        jobs::add_submission(store, need, job, sweep, waking, prospects.largest_gpu);
     store.resume();
     store.wake_runner();
-    JobList list = store.list({{id}});
-    std::ranges::move(hints, std::back_inserter(list.hints));
+    JobList list = store.list({{id}}, {.most_of_a_state = sweep.most_returned});
+    std::ranges::move(prospects.hints, std::back_inserter(list.hints));
+    std::ranges::move(doubts_about(job.command, sweep), std::back_inserter(list.hints));
+    store.note_if_doomed(id, list);
     return list;
 }
 
@@ -216,13 +265,23 @@ JobList wait_for_jobs(const std::vector<std::string>& names, const WaitOptions& 
     OpenStore store(options);
     const Selection selection =
         names.empty() ? jobs::select_recent(store, 1, 0) : store.select(names);
+    std::optional<std::size_t> size;
     for (Patience patience(store, how.stop);; patience.pause()) {
-        const Submission sum = store.read([&] { return jobs::count_selected(store, selection); });
+        JobList finished;
+        const Submission sum = store.read([&] {
+            Submission now = jobs::count_selected(store, selection);
+            finished = now.unfinished() == 0 ? jobs::list_selected(store, selection) : JobList{};
+            return now;
+        });
+        if (std::exchange(size, sum.size) > sum.size) {
+            throw Error(ErrorCode::system,
+                        "some of the jobs were cleaned away during the wait, with their results");
+        }
         if (how.on_progress) {
             how.on_progress(sum);
         }
         if (sum.unfinished() == 0) {
-            return store.list(selection);
+            return store.with_trouble(std::move(finished));
         }
     }
 }
@@ -249,7 +308,11 @@ JobList cancel_jobs(const std::vector<std::string>& names, const Options& option
 JobList retry_jobs(const std::vector<std::string>& names, const Options& options) {
     require_names(names);
     OpenStore store(options);
-    JobList again = jobs::retry(store, store.select(names));
+    const Selection selection = store.select(names);
+    JobList again = jobs::retry(store, selection);
+    for (const jobs::JobId& id : selection) {
+        store.note_if_doomed(id.submission, again);
+    }
     store.resume();
     store.wake_runner();
     return store.with_trouble(std::move(again));

@@ -96,14 +96,23 @@ jobs::LeasedRun::Attempt run_under(Lease lease, const Job& job, const Options& o
         .run({.command = job.command, .keeps_errors = keeps_errors}, monitor);
 }
 
-std::optional<Bytes> learned_size(const Job& job) {
+std::optional<Bytes> learned_peak(const Job& job) {
     const std::string folder = jobs::JobStore::default_folder();
     if (!jobs::JobStore::exists_in(folder)) {
         return std::nullopt;
     }
     return jobs::JobStore(folder)
         .sizes_of(os::working_folder().value_or(""), job.command)
-        .size_for({});
+        .peak_for({});
+}
+
+/// 0 where it is not known. The request for a lease then says why.
+Bytes largest_gpu(const Requirement& need, const Options& options) {
+    try {
+        return jobs::largest_gpu_for(need, prober_for(need, options, false).probe(0, false));
+    } catch (const Unsatisfied&) {
+        return {};
+    }
 }
 
 void learn_from(const JobResult& result, const Job& job) {
@@ -119,26 +128,30 @@ void learn_from(const JobResult& result, const Job& job) {
 }
 
 JobResult run_with_auto_vram(const Requirement& need, const Job& job, const Options& options) {
-    const auto reserve = [&](const Requirement& sized) {
-        return reserve_until_interrupted(sized, job, options);
+    const auto reserve = [&](const Requirement& sized, bool exclusive) {
+        Job sized_job = job;
+        sized_job.reserve.exclusive = exclusive;
+        return reserve_until_interrupted(sized, sized_job, options);
     };
-    std::optional<Bytes> size = learned_size(job);
-    for (int failures = 1;; ++failures) {
-        Lease lease = jobs::reserve_learned(need, size, reserve);
-        const auto attempt = run_under(std::move(lease), job, options, size.has_value());
+    const std::optional<Bytes> peak = learned_peak(job);
+    const Bytes largest = largest_gpu(need, options);
+    for (jobs::Shortage shortage;;) {
+        jobs::Size size = jobs::size_to_ask(peak, shortage, largest);
+        Lease lease = jobs::reserve_sized(need, size, reserve);
+        const bool can_grow =
+            jobs::can_grow(size, jobs::reserved_vram(lease).value_or(Bytes{}), shortage, largest);
+        const auto attempt = run_under(std::move(lease), job, options, can_grow);
         const JobResult& result = attempt.result;
-        if (result.status == 0 && result.suggested_vram_bytes) {
+        if (result.status == 0 && result.peak_vram_bytes > Bytes{}) {
             learn_from(result, job);
-        } else if (result.status == 0 && !size) {
+        } else if (result.status == 0 && size == jobs::Size{}) {
             jobs::tell(job, jobs::why_no_peak(result));
         }
-        if (!size || !jobs::ran_out_of_vram(attempt, attempt.last_errors)) {
+        if (!can_grow || !jobs::ran_out_of_vram(attempt, attempt.last_errors)) {
             return result;
         }
-        jobs::tell(job,
-                   text::format("the job ran out of GPU memory on {}, and runs again with more",
-                                to_string(*size)));
-        size = jobs::size_after_failure(*size, result.peak_vram_bytes, failures);
+        jobs::tell(job, jobs::why_run_again(result));
+        shortage = jobs::after_running_out(size, jobs::vram_it_had(result), shortage);
     }
 }
 
@@ -162,11 +175,17 @@ Dispatch dry_run(const Requirement& need, const Job& job, const Options& options
     if (auto remote = route(need, job, options)) {
         return std::move(remote->dispatch);
     }
-    const Requirement sized = job.auto_vram ? jobs::with_size(need, learned_size(job)) : need;
-    Dispatch here{.resolution =
-                      reads_this_machine(options)
-                          ? leases::dry_run(sized, job.reserve, prober_for(need, options, true))
-                          : leases::dry_run(sized, job.reserve, discover_here(options))};
+    Requirement sized = need;
+    ReserveOptions how = job.reserve;
+    if (job.auto_vram) {
+        const Bytes largest = reads_this_machine(options) ? largest_gpu(need, options) : Bytes{};
+        const jobs::Size size = jobs::size_to_ask(learned_peak(job), {}, largest);
+        sized = jobs::with_size(need, size);
+        how.exclusive = size.is_whole;
+    }
+    Dispatch here{.resolution = reads_this_machine(options)
+                                    ? leases::dry_run(sized, how, prober_for(need, options, true))
+                                    : leases::dry_run(sized, how, discover_here(options))};
     here.argv = job.command.empty() ? here.resolution.argv : job.command;
     here.environment = here.resolution.environment;
     return here;

@@ -2,7 +2,6 @@
 
 #include "core/device.hpp"
 #include "discovery/discovery.hpp"
-#include "jobs/sizing.hpp"
 #include "leases/demand.hpp"
 #include "leases/frameworks.hpp"
 #include "leases/holding.hpp"
@@ -10,6 +9,7 @@
 #include "os/system.hpp"
 #include "probes/cpu/cpu_list.hpp"
 #include "support/format.hpp"
+#include "support/lists.hpp"
 #include "support/text.hpp"
 
 #include <set>
@@ -70,6 +70,18 @@ bool runs_recent_pytorch(const std::string& program, const Options& options) {
 
 }  // namespace
 
+std::optional<Bytes> reserved_vram(Lease& lease) {
+    std::optional<Bytes> most;
+    for (const LeasedDevice& part : leases::Holding::of(lease).record().parts) {
+        const auto device = std::ranges::find(lease.devices(), part.id, &Device::id);
+        if (device != lease.devices().end() && is_gpu(*device)) {
+            most =
+                std::max(most, part.exclusive ? device->memory.total_bytes : part.promised_bytes);
+        }
+    }
+    return most;
+}
+
 LeasedRun::LeasedRun(const Job& job, Lease& lease, const Options& options)
     : job_(job), lease_(lease), options_(options) {
     for (const std::string& hint : lease.hints()) {
@@ -100,18 +112,6 @@ void LeasedRun::limit_pytorch_for(const std::string& program) {
     }
 }
 
-std::optional<Bytes> LeasedRun::reserved_vram() const {
-    std::optional<Bytes> most;
-    for (const LeasedDevice& part : leases::Holding::of(lease_).record().parts) {
-        const auto device = std::ranges::find(lease_.devices(), part.id, &Device::id);
-        if (device != lease_.devices().end() && is_gpu(*device)) {
-            most =
-                std::max(most, part.exclusive ? device->memory.total_bytes : part.promised_bytes);
-        }
-    }
-    return most;
-}
-
 LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
     leases::Holding& holding = leases::Holding::of(lease_);
     const auto on_start = [&](int pid) {
@@ -135,6 +135,7 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
          .variables = variables_,
          .inherited = lease_.native_handle(),
          .on_start = on_start,
+         .on_exit = [&] { monitor.note_exit(); },
          .ends_tree = true,
          .is_submitted = !launch.submitted_as.empty(),
          .last_errors = launch.keeps_errors ? &attempt.last_errors : nullptr});
@@ -142,9 +143,11 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
     result.duration = std::chrono::floor<std::chrono::milliseconds>(os::Clock::now() - start);
     result.peak_vram_bytes = measured.peak_vram;
     result.peak_ram_bytes = std::max(result.peak_ram_bytes, measured.peak_ram);
-    result.reserved_vram_bytes = reserved_vram();
+    result.reserved_vram_bytes = reserved_vram(lease_);
     if (measured.peak_vram > Bytes{}) {
-        result.suggested_vram_bytes = size_for_peak(*measured.peak_vram);
+        const Size next = size_to_ask(
+            measured.peak_vram, {}, lease_.devices().front().memory.total_bytes.value_or(Bytes{}));
+        result.suggested_vram_bytes = next.is_whole ? std::nullopt : std::optional(next.bytes);
     }
     if (measured.ended_by == Cause::time_limit) {
         result.timed_out = true;
@@ -160,17 +163,29 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
     return attempt;
 }
 
-Lease reserve_learned(const Requirement& need, std::optional<Bytes>& size,
-                      const std::function<Lease(const Requirement&)>& reserve) {
+Bytes largest_gpu_for(const Requirement& need, const Inventory& inventory) {
+    Bytes largest;
+    for (const auto& group : leases::demand_of(with_size(need, {}), true, inventory).groups) {
+        for (const Device& device : inventory.devices) {
+            if (holds(group, device.id)) {
+                largest = std::max(largest, device.memory.total_bytes.value_or(Bytes{}));
+            }
+        }
+    }
+    return largest;
+}
+
+Lease reserve_sized(const Requirement& need, Size& size,
+                    const std::function<Lease(const Requirement&, bool exclusive)>& reserve) {
     try {
-        return reserve(with_size(need, size));
+        return reserve(with_size(need, size), size.is_whole);
     } catch (const Unsatisfied& refusal) {
-        if (!size || !refusal.resolution().reason.starts_with(leases::never_met)) {
+        if (size == Size{} || !refusal.resolution().reason.starts_with(leases::never_met)) {
             throw;
         }
     }
-    size.reset();
-    return reserve(with_size(need, size));
+    size = {};
+    return reserve(with_size(need, size), true);
 }
 
 bool ran_out_of_vram(const LeasedRun::Attempt& attempt, std::string_view last_output) {
@@ -179,6 +194,15 @@ bool ran_out_of_vram(const LeasedRun::Attempt& attempt, std::string_view last_ou
                            measured.ended_by == Cause::cancelled || os::was_asked_to_end();
     return attempt.result.status != 0 && !was_ended &&
            (measured.went_over_vram || tells_of_no_gpu_memory(last_output));
+}
+
+Bytes vram_it_had(const JobResult& result) {
+    return std::max(result.reserved_vram_bytes, result.peak_vram_bytes).value_or(Bytes{});
+}
+
+std::string why_run_again(const JobResult& result) {
+    return text::format("it ran out of GPU memory on {}, and runs again with more",
+                        to_string(result.reserved_vram_bytes.value_or(Bytes{})));
 }
 
 std::string why_no_peak(const JobResult& result) {

@@ -4,6 +4,7 @@
 #include <berth/run.hpp>
 
 #include "jobs/monitor.hpp"
+#include "jobs/sizing.hpp"
 
 namespace berth::jobs {
 
@@ -12,6 +13,9 @@ inline void tell(const Job& job, const std::string& message) {
         job.on_message(message);
     }
 }
+
+/// On the GPU of which it has most. Unknown where it has none.
+std::optional<Bytes> reserved_vram(Lease& lease);
 
 /// Runs one command after another under a lease. It takes over signals.
 class LeasedRun {
@@ -33,9 +37,6 @@ public:
 
     Attempt run(const Launch& launch, Monitor& monitor);
 
-    /// On the GPU of which it has most. Unknown where it has none.
-    [[nodiscard]] std::optional<Bytes> reserved_vram() const;
-
 private:
     void limit_pytorch_for(const std::string& program);
 
@@ -46,13 +47,20 @@ private:
     std::optional<std::string> checked_program_;
 };
 
-/// Reserves that much of each GPU. Where none has so much it reserves whole ones, and clears
-/// `size`.
-Lease reserve_learned(const Requirement& need, std::optional<Bytes>& size,
-                      const std::function<Lease(const Requirement&)>& reserve);
+/// The memory of the largest GPU that could meet the need under `--vram auto`.
+/// Throws Unsatisfied where none could.
+Bytes largest_gpu_for(const Requirement& need, const Inventory& inventory);
 
-/// Whether a job that ran on a learned size must be run again with more.
+/// Where no GPU has that size it reserves any whole ones, and changes `size` to say so.
+Lease reserve_sized(const Requirement& need, Size& size,
+                    const std::function<Lease(const Requirement&, bool exclusive)>& reserve);
+
 bool ran_out_of_vram(const LeasedRun::Attempt& attempt, std::string_view last_output);
+
+/// The larger of its lease and its peak.
+Bytes vram_it_had(const JobResult& result);
+
+std::string why_run_again(const JobResult& result);
 
 /// Why nothing could be learned from a job that succeeded under `--vram auto`.
 std::string why_no_peak(const JobResult& result);

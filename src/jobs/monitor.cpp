@@ -11,6 +11,7 @@
 #include "support/format.hpp"
 #include "support/text.hpp"
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 
@@ -39,6 +40,7 @@ struct Monitor::State {
     std::mutex mutex{};
     std::condition_variable finished{};
     bool is_running = false;
+    std::atomic<bool> has_exited = false;
     Measurements measurements{};
 
     /// Returns false once the job has finished.
@@ -48,7 +50,7 @@ struct Monitor::State {
 
     /// With the mutex held, so that finish() waits, and no later job of this process is hit.
     void end(Cause cause) {
-        if (measurements.ended_by == Cause::none) {
+        if (measurements.ended_by == Cause::none && !has_exited) {
             measurements.ended_by = cause;
         }
         if (is_running) {
@@ -162,6 +164,10 @@ void Monitor::start(leases::Record lease, const std::vector<Device>& devices) {
 void Monitor::cancel() {
     const std::scoped_lock lock(state_->mutex);
     state_->end(Cause::cancelled);
+}
+
+void Monitor::note_exit() {
+    state_->has_exited = true;
 }
 
 Measurements Monitor::finish() {

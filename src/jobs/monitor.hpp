@@ -33,6 +33,9 @@ public:
     /// Thread-safe. Before start() it only takes note; afterwards it returns once the job is gone.
     void cancel();
 
+    /// The command itself has ended, so no limit can be its cause any more.
+    void note_exit();
+
     Measurements finish();
 
 private:

@@ -10,11 +10,10 @@ namespace {
 
 constexpr Bytes least_margin = 512_MiB;
 constexpr Bytes size_step = 256_MiB;
-constexpr int max_doublings = 2;
+constexpr int max_doublings = 1;
 
-bool differ(Bytes least, Bytes most) {
-    return most * 10 > least * 11;
-}
+/// A larger part might never be free beside a desktop, and would leave little for others.
+constexpr std::uint64_t largest_part_percent = 80;
 
 }  // namespace
 
@@ -38,39 +37,50 @@ Sizes::Sizes(std::vector<Peak> peaks) : peaks_(std::move(peaks)) {
         const auto [least, most] =
             std::ranges::minmax_element(by_value, {}, [](const auto& each) { return each.second; });
         if (by_value.size() > 1) {
-            changes_peak_[key.first] |= differ(least->second, most->second);
+            changes_peak_[key.first] |= most->second > size_for_peak(least->second);
         }
     }
 }
 
-std::optional<Bytes> Sizes::size_for(const Values& parameters) const {
-    // The runs that are most like it: by how many values they share, then by their peak.
-    std::optional<std::pair<int, Bytes>> closest;
+std::optional<Bytes> Sizes::peak_for(const Values& parameters) const {
+    // With one parameter it is most often a seed. With several, one of them may well be a size.
+    const bool is_suspicious = parameters.size() > 1;
+    std::optional<Bytes> largest;
     for (const Peak& peak : peaks_) {
-        int shared = 0;
-        bool is_comparable = true;
-        for (const auto& [name, value] : parameters) {
-            const auto theirs = peak.parameters.find(name);
-            const bool is_same = theirs != peak.parameters.end() && theirs->second == value;
-            const auto matters = changes_peak_.find(name);
-            if (matters == changes_peak_.end()) {
-                shared += is_same ? 1 : 0;
-            } else if (matters->second && !is_same) {
-                is_comparable = false;
-            }
-        }
-        if (is_comparable) {
-            closest = std::max(closest, std::optional(std::pair(shared, peak.bytes)));
+        const auto sets_it_apart = [&](const auto& parameter) {
+            const auto theirs = peak.parameters.find(parameter.first);
+            const auto known = changes_peak_.find(parameter.first);
+            return (theirs == peak.parameters.end() || theirs->second != parameter.second) &&
+                   (known != changes_peak_.end() ? known->second : is_suspicious);
+        };
+        if (std::ranges::none_of(parameters, sets_it_apart)) {
+            largest = std::max(largest, std::optional(peak.bytes));
         }
     }
-    return closest ? std::optional(size_for_peak(closest->second)) : std::nullopt;
+    return largest;
 }
 
-std::optional<Bytes> size_after_failure(Bytes reserved, std::optional<Bytes> peak, int times) {
-    if (times > max_doublings) {
-        return std::nullopt;
+Size size_to_ask(std::optional<Bytes> peak, const Shortage& shortage, Bytes largest) {
+    // A sibling may have shown what it needs since it ran out.
+    const bool peak_explains_it = peak > shortage.too_little;
+    const Bytes part = peak_explains_it ? size_for_peak(*peak) : shortage.too_little * 2;
+    const bool is_most = largest != Bytes{} && part * 100 > largest * largest_part_percent;
+    if (peak && !is_most && (peak_explains_it || shortage.times <= max_doublings)) {
+        return {part, false};
     }
-    return std::max(reserved * 2, size_for_peak(peak.value_or(Bytes{})));
+    const Bytes more = shortage.times != 0 ? shortage.too_little + 1_MiB : Bytes{};
+    return {std::max(peak.value_or(Bytes{}), more), true};
+}
+
+bool can_grow(const Size& size, Bytes reserved, const Shortage& shortage, Bytes largest) {
+    // A card that is only a little larger may have no more available.
+    return !size.is_whole || (reserved > shortage.too_little && size_for_peak(reserved) <= largest);
+}
+
+Shortage after_running_out(const Size& size, Bytes had, Shortage shortage) {
+    shortage.times = std::max<std::int64_t>(shortage.times, size.is_whole ? max_doublings : 0) + 1;
+    shortage.too_little = std::max(shortage.too_little, had);
+    return shortage;
 }
 
 bool tells_of_no_gpu_memory(std::string_view output) {
@@ -84,8 +94,8 @@ bool tells_of_no_gpu_memory(std::string_view output) {
         signs, [&](const char* sign) { return text::contains_ignoring_case(output, sign); });
 }
 
-Requirement with_size(Requirement need, std::optional<Bytes> size) {
-    need.vram = size;
+Requirement with_size(Requirement need, const Size& size) {
+    need.vram = size.bytes != Bytes{} ? std::optional(size.bytes) : std::nullopt;
     need.count = need.count.value_or(1);
     return need;
 }

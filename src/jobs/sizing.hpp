@@ -1,4 +1,4 @@
-// The rules of `--vram auto`. They are pure. A size that is empty means a whole GPU.
+// The rules of `--vram auto`. They are pure.
 #pragma once
 
 #include <berth/requirement.hpp>
@@ -23,7 +23,8 @@ class Sizes {
 public:
     explicit Sizes(std::vector<Peak> peaks);
 
-    [[nodiscard]] std::optional<Bytes> size_for(const Values& parameters) const;
+    /// Empty where no run is like it.
+    [[nodiscard]] std::optional<Bytes> peak_for(const Values& parameters) const;
 
 private:
     std::vector<Peak> peaks_;
@@ -32,13 +33,33 @@ private:
     std::map<std::string, bool> changes_peak_;
 };
 
-/// After running out of memory on `reserved`, for that many times.
-std::optional<Bytes> size_after_failure(Bytes reserved, std::optional<Bytes> peak, int times);
+/// What a job asks of each GPU: that much of it, or all of one that has at least that much.
+struct Size {
+    Bytes bytes{};
+    bool is_whole = true;
+
+    friend bool operator==(const Size&, const Size&) = default;
+};
+
+/// How a job has run out of GPU memory so far.
+struct Shortage {
+    std::int64_t times = 0;
+    Bytes too_little{};  ///< The most that was not enough.
+};
+
+/// `largest` is the memory of the largest GPU that the job may get, or 0 where that is unknown.
+Size size_to_ask(std::optional<Bytes> peak, const Shortage& shortage, Bytes largest);
+
+/// Whether a job that runs out of memory under that lease could be given more.
+bool can_grow(const Size& size, Bytes reserved, const Shortage& shortage, Bytes largest);
+
+/// Once it has run out. `had` is the larger of its lease and its peak.
+Shortage after_running_out(const Size& size, Bytes had, Shortage shortage);
 
 /// Whether the end of a job's output says that a GPU's memory ran out.
 bool tells_of_no_gpu_memory(std::string_view output);
 
-/// The need with that much of each GPU, or with whole ones.
-Requirement with_size(Requirement need, std::optional<Bytes> size);
+/// Its lease must be exclusive where the size is whole.
+Requirement with_size(Requirement need, const Size& size);
 
 }  // namespace berth::jobs

@@ -74,7 +74,8 @@ Parameter parse_parameter(std::string_view text) {
     }
     Parameter parameter{.name = std::string(text::trim(name))};
     check_name(parameter.name);
-    for (const std::string_view item : text::split(list, ',')) {
+    for (const std::string_view written : text::split(list, ',')) {
+        const std::string_view item = text::trim(written);
         if (item.empty()) {
             throw Error(ErrorCode::invalid_argument,
                         text::format("a value of {} is empty", parameter.name),

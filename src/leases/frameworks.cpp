@@ -60,6 +60,14 @@ std::optional<double> memory_share(const Parts& parts, const std::vector<Device>
     return least;
 }
 
+std::vector<std::string> inherited_limits() {
+    const std::string inherited = os::variable(own_variables).value_or("");
+    const auto listed = text::split(inherited, ',');
+    std::vector<std::string> names(listed.begin(), listed.end());
+    names.emplace_back(own_variables);
+    return names;
+}
+
 void limit_frameworks(Variables& variables, std::optional<double> share) {
     if (share) {
         // JAX refuses to start where both of these names are set.

@@ -14,6 +14,9 @@ using Variables = std::map<std::string, std::string>;
 /// the driver's context. Empty unless some GPU is leased in part.
 std::optional<double> memory_share(const Parts& parts, const std::vector<Device>& devices);
 
+/// The names of the variables that a lease around this process has set.
+std::vector<std::string> inherited_limits();
+
 /// For JAX and TensorFlow, which ignore what they do not know.
 void limit_frameworks(Variables& variables, std::optional<double> share);
 

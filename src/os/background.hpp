@@ -66,6 +66,12 @@ void end_process(int pid, bool at_once);
 
 int current_umask();
 
+/// This process's niceness, CPUs and soft resource limits, as text for apply_limits().
+std::string current_limits();
+
+/// For what this thread starts, as far as the system allows.
+void apply_limits(std::string_view limits);
+
 /// Throws Error.
 void enter_folder(const std::string& folder, int umask);
 

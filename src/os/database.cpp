@@ -18,6 +18,7 @@ Api load_sqlite() {
     library.required(api.open, "sqlite3_open_v2");
     library.required(api.close, "sqlite3_close_v2");
     library.required(api.busy_handler, "sqlite3_busy_handler");
+    library.required(api.file_control, "sqlite3_file_control");
     library.required(api.execute, "sqlite3_exec");
     library.required(api.error_message, "sqlite3_errmsg");
     library.required(api.prepare, "sqlite3_prepare_v2");
@@ -109,6 +110,9 @@ Database::Database(std::string path) : path_(std::move(path)) {
         throw Error(ErrorCode::system, text::format("cannot open {}: {}", path_, problem));
     }
     api.busy_handler(connection_, wait_for_writer, nullptr);
+    // A full disk could not create the log's index again, and nothing could be read.
+    int keep = 1;
+    api.file_control(connection_, "main", sqlite::persist_wal, &keep);
 }
 
 Database::~Database() {

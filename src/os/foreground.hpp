@@ -17,6 +17,7 @@ struct ForegroundCommand {
     std::map<std::string, std::string> variables{};  ///< Set on top of this process's.
     std::optional<std::intptr_t> inherited{};        ///< A descriptor or handle to pass on.
     std::function<void(int pid)> on_start{};
+    std::function<void()> on_exit{};  ///< Before what it has left running is ended.
 
     /// Whether a signal that ends the command also ends all that it has started. Only Linux can.
     bool ends_tree = false;

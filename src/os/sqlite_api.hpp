@@ -11,6 +11,7 @@ inline constexpr int row = 100;
 inline constexpr int done = 101;
 inline constexpr int type_null = 5;
 inline constexpr int open_read_write = 0x2;
+inline constexpr int persist_wal = 10;
 
 using Connection = struct OpaqueConnection*;
 using Prepared = struct OpaquePrepared*;
@@ -20,6 +21,7 @@ struct Api {
     int (*open)(const char*, Connection*, int, const char*);
     int (*close)(Connection);
     int (*busy_handler)(Connection, int (*)(void*, int), void*);
+    int (*file_control)(Connection, const char*, int, void*);
     int (*execute)(Connection, const char*, int (*)(void*, int, char**, char**), void*, char**);
     const char* (*error_message)(Connection);
     int (*prepare)(Connection, const char*, int, Prepared*, const char**);

@@ -9,6 +9,7 @@ namespace berth::os::sqlite {
 SAME_FUNCTION(Api::open, sqlite3_open_v2);
 SAME_FUNCTION(Api::close, sqlite3_close_v2);
 SAME_FUNCTION(Api::busy_handler, sqlite3_busy_handler);
+SAME_FUNCTION(Api::file_control, sqlite3_file_control);
 SAME_FUNCTION(Api::execute, sqlite3_exec);
 SAME_FUNCTION(Api::error_message, sqlite3_errmsg);
 SAME_FUNCTION(Api::prepare, sqlite3_prepare_v2);
@@ -27,6 +28,7 @@ SAME_VALUE(ok, SQLITE_OK);
 SAME_VALUE(busy, SQLITE_BUSY);
 SAME_VALUE(row, SQLITE_ROW);
 SAME_VALUE(done, SQLITE_DONE);
+SAME_VALUE(persist_wal, SQLITE_FCNTL_PERSIST_WAL);
 SAME_VALUE(type_null, SQLITE_NULL);
 SAME_VALUE(open_read_write, SQLITE_OPEN_READWRITE);
 

@@ -7,8 +7,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from cli.harness import MOST_VALIDATED, REPOSITORY, is_alive, wait_until, write_tree
-from cli.nvidia import EMPTY_24_GIB, rtx_4090
+from cli.harness import GIB, MOST_VALIDATED, REPOSITORY, is_alive, wait_until, write_tree
+from cli.nvidia import rtx_4090
 from cli.schemas import name_of_schema, validate
 
 GPU_JOB = REPOSITORY / "tests/stand_ins/gpu_job.sh"
@@ -16,11 +16,11 @@ GPU_JOB = REPOSITORY / "tests/stand_ins/gpu_job.sh"
 UNTIL_GO = ["sh", "-c", "echo $$; until [ -e go ]; do sleep 0.02; done"]
 
 
-def install_cards(drivers, berth, allocations, count=2, **changes):
+def install_cards(drivers, berth, allocations, gibibytes=(24, 24), **changes):
     cards = []
-    for index in range(count):
-        write_tree(allocations / str(index), {"total": EMPTY_24_GIB["total"]})
-        cards.append(rtx_4090(index + 1, allocations=allocations / str(index), **EMPTY_24_GIB))
+    for index, size in enumerate(gibibytes):
+        folder = write_tree(allocations / str(index), {"total": size * GIB})
+        cards.append(rtx_4090(index + 1, allocations=folder, total=size * GIB, reserved=0, used=0))
     drivers.install(*(card | changes for card in cards), parts=["nvml"], log="/dev/null")
     berth.environment["STAND_IN_ALLOCATIONS"] = str(allocations)
 

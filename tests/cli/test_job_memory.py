@@ -61,6 +61,8 @@ def test_a_sweep_whose_jobs_differ_in_size_comes_out_right(user, order):
     user.submit("--vram=auto", *flags, command=command)
     for job in user.wait():
         assert job["peak_vram_bytes"] == int(job["parameters"]["batch"]) * MIB
+        assert job["peak_vram_bytes"] <= job["reserved_vram_bytes"]
+        assert job["attempts"] == 1
     user.submit("--vram=auto", *flags, command=command)
     learned = {"1024": 1536 * MIB, "5120": 5632 * MIB, "13312": 14848 * MIB}
     for job in user.wait():
@@ -91,8 +93,24 @@ def test_a_job_that_runs_out_of_memory_runs_again_with_more_and_at_last_alone(us
 
     assert attempts_with(1024) == (1, WHOLE)
     assert attempts_with(2048) == (2, 3 * GIB)
-    assert attempts_with(30000, status=1) == (4, WHOLE)
-    assert attempts_with(20000) == (4, WHOLE)
+    assert attempts_with(30000, status=1) == (3, WHOLE)
+    assert attempts_with(20000) == (3, WHOLE)
+
+
+def test_a_job_that_is_too_large_for_one_card_goes_to_a_larger_one(user, berth, drivers, tmp_path):
+    install_cards(drivers, berth, tmp_path / "allocations", gibibytes=(24, 8))
+    for _ in "unknown", "learned":
+        user.submit("--vram=auto", "--each=n=1..2", command=[GPU_JOB, 22000, SECONDS])
+        jobs = user.wait()
+        assert {job["reserved_vram_bytes"] for job in jobs} == {WHOLE}
+    assert [job["attempts"] for job in jobs] == [1, 1]
+
+
+def test_a_learned_size_does_not_wait_for_a_desktops_memory(user, berth, drivers, tmp_path):
+    desktop = {"used": 1500 * MIB, "graphics_processes": f"1 {1500 * MIB}"}
+    install_cards(drivers, berth, tmp_path / "allocations", gibibytes=[24], **desktop)
+    user.submit("--vram=auto", "--each=n=1..2", command=[GPU_JOB, 21000, SECONDS])
+    assert [job["attempts"] for job in user.wait()] == [1, 1]
 
 
 def test_another_failure_on_a_learned_size_is_not_tried_again(user):
@@ -148,11 +166,19 @@ def test_a_job_over_its_lease_is_told_once_or_ended(user):
     assert user.logs("1").count("uses 3 GiB of cuda:") == 1
     assert (warned["state"], within["state"], user.logs("4")) == ("succeeded", "succeeded", "")
     assert "over the 1 GiB that it reserved" in ended["reason"]
+    assert "it used more than it reserved" in user.run("jobs", "1").stdout
     assert "of host memory" in on_host["reason"]
 
 
-def test_run_ends_with_one_line_on_a_terminal_only(user):
-    arguments = ["run", "--vram=8GiB", "--", GPU_JOB, "3072", str(SECONDS)]
+@pytest.mark.parametrize(
+    ("flag", "size", "ending"),
+    [
+        ("--vram=8GiB", "3072", "GPU peak 3 GiB of 8 GiB reserved; next time --vram 3.5GiB"),
+        ("--count=1", "23552", "GPU peak 23 GiB of 24 GiB reserved; next time --exclusive"),
+    ],
+)
+def test_run_ends_with_one_line_on_a_terminal_only(user, flag, size, ending):
+    arguments = ["run", flag, "--", GPU_JOB, size, str(SECONDS)]
     assert user.run(*arguments).stderr == ""
     screen, terminal = pty.openpty()
     variables = user.environment | {"NO_COLOR": "1"}
@@ -161,7 +187,7 @@ def test_run_ends_with_one_line_on_a_terminal_only(user):
     with contextlib.closing(open(screen, "rb", buffering=0)) as file:
         (line,) = file.read(4096).decode().splitlines()
     assert line.startswith("berth: ran ")
-    assert line.endswith("s, GPU peak 3 GiB of 8 GiB reserved; next time --vram 3.5GiB")
+    assert line.endswith(ending)
 
 
 def variables_of(user, *flags, command=("env",), **variables):
@@ -179,6 +205,9 @@ def test_jax_and_tensorflow_stay_inside_a_partial_lease(user):
     assert variables_of(user, "--vram=6.5GiB", **own) == on_demand | own
     nested = [user.berth.program, "run", "--vram=6.5GiB", "--", "env"]
     assert variables_of(user, "--vram=20GiB", command=nested) == on_demand | quarter
+    user.run("run", "--vram=2GiB", "--", user.berth.program, "submit", "--", "env")
+    user.wait()
+    assert "XLA_" not in user.logs("1")
 
 
 @pytest.mark.parametrize(

@@ -472,6 +472,9 @@ def test_jobs_are_submitted_followed_and_removed(python, user):
         assert [(job.state, job.attempts) for job in berth.wait(failing)] == [("failed", 2)]
         assert not berth.wait(berth.retry(failing)).succeeded
 
+        assert len(berth.retry([job for job in berth.jobs() if job.state == "lost"])) == 0
+        assert len(berth.wait([sweep[0], [sweep[1]]])) == 2
+
         endless = berth.submit(["/bin/sleep", 99], time_limit="1h")
         stop = threading.Event()
         threading.Timer(0.1, stop.set).start()

@@ -6,6 +6,9 @@ import signal
 import socket
 import stat
 import subprocess
+import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -73,6 +76,20 @@ def test_a_job_has_the_folder_variables_and_umask_of_its_submit(user):
     assert user.logs("2") == "a\ns3cret\nvalue\n0027\nno input\n"
     assert user.logs("3") == "b\nunset\n0002\nno input\n"
     assert "s3cret" not in user.run("jobs", "--json").stdout
+
+
+def test_a_job_has_the_limits_of_its_own_submit(user):
+    report = shell("ulimit -Sn; nproc; nice")
+    submit = [user.berth.program, "submit", "--", *report]
+    cpu = min(os.sched_getaffinity(0))
+    user.submit("--accelerator=none")
+    for prefix in f"ulimit -Sn 200; nice -n 3 taskset -c {cpu}", "":
+        limited = {"env": user.environment, "text": True}
+        name = subprocess.check_output(shell(f'{prefix} "$@"', *submit), **limited).strip()
+        user.wait(name)
+        assert user.logs(name) == subprocess.check_output(
+            shell(f'{prefix} "$@"', *report), **limited
+        )
 
 
 def test_the_store_and_the_logs_are_private(user):
@@ -152,7 +169,7 @@ def test_a_job_starts_after_others_or_is_cancelled(user):
     user.submit("--after=2", command=["true"])
     user.submit("--after=4", command=["true"])
     assert [job["state"] for job in user.wait("4", "5", status=1)] == ["cancelled"] * 2
-    assert "after 4, which did not succeed" in user.jobs("5")[0]["reason"]
+    assert "after 4, which had not succeeded" in user.jobs("5")[0]["reason"]
     assert_has(user.jobs("3"), [{"state": "waiting", "reason": "it comes after 1"}])
     user.go()
     user.wait("3")
@@ -186,7 +203,7 @@ def test_a_sweep_folds_into_a_line_with_its_progress_and_end(user):
     user.submit("--label=big", "--each=n=1..40", command=shell(script, "{n}"))
     wait_until(lambda: user.states("1")[2:5] == ["failed", "running", "running"], "the fifth")
     _, sweep, fault = user.run("jobs").stdout.splitlines()
-    for part in "big", " 3/40", "ends in about", "2 succeeded, 1 failed, 2 running, 35 waiting":
+    for part in "big", " 3/40", "ends in about", "1 failed, 2 succeeded, 2 running, 35 waiting":
         assert part in sweep
     assert fault.split()[:3] == ["1.3", "n=3", "failed"]
     assert "waiting #35" in user.run("jobs", "big").stdout.splitlines()[40]
@@ -225,6 +242,12 @@ def test_what_a_job_leaves_running_ends_with_it(user):
     user.submit(command=shell(TREE))
     user.wait()
     assert not any(map(is_alive, user.logs("1").split()))
+
+
+def test_a_command_that_ends_in_time_has_not_timed_out(user):
+    lingers = "(trap 'sleep 3; exit' TERM; touch ready; sleep 99 & wait) &"
+    user.submit("--time-limit=2s", command=shell(f"{lingers} until [ -e ready ]; do :; done"))
+    user.wait()
 
 
 def test_run_has_a_time_limit_too(user):
@@ -271,6 +294,24 @@ def test_clean_removes_finished_jobs_but_not_what_is_needed(user):
     assert user.submit(command=["true"]) == "4", "an id is never given twice"
 
 
+def test_cleaning_turns_no_failure_into_a_success(user):
+    user.submit(command=["false"])
+    user.wait(status=1)
+    time.sleep(3)
+    user.submit("--after=1", command=["true"])
+    user.wait(status=1)
+    user.submit()
+    with user.start("wait", "1", "3") as waiting:
+        files = Path(f"/proc/{waiting.pid}/fd")
+        wait_until(lambda: any("-shm" in os.path.realpath(each) for each in files.iterdir()), "it")
+        time.sleep(0.5)
+        user.run("clean", "--older-than=3s")
+        assert "cleaned away" in waiting.communicate()[1]
+    assert waiting.returncode == 3
+    user.run("retry", "2")
+    assert_has(user.wait("2", status=1), [{"state": "cancelled", "attempts": 0}])
+
+
 def test_a_label_means_its_latest_submission(user):
     for word in "old", "new":
         user.submit("--label=same", command=["echo", word])
@@ -303,6 +344,37 @@ def test_a_label_means_its_latest_submission(user):
 def test_bad_input_is_refused_and_stores_nothing(user, arguments, words):
     assert words in " ".join(user.run(*arguments.split(), status=2).stderr.split())
     assert user.jobs("--all") == []
+
+
+def test_likely_mistakes_are_pointed_out(user):
+    def said(*arguments):
+        return " ".join(user.run(*arguments).stderr.split())
+
+    assert "{seed} is not in the command" in said("submit", "--each=seed=1", "--", "echo", "{sede}")
+    assert "there is no program 'pyhton'" in said("submit", "--label=typo\r", "--", "pyhton")
+    user.wait("typo", status=1)
+    assert "`berth retry 2 3` tries both" in said("submit", "--after=typo", "--", "true")
+    user.wait("3", status=1)
+    assert "3 will be cancelled" in said("retry", "3")
+    user.submit(command=[write_program(user.home / "dos", "#!/bin/sh\r\ntrue\r")])
+    assert "CRLF" in user.wait("4", status=1)[0]["reason"]
+
+
+def test_the_log_of_a_python_job_keeps_up(user):
+    user.submit(command=[sys.executable, "-c", "import time; print('epoch 1'); time.sleep(99)"])
+    assert user.first_line("1") == "epoch 1"
+
+
+def test_the_table_keeps_what_tells_jobs_apart(user):
+    each = ["--each=data=web/openwebtext-subset", "--each=size=large,small", "--each=seed=11,12"]
+    command = ["echo", "{size}", "{seed}", "{data}"]
+    user.submit(*each, command=command, CUDA_VISIBLE_DEVICES="1")
+    user.wait()
+    row = user.run("jobs", "1").stdout.splitlines()[2].split()
+    assert row[:4] + row[5:6] == ["1.2", "size=large", "seed=12", "succeeded", "0000:02:00.0"]
+    narrow = user.run("jobs", "1", COLUMNS="40").stdout.splitlines()
+    assert max(map(len, narrow)) <= 40
+    assert narrow[4].split()[:4] == ["1.4", "size=small", "seed=12", "succeeded"]
 
 
 def test_a_need_that_can_never_be_met_is_refused_at_once(user):

@@ -52,6 +52,13 @@ def test_a_job_whose_worker_is_killed_keeps_its_lease_and_can_be_cancelled(user)
     assert_has(user.wait("1.2", status=1), [{"state": "lost", "attempts": 1}])
 
 
+def test_a_time_limit_holds_after_the_worker_is_killed(user):
+    user.submit("--time-limit=3s")
+    pid = user.first_line("1")
+    send(user.processes("__worker"), signal.SIGKILL)
+    wait_until(lambda: not is_alive(pid), "the job to be ended")
+
+
 def test_after_a_reboot_the_next_command_resumes_the_jobs(user):
     user.submit("--count=2", "--each=n=1..3")
     user.first_line("1.1")
@@ -149,6 +156,20 @@ def test_a_full_disk_refuses_new_jobs_and_loses_no_result(user):
         assert [(job["id"], job["attempts"]) for job in cramped.wait()] == [
             (f"1.{number}", 1) for number in (1, 2, 3)
         ]
+
+
+def test_clean_makes_room_on_a_full_disk_while_nothing_runs(user):
+    (user.home / ".local").mkdir()
+    world, cramped = in_namespace(user, f"mount -t tmpfs -o size=2m none {user.home}/.local")
+    with world:
+        cramped.submit(command=["head", "-c", "500000", "/dev/zero"])
+        cramped.wait()
+        wait_until(lambda: not list(user.all_processes()), "the runner to exit")
+        with contextlib.suppress(OSError):
+            Path(f"/proc/{world.pid}/root{user.home}/.local/filler").write_bytes(bytes(4 << 20))
+        assert cramped.states() == ["succeeded"]
+        cramped.run("clean")
+        cramped.wait(cramped.submit(command=["true"]))
 
 
 @pytest.mark.parametrize("damage", ["later version", "not a database"])

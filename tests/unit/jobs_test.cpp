@@ -22,6 +22,7 @@ TEST(Sweep, ReadsRangesAndListsAsPeopleWriteThem) {
     EXPECT_THAT(values("n=1..-1"), ElementsAre("1", "0", "-1"));
     EXPECT_THAT(values("n=09..11"), ElementsAre("09", "10", "11"));
     EXPECT_THAT(values("n=1..2,7,a=b"), ElementsAre("1", "2", "7", "a=b"));
+    EXPECT_THAT(values("n = a b, 1..2\r"), ElementsAre("a b", "1", "2"));
     EXPECT_THAT(values("file=../a,1e-3"), ElementsAre("../a", "1e-3"));
 }
 
@@ -104,11 +105,11 @@ TEST(Sizing, AParameterThatChangesThePeakNeedsARunForEachValue) {
     const auto run = [](const char* batch, const char* seed) {
         return Values{{"batch", batch}, {"seed", seed}};
     };
-    EXPECT_EQ(Sizes({}).size_for(run("8", "1")), std::nullopt);
+    EXPECT_EQ(Sizes({}).peak_for(run("8", "1")), std::nullopt);
     const Sizes sizes({{run("8", "1"), 2_GiB}, {run("8", "2"), 2_GiB}, {run("16", "1"), 4_GiB}});
-    EXPECT_EQ(sizes.size_for(run("8", "3")), 2560_MiB);
-    EXPECT_EQ(sizes.size_for(run("16", "2")), 4608_MiB);
-    EXPECT_EQ(sizes.size_for(run("32", "1")), std::nullopt);
+    EXPECT_EQ(sizes.peak_for(run("8", "3")), 2_GiB);
+    EXPECT_EQ(sizes.peak_for(run("16", "2")), 4_GiB);
+    EXPECT_EQ(sizes.peak_for(run("32", "1")), std::nullopt);
 }
 
 RC_GTEST_PROP(Sizing, ARunThatWasMeasuredGetsAtLeastItsPeak, ()) {
@@ -120,25 +121,33 @@ RC_GTEST_PROP(Sizing, ARunThatWasMeasuredGetsAtLeastItsPeak, ()) {
     }
     const Sizes sizes(peaks);
     for (const Peak& peak : peaks) {
-        RC_ASSERT(sizes.size_for(peak.parameters) > peak.bytes);
+        RC_ASSERT(sizes.peak_for(peak.parameters) >= peak.bytes);
     }
 }
 
-RC_GTEST_PROP(Outcome, AJobThatAlwaysRunsOutOfMemoryEndsAloneAfterItsRetries, ()) {
+TEST(Sizing, PeaksWithinTheMarginAreOneSize) {
+    const Sizes sizes({{{{"seed", "1"}}, 400_MiB}, {{{"seed", "2"}}, 460_MiB}});
+    EXPECT_EQ(sizes.peak_for({{"seed", "3"}}), 460_MiB);
+}
+
+RC_GTEST_PROP(Outcome, AJobThatAlwaysRunsOutOfMemoryEndsAloneOnTheLargestCard, ()) {
     const Job job{.auto_vram = true};
     const int retries = *rc::gen::inRange(0, 4);
+    const Bytes peak = 1_GiB * *rc::gen::inRange<std::uint64_t>(1, 24);
     Outcome outcome{.state = JobState::waiting};
-    std::optional<Bytes> size = 1_GiB * *rc::gen::inRange<std::uint64_t>(1, 40);
-    int tries_alone = 0;
+    int tries_on_largest = 0;
     while (outcome.state == JobState::waiting) {
-        tries_alone += size ? 0 : 1;
-        outcome = outcome_of({.result = {.status = 1}}, "CUDA out of memory", outcome.history,
-                             {job, retries, size});
-        RC_ASSERT(!outcome.history.least_vram || outcome.history.least_vram > size);
-        size = outcome.history.least_vram;
+        const Size size = size_to_ask(peak, outcome.history.shortage, 24_GiB);
+        // Of the two cards, it gets the smaller whenever that would do.
+        const Bytes card = size.bytes <= 8_GiB ? 8_GiB : 24_GiB;
+        const Bytes reserved = size.is_whole ? card : size.bytes;
+        RC_ASSERT(reserved > outcome.history.shortage.too_little);
+        tries_on_largest += reserved == 24_GiB ? 1 : 0;
+        outcome = outcome_of({.result = {.status = 1, .reserved_vram_bytes = reserved}},
+                             "CUDA out of memory", outcome.history, {job, retries, size, 24_GiB});
     }
     RC_ASSERT(outcome.state == JobState::failed);
-    RC_ASSERT(tries_alone == retries + 1);
+    RC_ASSERT(tries_on_largest == retries + 1);
 }
 
 TEST(Outcome, TheLastLineIsWhatATerminalWouldShow) {

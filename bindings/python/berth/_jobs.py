@@ -84,17 +84,29 @@ class JobList(Record):
         return self.jobs[index]
 
 
-def _names(given: Iterable[_keywords.JobName]) -> list[object] | None:
+def _names(given: Iterable[_keywords.JobNames]) -> list[object]:
     names: list[object] = []
     for each in given:
         if isinstance(each, JobList):
             sizes = sum(submission.size for submission in each.submissions)
             names += [part.id for part in (each.submissions if sizes == len(each) else each.jobs)]
-            if not each.jobs:
-                raise InvalidInput("invalid_argument", "the list of jobs is empty")
+        elif isinstance(each, list | tuple):
+            names += _names(each)
+        elif isinstance(each, float):
+            raise InvalidInput("invalid_argument", 'jobs: write an id as text, such as "1.10"')
         else:
             names.append(each.id if isinstance(each, JobRecord | Submission) else each)
-    return names or None
+    return names
+
+
+def _on_jobs(
+    name: str, given: tuple[_keywords.JobNames, ...], stop: Event | None = None, **more: object
+) -> JobList:
+    names = _names(given)
+    # An empty list names no job, where no list at all may mean every job.
+    if given and not names:
+        return JobList({"schema": 1, "jobs": [], "submissions": [], "hints": []})
+    return JobList(_call(f"jobs.{name}", {"jobs": names or None, **more}, stop=stop)[0])
 
 
 def _assignments(each: Mapping[str, Iterable[object]]) -> Iterator[bytes]:
@@ -115,7 +127,7 @@ def submit(
     command: Iterable[object] = (),
     *,
     each: Mapping[str, Iterable[object]] | _keywords.Names | None = None,
-    after: _keywords.JobName | list[_keywords.JobName] | None = None,
+    after: _keywords.JobNames | None = None,
     **need: Unpack[_keywords.Submit],
 ) -> JobList:
     """Queues a job, or one for each combination of `each`, and returns them once they are stored.
@@ -127,34 +139,34 @@ def submit(
     if isinstance(command, str | bytes):
         hint = 'no shell reads it: write ["python", "train.py"]'
         raise InvalidInput("invalid_argument", "command: it takes a list of arguments", hint)
-    earlier = after if isinstance(after, list | tuple) else [] if after is None else [after]
+    earlier = None if after is None else _names([after])
     sweep = {"each_value": _assignments(each)} if hasattr(each, "items") else {"each": each}  # type: ignore[arg-type]
     arguments = [str(word) if isinstance(word, float) else word for word in command]
-    keywords = {"command": arguments, "after": _names(earlier), **sweep, **need}
+    keywords = {"command": arguments, "after": earlier or None, **sweep, **need}
     return JobList(_call("jobs.submit", keywords)[0])
 
 
-def jobs(*names: _keywords.JobName, all: bool = False, state: str | None = None) -> JobList:
+def jobs(*names: _keywords.JobNames, all: bool = False, state: str | None = None) -> JobList:
     """The named jobs: 12, "12.3", a label, or what submit() returned.
 
     Without names, the unfinished and the recent ones, or `all`.
     """
-    return JobList(_call("jobs.jobs", {"jobs": _names(names), "all": all, "state": state})[0])
+    return _on_jobs("jobs", names, all=all, state=state)
 
 
-def wait(*names: _keywords.JobName, stop: Event | None = None) -> JobList:
+def wait(*names: _keywords.JobNames, stop: Event | None = None) -> JobList:
     """Returns the jobs once they have finished; see JobList.succeeded. `stop` ends the wait."""
-    return JobList(_call("jobs.wait", {"jobs": _names(names)}, stop=stop)[0])
+    return _on_jobs("wait", names, stop)
 
 
-def cancel(*names: _keywords.JobName) -> JobList:
+def cancel(*names: _keywords.JobNames) -> JobList:
     """Drops the waiting jobs, and returns once every process of the running ones has ended."""
-    return JobList(_call("jobs.cancel", {"jobs": _names(names)})[0])
+    return _on_jobs("cancel", names)
 
 
-def retry(*names: _keywords.JobName) -> JobList:
+def retry(*names: _keywords.JobNames) -> JobList:
     """Queues again the jobs that did not succeed, and returns those."""
-    return JobList(_call("jobs.retry", {"jobs": _names(names)})[0])
+    return _on_jobs("retry", names)
 
 
 def clean(older_than: _keywords.Duration | None = None) -> JobList:

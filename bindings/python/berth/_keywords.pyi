@@ -1,6 +1,6 @@
 """The keywords of each call, for type checkers. None is the same as leaving one out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from os import PathLike
 from typing import TypeAlias, TypedDict
@@ -14,6 +14,7 @@ Duration: TypeAlias = str | float | timedelta
 Names: TypeAlias = str | Iterable[str]
 Devices: TypeAlias = str | Device | DeviceKey | Iterable[str | Device | DeviceKey]
 JobName: TypeAlias = str | int | JobRecord | Submission | JobList
+JobNames: TypeAlias = JobName | Sequence[JobName]
 
 class Probing(TypedDict, total=False):
     timeout: Duration | None

@@ -3,6 +3,7 @@
 #include "jobs/submitted/settings.hpp"
 #include "jobs/sweep.hpp"
 #include "leases/demand.hpp"
+#include "leases/frameworks.hpp"
 #include "os/files.hpp"
 #include "os/lock_files.hpp"
 #include "os/process_tree.hpp"
@@ -20,11 +21,16 @@ constexpr std::int64_t milliseconds_to_terminate = 10'000;
 
 std::string packed_variables() {
     std::vector<std::string> assignments;
-    for (const auto& [name, value] : os::environment()) {
-        // The lease that `submit` may run under will be gone.
-        if (name != "BERTH_LEASE") {
-            assignments.push_back(name + "=" + value);
-        }
+    // The lease that `submit` may run under will be gone.
+    os::Environment variables = os::environment();
+    variables.erase("BERTH_LEASE");
+    for (const std::string& name : leases::inherited_limits()) {
+        variables.erase(name);
+    }
+    // Python holds back what it prints to a file, and loses that when it is ended.
+    variables.emplace("PYTHONUNBUFFERED", "1");
+    for (const auto& [name, value] : variables) {
+        assignments.push_back(text::concat(name, "=", value));
     }
     return pack(assignments);
 }
@@ -33,34 +39,40 @@ struct DeadWorker {
     std::int64_t id;
     JobId job;
     std::string lease;
-    std::int64_t cancelled_at;
+    std::optional<std::int64_t> cancelled_at;
+    std::optional<std::int64_t> deadline;
 };
 
 std::vector<DeadWorker> dead_workers(JobStore& store) {
     std::vector<DeadWorker> dead;
     os::Rows rows = store.database.query(
-        "SELECT id, workers.submission, workers.number, lease, cancelled_at"
+        "SELECT id, workers.submission, workers.number, lease, cancelled_at, deadline"
         " FROM workers LEFT JOIN jobs USING (submission, number)");
     while (rows.next()) {
         if (const std::int64_t id = rows.integer(0).value_or(0); !store.locks.is_locked(id)) {
             dead.push_back({id,
                             {rows.integer(1).value_or(0), rows.integer(2)},
                             rows.text(3).value_or(""),
-                            rows.integer(4).value_or(0)});
+                            rows.integer(4),
+                            rows.integer(5)});
         }
     }
     return dead;
 }
 
-/// A job's processes inherit the lock of its lease. Those of a cancelled job are ended here.
+/// A job's processes inherit the lock of its lease. Those of a job that is cancelled, or
+/// past its time limit, are ended here.
 bool job_still_runs(const DeadWorker& worker) {
     const auto file =
         worker.job.number ? os::inspect_lock_file(worker.lease, (256_KiB).count()) : std::nullopt;
     if (!file || !file->locked) {
         return false;
     }
-    if (worker.cancelled_at != 0) {
-        const bool at_once = milliseconds_now() > worker.cancelled_at + milliseconds_to_terminate;
+    const std::int64_t now = milliseconds_now();
+    const std::int64_t ends_at =
+        std::min(worker.cancelled_at.value_or(INT64_MAX), worker.deadline.value_or(INT64_MAX));
+    if (now >= ends_at) {
+        const bool at_once = now > ends_at + milliseconds_to_terminate;
         for (const int pid : os::processes_holding(worker.lease)) {
             os::end_process(pid, at_once);
         }
@@ -71,7 +83,7 @@ bool job_still_runs(const DeadWorker& worker) {
 }  // namespace
 
 std::int64_t add_submission(JobStore& store, const Requirement& need, const Job& job,
-                            const Sweep& sweep, const Options& options) {
+                            const Sweep& sweep, const Options& options, Bytes largest_gpu) {
     const std::size_t count = count_jobs(sweep.each);
     const auto folder = os::working_folder();
     if (!folder) {
@@ -79,7 +91,7 @@ std::int64_t add_submission(JobStore& store, const Requirement& need, const Job&
     }
     std::vector<std::string> names;
     std::ranges::transform(sweep.each, std::back_inserter(names), &Parameter::name);
-    const std::string& label = job.reserve.label;
+    const std::string_view label = text::trim(job.reserve.label);
     Job sizing;
     sizing.reserve.exclusive = job.reserve.exclusive;
     sizing.auto_vram = job.auto_vram;
@@ -91,10 +103,10 @@ std::int64_t add_submission(JobStore& store, const Requirement& need, const Job&
     os::Transaction transaction(database, Kind::durable);
     const Selection earlier = select_named(store, sweep.after);
     database.change(
-        "INSERT INTO submissions VALUES (NULL, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", label,
-        pack(job.command), pack(names), milliseconds_now(), sweep.at_once, sweep.retries,
+        "INSERT INTO submissions VALUES (NULL, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        label, pack(job.command), pack(names), milliseconds_now(), sweep.at_once, sweep.retries,
         need_digest, settings_to_json(need, job, options), *folder, os::current_umask(),
-        packed_variables());
+        os::current_limits(), largest_gpu, packed_variables());
     const std::int64_t id = database.integer("SELECT last_insert_rowid()").value_or(0);
     for (const JobId& other : earlier) {
         database.change("INSERT INTO dependencies VALUES (?, ?, ?)", id, other.submission,
@@ -197,7 +209,13 @@ JobList clean(JobStore& store, std::chrono::milliseconds older_than) {
     os::Transaction transaction(database, Kind::durable);
     for (const JobId& id : old) {
         // It may have been retried since.
-        if (count_selected(store, {id}).unfinished() == 0) {
+        if (const Submission sum = count_selected(store, {id}); sum.unfinished() == 0) {
+            // A dependency on a job that is gone counts as failed.
+            database.change(
+                "DELETE FROM dependencies WHERE on_submission = ?1 AND (?2 = 0 OR on_number IN"
+                " (SELECT number FROM jobs WHERE submission = ?1 AND state = 'succeeded'))",
+                id.submission,
+                static_cast<std::int64_t>(sum.size - sum.count(JobState::succeeded)));
             for (const char* table : {"jobs", "totals", "dependencies"}) {
                 database.change(text::concat("DELETE FROM ", table, " WHERE submission = ?"),
                                 id.submission);
@@ -218,14 +236,13 @@ void recover(JobStore& store) {
         if (job_still_runs(worker)) {
             continue;
         }
-        const bool is_cancelled = worker.cancelled_at != 0;
+        const bool is_cancelled = worker.cancelled_at.has_value();
         store.database.change(
             "UPDATE jobs SET state = ?, reason = ?, ended_at = ?"
             " WHERE submission = ? AND number = ? AND state = 'running'",
             is_cancelled ? JobState::cancelled : JobState::lost,
-            is_cancelled
-                ? "it was cancelled"
-                : "it was interrupted by a reboot, or the process that watched it was killed",
+            is_cancelled ? "it was cancelled"
+                         : "its end was not seen: a reboot or a kill ended its worker",
             milliseconds_now(), worker.job.submission, worker.job.number);
         store.database.change("DELETE FROM workers WHERE id = ?", worker.id);
     }

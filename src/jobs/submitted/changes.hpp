@@ -5,9 +5,9 @@
 
 namespace berth::jobs {
 
-/// With this process's folder, variables and umask. Returns the submission's id.
+/// With this process's folder, variables, umask and limits. Returns the submission's id.
 std::int64_t add_submission(JobStore& store, const Requirement& need, const Job& job,
-                            const Sweep& sweep, const Options& options);
+                            const Sweep& sweep, const Options& options, Bytes largest_gpu);
 
 /// Drops the waiting jobs, and tells the workers of the running ones.
 void cancel(JobStore& store, const Selection& selection);

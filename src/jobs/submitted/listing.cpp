@@ -42,8 +42,8 @@ JobId find_named(JobStore& store, const std::string& name) {
                              id->submission, id->number.value_or(1))) {
             return *id;
         }
-    } else if (const auto latest =
-                   database.integer("SELECT max(id) FROM submissions WHERE label = ?", name)) {
+    } else if (const auto latest = database.integer(
+                   "SELECT max(id) FROM submissions WHERE label = ?", text::trim(name))) {
         return {*latest};
     }
     throw Error(ErrorCode::invalid_argument,
@@ -79,7 +79,7 @@ Submission totals_of(JobStore& store, std::int64_t id) {
         const double mean = static_cast<double>(rows.integer(9).value_or(0)) /
                             static_cast<double>(sum.count(JobState::succeeded));
         const auto left_of_running = store.database.integer(
-            "SELECT sum(max(started_at + ? - ?, 0)) FROM jobs"
+            "SELECT sum(max(started_at + ? - ?, 0)) FROM jobs INDEXED BY jobs_by_state"
             " WHERE submission = ? AND state = 'running'",
             static_cast<std::int64_t>(mean), milliseconds_now(), id);
         const double left = static_cast<double>(left_of_running.value_or(0)) +
@@ -92,8 +92,13 @@ Submission totals_of(JobStore& store, std::int64_t id) {
 /// Reads the jobs of one submission.
 class SubmissionReader {
 public:
-    SubmissionReader(JobStore& store, std::int64_t id, std::string node)
-        : store_(store), id_(id), node_(std::move(node)), sum_(totals_of(store, id)) {
+    SubmissionReader(JobStore& store, std::int64_t id, std::string node,
+                     std::int64_t waiting_earlier)
+        : store_(store),
+          id_(id),
+          node_(std::move(node)),
+          waiting_earlier_(waiting_earlier),
+          sum_(totals_of(store, id)) {
         os::Rows rows = store.database.query(
             "SELECT label, command, parameter_names, submitted_at, at_once, waits_for"
             " FROM submissions JOIN totals ON submission = id"
@@ -151,14 +156,13 @@ private:
     }
 
     std::int64_t waiting_before(std::int64_t number) {
-        return store_.database
-            .integer(
-                "SELECT (SELECT count(*) FROM jobs"
-                " WHERE submission = ?1 AND state = 'waiting' AND number < ?2) +"
-                " (SELECT coalesce(sum(waiting), 0) FROM totals"
-                " WHERE waiting + running > 0 AND submission < ?1)",
-                id_, number)
-            .value_or(0);
+        return waiting_earlier_ +
+               store_.database
+                   .integer(
+                       "SELECT count(*) FROM jobs INDEXED BY jobs_by_state"
+                       " WHERE submission = ? AND state = 'waiting' AND number < ?",
+                       id_, number)
+                   .value_or(0);
     }
 
     [[nodiscard]] JobRecord record_in(const os::Rows& rows, JobState state) const {
@@ -195,11 +199,25 @@ private:
     JobStore& store_;
     std::int64_t id_;
     std::string node_;
+    std::int64_t waiting_earlier_;
     Submission sum_;
     std::vector<std::string> names_;
     std::string submitted_at_;
     std::string waits_for_;
 };
+
+/// For each unfinished submission, how many jobs of earlier ones wait.
+std::map<std::int64_t, std::int64_t> count_waiting_earlier(JobStore& store) {
+    std::map<std::int64_t, std::int64_t> counts;
+    std::int64_t sum = 0;
+    os::Rows rows = store.database.query(
+        "SELECT submission, waiting FROM totals WHERE waiting + running > 0 ORDER BY submission");
+    while (rows.next()) {
+        counts[rows.integer(0).value_or(0)] = sum;
+        sum += rows.integer(1).value_or(0);
+    }
+    return counts;
+}
 
 bool is_finished(JobState state) {
     return state != JobState::waiting && state != JobState::running;
@@ -270,12 +288,13 @@ Submission count_selected(JobStore& store, const Selection& selection) {
 JobList list_selected(JobStore& store, const Selection& selection, const ListLimits& limits) {
     const std::string node = os::host_name();
     std::size_t finished_left = limits.most_finished.value_or(SIZE_MAX);
+    auto waiting_earlier = count_waiting_earlier(store);
     JobList list;
     std::optional<SubmissionReader> reader;
     // From the latest, which are the ones to keep.
     for (auto id = selection.rbegin(); id != selection.rend(); ++id) {
         if (!reader || reader->sum().id != std::to_string(id->submission)) {
-            reader.emplace(store, id->submission, node);
+            reader.emplace(store, id->submission, node, waiting_earlier[id->submission]);
         }
         std::map<std::int64_t, JobRecord> jobs;
         for (auto state = all_states.rbegin(); state != all_states.rend(); ++state) {
@@ -310,7 +329,7 @@ Prerequisites prerequisites_of(JobStore& store, std::int64_t submission) {
     while (rows.next()) {
         const JobId other{rows.integer(0).value_or(0), rows.integer(1)};
         const Submission sum = count_selected(store, {other});
-        if (sum.count(JobState::succeeded) + sum.unfinished() != sum.size) {
+        if (sum.size == 0 || sum.count(JobState::succeeded) + sum.unfinished() != sum.size) {
             found.unsuccessful = other;
         } else if (sum.unfinished() != 0) {
             found.unfinished = other;

@@ -44,17 +44,15 @@ Outcome outcome_of(const LeasedRun::Attempt& attempt, std::string_view last_outp
     }
     if (result.status == 0) {
         const bool taught_nothing =
-            given.job.auto_vram && !given.learned_size && !result.suggested_vram_bytes;
+            given.job.auto_vram && given.size == Size{} && result.peak_vram_bytes <= Bytes{};
         return {JobState::succeeded,
                 taught_nothing ? std::optional(why_no_peak(result)) : std::nullopt, history};
     }
-    if (given.learned_size && ran_out_of_vram(attempt, last_output)) {
-        history.least_vram = size_after_failure(*given.learned_size, result.peak_vram_bytes,
-                                                static_cast<int>(++history.memory_failures));
-        return {JobState::waiting,
-                text::format("it ran out of GPU memory on {}, and runs again with more",
-                             to_string(*given.learned_size)),
-                history};
+    const Bytes reserved = result.reserved_vram_bytes.value_or(Bytes{});
+    if (given.job.auto_vram && ran_out_of_vram(attempt, last_output) &&
+        can_grow(given.size, reserved, history.shortage, given.largest_gpu)) {
+        history.shortage = after_running_out(given.size, vram_it_had(result), history.shortage);
+        return {JobState::waiting, why_run_again(result), history};
     }
     if (++history.failures <= given.retries) {
         return {JobState::waiting, why_failed(attempt) + ", and is tried again", history};

@@ -10,8 +10,7 @@ namespace berth::jobs {
 /// What the store remembers of a job's earlier attempts.
 struct History {
     std::int64_t failures = 0;
-    std::int64_t memory_failures = 0;
-    std::optional<Bytes> least_vram{};  ///< After running out of memory. Empty then is a whole GPU.
+    Shortage shortage{};
 };
 
 struct Outcome {
@@ -23,7 +22,8 @@ struct Outcome {
 struct Circumstances {
     const Job& job;
     std::int64_t retries = 0;
-    std::optional<Bytes> learned_size{};  ///< Empty unless it ran on one.
+    Size size{};  ///< Under `--vram auto`, like the next.
+    Bytes largest_gpu{};
     bool is_cancelled = false;
     bool was_interrupted = false;  ///< Its worker was told to end, as at a shutdown.
 };

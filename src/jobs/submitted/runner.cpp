@@ -105,7 +105,7 @@ private:
         if (others.unsuccessful) {
             drop_waiting(store_, {submission.id}, JobState::cancelled,
                          text::concat("it comes after ", to_string(*others.unsuccessful),
-                                      ", which did not succeed"));
+                                      ", which had not succeeded"));
         }
         return !others.unsuccessful && !others.unfinished;
     }

@@ -27,6 +27,8 @@ CREATE TABLE submissions (
     settings TEXT NOT NULL,
     folder TEXT NOT NULL,
     umask INTEGER NOT NULL,
+    limits TEXT NOT NULL,
+    largest_gpu INTEGER NOT NULL,
     variables TEXT NOT NULL);
 CREATE INDEX submissions_by_label ON submissions (label);
 
@@ -35,6 +37,7 @@ CREATE TABLE dependencies (
     on_submission INTEGER NOT NULL,
     on_number INTEGER);
 CREATE INDEX dependencies_by_submission ON dependencies (submission);
+CREATE INDEX dependencies_by_target ON dependencies (on_submission);
 
 CREATE TABLE jobs (
     submission INTEGER NOT NULL,
@@ -46,7 +49,7 @@ CREATE TABLE jobs (
     attempts INTEGER NOT NULL DEFAULT 0,
     failures INTEGER NOT NULL DEFAULT 0,
     memory_failures INTEGER NOT NULL DEFAULT 0,
-    least_vram INTEGER,
+    too_little_vram INTEGER NOT NULL DEFAULT 0,
     cancelled_at INTEGER,
     devices TEXT,
     device_names TEXT,
@@ -97,8 +100,10 @@ CREATE TABLE workers (
     pid INTEGER,
     state TEXT NOT NULL DEFAULT 'starting',
     vram INTEGER,
+    is_whole INTEGER,
     number INTEGER,
-    lease TEXT);
+    lease TEXT,
+    deadline INTEGER);
 
 CREATE TABLE peaks (
     id INTEGER PRIMARY KEY,
@@ -161,6 +166,8 @@ bool JobStore::exists_in(const std::string& folder) {
 
 JobStore::JobStore(std::string path)
     : folder(std::move(path)), database(made_database_in(folder)), locks(locks_path()) {
+    // With a limit, the last process to close the store also empties its log.
+    database.execute("PRAGMA journal_size_limit = 4194304");
     if (version_of(database, folder) == migrations.size()) {
         return;
     }

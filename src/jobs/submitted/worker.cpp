@@ -34,11 +34,20 @@ constexpr auto pause_after_failure = 2s;
 constexpr auto runner_check_interval = 5s;
 constexpr std::size_t output_searched = 65536;
 
+/// Under a mask, "cuda:0" would mean another card to whoever reads it later.
+std::string name_for_any_shell(Device device) {
+    if (os::variable("CUDA_VISIBLE_DEVICES") || os::variable("ROCR_VISIBLE_DEVICES") ||
+        os::variable("HIP_VISIBLE_DEVICES")) {
+        device.ordinals.clear();
+    }
+    return short_name(device);
+}
+
 struct WaitingJob {
     std::int64_t number;
     Values parameters;
     History history;
-    std::optional<Bytes> size;  ///< What `--vram auto` gives it.
+    Size size;  ///< What `--vram auto` gives it.
 };
 
 class Worker {
@@ -54,6 +63,7 @@ public:
         os::start_thread([this] { keep_runner_alive(); });
         try {
             os::enter_folder(folder_, umask_);
+            os::apply_limits(limits_);
             settings_ = settings_from_json(settings_json_);
             if (std::optional<Lease> lease = reserve()) {
                 run_jobs(*lease);
@@ -74,8 +84,8 @@ private:
         const os::Transaction after_the_runners(database_, Kind::write);
         os::Rows rows = database_.query(
             "SELECT submission, label, command, parameter_names, retries, settings, folder,"
-            " umask FROM workers JOIN submissions ON submissions.id = submission"
-            " WHERE workers.id = ?",
+            " umask, limits, largest_gpu"
+            " FROM workers JOIN submissions ON submissions.id = submission WHERE workers.id = ?",
             id_);
         if (!rows.next()) {
             return false;
@@ -88,6 +98,8 @@ private:
         settings_json_ = rows.text(5).value_or("");
         folder_ = rows.text(6).value_or("");
         umask_ = static_cast<int>(rows.integer(7).value_or(077));
+        limits_ = rows.text(8).value_or("");
+        largest_gpu_ = size_in(rows, 9).value_or(Bytes{});
         return true;
     }
 
@@ -135,22 +147,19 @@ private:
         const Sizes sizes = learns ? store_.sizes_of(folder_, command_) : Sizes({});
         std::vector<WaitingJob> jobs;
         os::Rows rows = database_.query(
-            "SELECT number, parameter_values, failures, memory_failures, least_vram"
+            "SELECT number, parameter_values, failures, memory_failures, too_little_vram"
             " FROM jobs INDEXED BY jobs_by_state"
             " WHERE submission = ? AND state = 'waiting' ORDER BY number LIMIT ?",
             submission_, is_queued_ || learns ? jobs_considered : 1);
         while (rows.next()) {
-            WaitingJob job{
-                rows.integer(0).value_or(0),
-                name_values(names_, rows.text(1).value_or("")),
-                {rows.integer(2).value_or(0), rows.integer(3).value_or(0), size_in(rows, 4)},
-                {}};
-            job.size = sizes.size_for(job.parameters);
-            if (job.history.memory_failures != 0) {
-                job.size = job.history.least_vram ? std::max(job.size, job.history.least_vram)
-                                                  : std::nullopt;
-            }
-            jobs.push_back(std::move(job));
+            Values parameters = name_values(names_, rows.text(1).value_or(""));
+            const Shortage shortage{rows.integer(3).value_or(0),
+                                    size_in(rows, 4).value_or(Bytes{})};
+            const Size size = size_to_ask(sizes.peak_for(parameters), shortage, largest_gpu_);
+            jobs.push_back({rows.integer(0).value_or(0),
+                            std::move(parameters),
+                            {rows.integer(2).value_or(0), shortage},
+                            size});
         }
         return jobs;
     }
@@ -159,15 +168,15 @@ private:
     std::vector<WaitingJob> unserved() {
         std::vector<WaitingJob> jobs = first_waiting();
         os::Rows others = database_.query(
-            "SELECT vram FROM workers WHERE submission = ? AND id < ? AND state != 'running'",
+            "SELECT vram, is_whole FROM workers"
+            " WHERE submission = ? AND id < ? AND state != 'running'",
             submission_, id_);
         while (others.next()) {
             // One that has not chosen yet will take the first.
-            const auto served = !others.integer(0)
-                                    ? jobs.begin()
-                                    : std::ranges::find_if(jobs, [&](const WaitingJob& job) {
-                                          return job.size.value_or(Bytes{}) == size_in(others, 0);
-                                      });
+            const Size theirs{size_in(others, 0).value_or(Bytes{}), others.integer(1) != 0};
+            const auto served = others.integer(0)
+                                    ? std::ranges::find(jobs, theirs, &WaitingJob::size)
+                                    : jobs.begin();
             if (served != jobs.end()) {
                 jobs.erase(served);
             }
@@ -187,8 +196,8 @@ private:
                 return std::nullopt;
             }
             size_ = jobs.front().size;
-            database_.change("UPDATE workers SET vram = ? WHERE id = ?", size_.value_or(Bytes{}),
-                             id_);
+            database_.change("UPDATE workers SET vram = ?, is_whole = ? WHERE id = ?", size_.bytes,
+                             std::int64_t{size_.is_whole ? 1 : 0}, id_);
             transaction.commit();
         }
         ReserveOptions how = settings_.job.reserve;
@@ -196,13 +205,14 @@ private:
         how.label = label_;
         how.command = command_.empty() ? settings_.need.model->reference() : command_.front();
         how.on_wait = [this](const std::string& reason) { note_wait(reason, "queued"); };
-        const auto acquire = [&](const Requirement& need) {
+        const auto acquire = [&](const Requirement& need, bool exclusive) {
+            how.exclusive = exclusive;
             return leases::acquire(need, how, leases::Prober(need, settings_.options, false),
                                    std::to_string(submission_));
         };
-        learned_size_ = size_;
-        return settings_.job.auto_vram ? reserve_learned(settings_.need, learned_size_, acquire)
-                                       : acquire(settings_.need);
+        leased_size_ = size_;
+        return settings_.job.auto_vram ? reserve_sized(settings_.need, leased_size_, acquire)
+                                       : acquire(settings_.need, how.exclusive);
     }
 
     void note_wait(std::string_view reason, std::string_view state) {
@@ -246,7 +256,7 @@ private:
         job.on_message = [&](const std::string& message) { messages.push_back(message); };
         LeasedRun leased(job, lease, settings_.options);
         const os::Deadline granted = os::Clock::now();
-        std::optional<WaitingJob> next = in_transaction([&] { return claim(lease, leased); });
+        std::optional<WaitingJob> next = in_transaction([&] { return claim(lease); });
         store_.wake_runner();
         while (next) {
             const WaitingJob current = std::move(*next);
@@ -261,8 +271,7 @@ private:
             const bool goes_on = os::Clock::now() < granted + longest_reuse &&
                                  !os::was_asked_to_end() && !others_wait();
             next = record_until_stored(
-                current, attempt, [&] { return goes_on ? claim(lease, leased) : std::nullopt; },
-                lease);
+                current, attempt, [&] { return goes_on ? claim(lease) : std::nullopt; }, lease);
         }
     }
 
@@ -298,7 +307,7 @@ private:
     }
 
     /// Takes the first waiting job that the lease is sized for.
-    std::optional<WaitingJob> claim(const Lease& lease, const LeasedRun& leased) {
+    std::optional<WaitingJob> claim(Lease& lease) {
         is_queued_ = false;
         const std::vector<WaitingJob> jobs = first_waiting();
         const auto job = std::ranges::find(jobs, size_, &WaitingJob::size);
@@ -311,7 +320,7 @@ private:
         std::vector<std::string> names;
         for (const Device& device : lease.devices()) {
             ids.push_back(device.id);
-            names.push_back(short_name(device));
+            names.push_back(name_for_any_shell(device));
         }
         database_.change(
             "UPDATE jobs SET state = 'running', attempts = attempts + 1, reason = NULL,"
@@ -319,12 +328,18 @@ private:
             " peak_vram = NULL, peak_ram = NULL, started_at = ?, ended_at = NULL,"
             " last_line = NULL"
             " WHERE submission = ? AND number = ?",
-            pack(ids), pack(names), leased.reserved_vram(), milliseconds_now(), submission_,
+            pack(ids), pack(names), reserved_vram(lease), milliseconds_now(), submission_,
             job->number);
         leases::Store leases;
         leases.prepare();
-        database_.change("UPDATE workers SET state = 'running', number = ?, lease = ? WHERE id = ?",
-                         job->number, leases.record_path(lease.id()), id_);
+        std::optional<std::int64_t> deadline;
+        if (const auto limit = settings_.job.time_limit) {
+            deadline = milliseconds_now() + std::min<std::int64_t>(limit->count(), INT64_MAX / 2);
+        }
+        database_.change(
+            "UPDATE workers SET state = 'running', number = ?, lease = ?, deadline = ? WHERE id = "
+            "?",
+            job->number, leases.record_path(lease.id()), deadline, id_);
         // Workers that wait for jobs which are all taken now leave the lease queue.
         if (database_.integer("SELECT waiting FROM totals WHERE submission = ?", submission_) <
             jobs_considered) {
@@ -373,17 +388,17 @@ private:
     void record(const WaitingJob& job, const LeasedRun::Attempt& attempt, const std::string& output,
                 std::int64_t ended_at) {
         const JobResult& result = attempt.result;
-        const Outcome outcome = outcome_of(
-            attempt, output, job.history,
-            {settings_.job, retries_, learned_size_, is_cancelled(), os::was_asked_to_end()});
+        const Outcome outcome = outcome_of(attempt, output, job.history,
+                                           {settings_.job, retries_, leased_size_, largest_gpu_,
+                                            is_cancelled(), os::was_asked_to_end()});
         const History& history = outcome.history;
         database_.change(
             "UPDATE jobs SET state = ?, reason = ?, exit_status = ?, failures = ?,"
-            " memory_failures = ?, least_vram = ?, peak_vram = ?, peak_ram = ?,"
+            " memory_failures = ?, too_little_vram = ?, peak_vram = ?, peak_ram = ?,"
             " ended_at = ?, last_line = ?, cancelled_at = NULL"
             " WHERE submission = ? AND number = ?",
-            outcome.state, outcome.reason, result.status, history.failures, history.memory_failures,
-            history.least_vram, result.peak_vram_bytes, result.peak_ram_bytes, ended_at,
+            outcome.state, outcome.reason, result.status, history.failures, history.shortage.times,
+            history.shortage.too_little, result.peak_vram_bytes, result.peak_ram_bytes, ended_at,
             result.problem.empty() ? last_line_of(output) : std::nullopt, submission_, job.number);
         database_.change("UPDATE workers SET number = NULL WHERE id = ?", id_);
         if (outcome.state == JobState::succeeded && result.peak_vram_bytes > Bytes{}) {
@@ -407,10 +422,12 @@ private:
     std::string settings_json_;
     std::string folder_;
     int umask_ = 0;
+    std::string limits_;
+    Bytes largest_gpu_;
     StoredSettings settings_;
 
-    std::optional<Bytes> size_;          ///< That of the jobs that it serves.
-    std::optional<Bytes> learned_size_;  ///< The same, unless its lease is for a whole GPU instead.
+    Size size_;         ///< That of the jobs that it serves.
+    Size leased_size_;  ///< The same, unless no GPU has that size.
     bool is_queued_ = false;
     std::stop_source stop_;
     std::optional<Monitor> monitor_;

@@ -26,6 +26,16 @@ constexpr int inherited_locks = 3;
 /// Programs ignore it unless they ask for it.
 constexpr int wake_signal = SIGURG;
 
+/// Not those of processor time and file size, which would end the worker or spoil the store.
+constexpr std::array<std::pair<const char*, decltype(RLIMIT_CORE)>, 7> passed_limits{
+    {{"as", RLIMIT_AS},
+     {"core", RLIMIT_CORE},
+     {"data", RLIMIT_DATA},
+     {"memlock", RLIMIT_MEMLOCK},
+     {"nofile", RLIMIT_NOFILE},
+     {"nproc", RLIMIT_NPROC},
+     {"stack", RLIMIT_STACK}}};
+
 volatile std::sig_atomic_t wake_pipe = -1;
 
 [[noreturn]] void throw_refusal(std::string_view action, const std::string& path,
@@ -148,6 +158,12 @@ void enter_background() {
     // A lease takes a high descriptor. Making room for that costs 10 ms once there is a thread.
     const Descriptor high(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 127));
     enter_folder("/", 077);
+    for (const auto resource : {RLIMIT_CPU, RLIMIT_FSIZE}) {
+        if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) {
+            limit.rlim_cur = limit.rlim_max;
+            ::setrlimit(resource, &limit);
+        }
+    }
 }
 
 void drop_inherited_locks() {
@@ -202,6 +218,35 @@ int current_umask() {
     const mode_t mask = ::umask(077);
     ::umask(mask);
     return static_cast<int>(mask);
+}
+
+std::string current_limits() {
+    std::string limits = text::format("nice: {}\ncpus:", ::getpriority(PRIO_PROCESS, 0));
+    for (const int cpu : affinity().value_or(std::vector<int>{})) {
+        limits += text::format(" {}", cpu);
+    }
+    for (const auto& [name, resource] : passed_limits) {
+        if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) {
+            limits += text::format("\n{}: {}", name, limit.rlim_cur);
+        }
+    }
+    return limits;
+}
+
+void apply_limits(std::string_view limits) {
+    ::setpriority(PRIO_PROCESS, 0, text::integer<int>(text::value_of(limits, "nice")).value_or(0));
+    std::vector<int> cpus;
+    for (const std::string_view cpu : text::words(text::value_of(limits, "cpus").value_or(""))) {
+        cpus.push_back(text::integer<int>(cpu).value_or(0));
+    }
+    set_affinity(cpus);
+    for (const auto& [name, resource] : passed_limits) {
+        const auto wanted = text::integer<rlim_t>(text::value_of(limits, name));
+        if (rlimit limit{}; wanted && ::getrlimit(resource, &limit) == 0) {
+            limit.rlim_cur = std::min(*wanted, limit.rlim_max);
+            ::setrlimit(resource, &limit);
+        }
+    }
 }
 
 void enter_folder(const std::string& folder, int umask) {

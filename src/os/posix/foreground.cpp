@@ -133,6 +133,15 @@ int start(const ForegroundCommand& command, const Descriptor& errors) {
     return error;
 }
 
+std::string why_not_started(const std::string& program, int error) {
+    const bool is_path = program.find('/') != std::string::npos;
+    if (error == ENOENT && is_path && ::access(program.c_str(), F_OK) == 0) {
+        return "the program in its #! line is missing, or that line ends in CRLF";
+    }
+    return std::generic_category().message(error) +
+           (error == ENOEXEC ? "; a script must start with a line like #!/bin/sh" : "");
+}
+
 /// Collects the orphans that end meanwhile. Returns false where the command is not a child.
 bool wait_for_command(bool has_orphans, int& status, rusage& usage) {
     for (;;) {
@@ -251,9 +260,7 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
     if (const int error = start(command, errors ? errors->take_writer() : Descriptor());
         error != 0) {
         return {.status = error == ENOENT ? 127 : 126,
-                .problem =
-                    std::generic_category().message(error) +
-                    (error == ENOEXEC ? "; a script must start with a line like #!/bin/sh" : "")};
+                .problem = why_not_started(command.arguments.front(), error)};
     }
     if (command.on_start) {
         command.on_start(child);
@@ -271,6 +278,9 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
         }
     }
     child = 0;
+    if (command.on_exit) {
+        command.on_exit();
+    }
     if (command.ends_tree && (command.is_submitted || was_asked_to_end() || WIFSIGNALED(status))) {
         end_foreground_command();
         while (::waitpid(-1, nullptr, WNOHANG) > 0) {

@@ -70,6 +70,14 @@ void end_process(int /*pid*/, bool /*at_once*/) {
     refuse_jobs();
 }
 
+std::string current_limits() {
+    refuse_jobs();
+}
+
+void apply_limits(std::string_view /*limits*/) {
+    refuse_jobs();
+}
+
 int current_umask() {
     refuse_jobs();
 }
