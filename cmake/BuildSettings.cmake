@@ -15,6 +15,10 @@ function(berth_configure target)
             # and the fuzzers, which clang builds, keep them.
             "$<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=null,alignment,vptr>")
         target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+        if(BERTH_SANITIZERS STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+            # Asio uses fences, of which TSan knows nothing.
+            target_compile_options(${target} PRIVATE -Wno-tsan)
+        endif()
         target_link_options(${target} PRIVATE -fsanitize=${BERTH_SANITIZERS})
     endif()
 endfunction()
