@@ -1,5 +1,6 @@
 // `berth fit`.
 #include "fit_bars.hpp"
+#include "fit_summary.hpp"
 #include "flags.hpp"
 #include "report.hpp"
 #include "support/format.hpp"
@@ -13,14 +14,6 @@ namespace berth::app {
 namespace {
 
 constexpr std::size_t max_other_placements = 8;
-
-std::string count_text(std::uint64_t count) {
-    const auto number = static_cast<double>(count);
-    if (number >= 1e9) {
-        return text::format("{:.1f}B", number / 1e9);
-    }
-    return number >= 1e6 ? text::format("{:.0f}M", number / 1e6) : std::to_string(count);
-}
 
 /// No more digits than an estimate deserves.
 std::string speed_text(const Placement& placement) {
@@ -61,6 +54,13 @@ std::string context_text(const Variant& variant, const Placement& placement) {
     return words + " in this placement" + (offloads ? "; more may fit with more on the CPU" : "");
 }
 
+std::string room_text(const Variant& variant, const Placement& placement) {
+    return text::format(
+        "{} {}, or sequences of {} tokens{}", variant.options.train ? "--batch" : "--parallel",
+        placement.max_batch.value_or(0), placement.max_sequence.value_or(0),
+        placement.max_sequence == variant.model.trained_context ? ", the model's limit" : "");
+}
+
 class Report {
 public:
     Report(const Terminal& out, const Inventory& inventory)
@@ -75,7 +75,7 @@ public:
             print_variants(answer);
             print_heading(answer.best ? "The best that fits" : "The smallest");
         }
-        print_model(shown);
+        print_summary(out_, shown);
         out_.write("\n");
         if (!shown.fits) {
             out_.paragraph("Unknown: ", shown.reason, Style::yellow);
@@ -95,6 +95,12 @@ public:
         out_.write(shown.hints.empty() ? "" : "\n");
         for (const std::string& hint : shown.hints) {
             out_.paragraph("Hint: ", hint, Style::yellow);
+        }
+        if (!shown.assumed_calls.empty()) {
+            print_heading("Sized for");
+        }
+        for (const std::string& call : shown.assumed_calls) {
+            out_.write("  " + out_.paint(call) + "\n");
         }
         print_heading(shown.accuracy == Accuracy::approximate
                           ? "Assumptions (the sizes are approximate)"
@@ -132,7 +138,8 @@ private:
         const Style style = placement.strategy > Strategy::split ? Style::yellow : Style::green;
         return {placement.fits_now ? Cell{"now", style} : Cell{"when idle", Style::yellow},
                 {where(placement)},
-                {std::to_string(placement.max_context.value_or(0))},
+                {placement.max_context ? std::to_string(*placement.max_context) : ""},
+                {placement.max_batch ? std::to_string(*placement.max_batch) : ""},
                 {speed_text(placement)}};
     }
 
@@ -140,6 +147,7 @@ private:
         return {{.heading = "FITS"},
                 {.heading = "ON", .min_width = 12},
                 {.heading = "MAX CONTEXT", .align_right = true, .drop_order = 1},
+                {.heading = "MAX BATCH", .align_right = true, .drop_order = 1},
                 {.heading = "EST. TOKENS/S", .align_right = true, .drop_order = 2}};
     }
 
@@ -168,42 +176,7 @@ private:
         table.print(out_);
     }
 
-    void print_model(const Variant& variant) const {
-        const ModelFacts& model = variant.model;
-        std::vector<std::string> facts{model.architecture.value_or("an unknown architecture"),
-                                       model.quantization.value_or(model.format),
-                                       count_text(model.parameters) + " parameters"};
-        if (model.active_parameters && model.active_parameters < model.parameters) {
-            facts.push_back(count_text(*model.active_parameters) + " active");
-        }
-        out_.paragraph(
-            "Model:  ", text::format("{} ({})", model.reference, text::join(facts, ", ")),
-            Style::bold);
-        const ModelOptions& options = variant.options;
-        const std::string flash = options.flash_attention ? "on" : "off";
-        out_.paragraph(
-            "Engine: ",
-            text::format("{}, {} tokens in {}, {} cache{}", to_string(*options.engine),
-                         *options.context,
-                         text::counted(static_cast<std::size_t>(options.parallel), "sequence"),
-                         options.kv_type,
-                         options.engine == Engine::vllm ? "" : ", flash attention " + flash),
-            Style::bold);
-        const ModelMemory& memory = variant.memory;
-        const std::string weights = to_string(memory.weights_bytes) + " of weights";
-        out_.paragraph("Needs:  ",
-                       memory.total_bytes ? text::format("{}: {}, {} of cache, {} to compute",
-                                                         to_string(*memory.total_bytes), weights,
-                                                         to_string(*memory.kv_cache_bytes),
-                                                         to_string(*memory.compute_bytes))
-                                          : weights + ", and an unknown amount more",
-                       Style::bold);
-        if (memory.total_bytes) {
-            out_.paragraph("        ", "and an overhead on each device");
-        }
-    }
-
-    void print_bars(const Placement& placement) const {
+    void print_bars(const Placement& placement, bool trains) const {
         Table table(
             {{.heading = "DEVICE"},
              {.heading = "NAME", .min_width = 12, .drop_order = 2},
@@ -227,18 +200,21 @@ private:
         }
         out_.write("\n");
         table.print(out_);
-        out_.write(out_.paint(parts_legend(out_), Style::dim) + "\n\n");
+        out_.write(out_.paint(parts_legend(out_, trains), Style::dim) + "\n\n");
     }
 
     void print_placement(const Variant& variant, const Placement& placement) const {
-        print_bars(placement);
+        print_bars(placement, variant.options.train.has_value());
+        if (placement.max_batch) {
+            out_.paragraph("Room for: ", room_text(variant, placement), Style::bold);
+            return;
+        }
         out_.paragraph("Context: ", context_text(variant, placement), Style::bold);
         if (placement.tokens_per_second) {
             out_.paragraph(
                 "Speed:   ", "an estimated " + speed_text(placement) + " tokens a second",
                 Style::bold);
-        } else if (std::ranges::find(placement.argv, "--embeddings") == placement.argv.end() &&
-                   variant.memory.kv_cache_bytes != Bytes{}) {
+        } else if (variant.model.kind == ModelKind::generator) {
             out_.paragraph("Speed:   ", "unknown until `berth bench` has measured these devices",
                            Style::bold);
         }
@@ -285,7 +261,8 @@ Exit run_fit(const Invocation& invocation) {
 Command fit_command() {
     std::vector<Flag> flags{
         model_flag("MODEL"),
-        setting_flag("--location", "PLACE", "any (the default), local or network")};
+        setting_flag("--location", "PLACE", "any (the default), local or network"),
+        setting_flag("--count", "N", "on exactly N GPUs; for training, 1 by default")};
     flags.front().required = true;
     std::ranges::move(model_option_flags(), std::back_inserter(flags));
     std::ranges::move(source_flags(), std::back_inserter(flags));
@@ -293,7 +270,8 @@ Command fit_command() {
             "  berth fit hf:unsloth/Qwen3-30B-A3B-GGUF\n"
             "  berth fit model.gguf --context 32k --kv-type q8_0\n"
             "  berth fit ollama:llama3.3 --assume \"2x RTX 3090\"\n"
-            "  berth fit hf:Qwen/Qwen3-8B --parallel 16 --context 128k",
+            "  berth fit hf:Qwen/Qwen3-8B --parallel 16 --context 128k\n"
+            "  berth fit Qwen/Qwen3-8B --train qlora --batch 4 --sequence 4096",
             std::move(flags), run_fit};
 }
 

@@ -20,6 +20,8 @@ struct Mark {
 
 constexpr auto marks = std::to_array<Mark>({{"weights", "█", "#"},
                                             {"cache", "▓", "="},
+                                            {"gradients", "▞", "%"},
+                                            {"optimizer", "▓", "="},
                                             {"compute and overhead", "▒", "+"},
                                             {"left", "░", "."}});
 
@@ -35,8 +37,11 @@ std::string draw(const Terminal& out, const Mark& mark, std::size_t cells) {
 
 std::string parts_bar(const Terminal& out, const PlacedPart& part, Bytes room) {
     const Bytes whole = std::max({room, part.bytes, Bytes{1}});
-    const std::array ends{part.weights_bytes, part.weights_bytes + part.kv_cache_bytes, part.bytes,
-                          whole};
+    const Bytes cache_end = part.weights_bytes + part.kv_cache_bytes;
+    const Bytes gradients_end = cache_end + part.gradients_bytes;
+    const std::array ends{part.weights_bytes, cache_end,
+                          gradients_end,      gradients_end + part.optimizer_bytes,
+                          part.bytes,         whole};
     std::string drawn;
     std::size_t cells = 0;
     for (std::size_t index = 0; index < marks.size(); ++index) {
@@ -48,11 +53,15 @@ std::string parts_bar(const Terminal& out, const PlacedPart& part, Bytes room) {
     return drawn;
 }
 
-std::string parts_legend(const Terminal& out) {
+std::string parts_legend(const Terminal& out, bool trains) {
     std::vector<std::string> entries;
-    entries.reserve(marks.size());
     for (const Mark& mark : marks) {
-        entries.push_back(text::concat(draw(out, mark, 1), " ", mark.name));
+        const bool is_of_training = mark.name == "gradients" || mark.name == "optimizer";
+        if (trains ? mark.name != "cache" : !is_of_training) {
+            const bool is_renamed = trains && mark.name.starts_with("compute");
+            entries.push_back(text::concat(draw(out, mark, 1), " ",
+                                           is_renamed ? "activations and slack" : mark.name));
+        }
     }
     return text::join(entries, "  ");
 }

@@ -8,6 +8,6 @@
 namespace berth::app {
 
 std::string parts_bar(const Terminal& out, const PlacedPart& part, Bytes room);
-std::string parts_legend(const Terminal& out);
+std::string parts_legend(const Terminal& out, bool trains);
 
 }  // namespace berth::app

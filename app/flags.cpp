@@ -76,14 +76,34 @@ Flag model_flag(const std::string& name) {
 }
 
 std::vector<Flag> model_option_flags() {
-    return in_group(
+    std::vector<Flag> flags = in_group(
         "How the model runs",
-        {setting_flag("--engine", "NAME", "llama.cpp (the default for GGUF) or vllm"),
+        {setting_flag("--engine", "NAME",
+                      "llama.cpp (the default for GGUF), vllm or\ntransformers"),
          setting_flag("--context", "N",
                       "tokens over all sequences: 8192, 32k (default\n4096 for each)"),
          setting_flag("--parallel", "N", "sequences at once (default 1)"),
          setting_flag("--kv-type", "TYPE", "of the cache: f16 (the default), q8_0, q4_0, fp8"),
-         setting_flag("--flash-attention", "on|off", "default on")});
+         setting_flag("--flash-attention", "on|off", "default on"),
+         setting_flag("--dtype", "TYPE", "bf16, fp16 or fp32: how transformers loads it"),
+         setting_flag("--packed", "", "under transformers, no sequence is padded")});
+    std::ranges::move(
+        in_group(
+            "How the model is trained",
+            {setting_flag("--train", "METHOD", "full, lora or qlora, with transformers' Trainer"),
+             setting_flag("--batch", "N", "sequences on each GPU in one step (default 1)"),
+             setting_flag("--sequence", "N", "tokens in each (default 2048)"),
+             setting_flag("--gradient-checkpointing", "",
+                          "compute each layer again, to save memory"),
+             setting_flag(
+                 "--optimizer", "NAME",
+                 "adamw_torch_fused (the default), adamw_torch,\nadamw_bnb_8bit, adafactor, sgd"),
+             setting_flag("--accumulation", "N", "steps between updates (default 1)"),
+             setting_flag("--lora-rank", "N", "default 16"),
+             setting_flag("--lora-targets", "LIST", "all-linear (the default), or q_proj,v_proj"),
+             setting_flag("--sharding", "ddp|fsdp", "how --count GPUs share it (default ddp)")}),
+        std::back_inserter(flags));
+    return flags;
 }
 
 std::vector<Flag> source_flags() {

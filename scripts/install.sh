@@ -129,6 +129,18 @@ install_servers() {
     install_tool onnx-package from_pypi 'onnxruntime==1.*'
 }
 
+# PyPI's own PyTorch brings gigabytes of CUDA, so the rest is installed on top of conda-forge's.
+on_cpu_pytorch() {
+    local folder=$1 pytorch=$2
+    shift 2
+    from_conda_forge "$folder" "$pytorch" python=3.12 pip && "$folder/bin/pip" install --quiet "$@"
+}
+
+install_pytorch() {
+    install_tool pytorch on_cpu_pytorch 'pytorch=2.13=cpu*' 'transformers==5.17.*' 'peft==0.22.*' \
+        'accelerate==1.*' 'bitsandbytes==0.*'
+}
+
 # The program of the last release, to run beside this one. A clone without that commit does without.
 build_release() {
     local folder=$1 commit=$2

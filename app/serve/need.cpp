@@ -51,7 +51,8 @@ Requirement read_need(const Request& request) {
         }
     }
     // No setting of these topics reads a file or fetches a URL.
-    const settings::Topics topics{settings::Topic::need, settings::Topic::location};
+    const settings::Topics topics{settings::Topic::need, settings::Topic::count,
+                                  settings::Topic::location};
     return settings::read(arguments, topics, max_values).need;
 }
 

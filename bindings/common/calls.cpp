@@ -32,14 +32,16 @@ Options options(const Arguments& arguments) {
 
 Answer resolve(const Inventory* inventory, const Arguments& arguments) {
     const Settings asked =
-        read(arguments, {Topic::need, Topic::location, Topic::model}, inventory == nullptr);
+        read(arguments, {Topic::need, Topic::count, Topic::location, Topic::model},
+             inventory == nullptr);
     const Resolution resolution = inventory != nullptr ? berth::resolve(*inventory, asked.need)
                                                        : berth::resolve(asked.need, asked.options);
     return {settings::status_of(resolution), to_json(resolution)};
 }
 
 Answer fit(const Inventory* inventory, const Arguments& arguments) {
-    const Settings asked = read(arguments, {Topic::model, Topic::location}, inventory == nullptr);
+    const Settings asked =
+        read(arguments, {Topic::model, Topic::count, Topic::location}, inventory == nullptr);
     settings::model_of(asked);
     const Fit answer = inventory != nullptr
                            ? settings::fit_at_location(*inventory, asked)
@@ -60,8 +62,8 @@ Answer on_jobs(std::string_view name, const Arguments& arguments, std::stop_toke
     if (name == "submit") {
         // A value with commas counts as several.
         Settings asked = settings::read(arguments,
-                                        {Topic::need, Topic::location, Topic::model, Topic::lease,
-                                         Topic::job, Topic::sweep, Topic::probing},
+                                        {Topic::need, Topic::count, Topic::location, Topic::model,
+                                         Topic::lease, Topic::job, Topic::sweep, Topic::probing},
                                         max_sweep_size * 10);
         settings::read_model(asked);
         return {Status::yes,
@@ -88,10 +90,10 @@ Answer on_jobs(std::string_view name, const Arguments& arguments, std::stop_toke
 
 Lease reserve(const Arguments& arguments, std::stop_token stop,
               std::function<void(const std::string&)> on_wait) {
-    Settings asked = read(
-        arguments,
-        {Topic::need, Topic::location, Topic::model, Topic::lease, Topic::holder, Topic::probing},
-        false);
+    Settings asked = read(arguments,
+                          {Topic::need, Topic::count, Topic::location, Topic::model, Topic::lease,
+                           Topic::holder, Topic::probing},
+                          false);
     asked.reserve.stop = std::move(stop);
     asked.reserve.on_wait = std::move(on_wait);
     return berth::reserve(asked.need, asked.reserve, asked.options);

@@ -110,8 +110,30 @@ enum class Source : std::uint8_t {
     config,  ///< The user's config file.
 };
 
-/// The program that runs a model.
-enum class Engine : std::uint8_t { llama_cpp, vllm };
+/// The program that runs a model. Under the last three, only the weights are sized.
+enum class Engine : std::uint8_t { llama_cpp, vllm, transformers, diffusers, mlx, onnxruntime };
+
+enum class ModelKind : std::uint8_t {
+    generator,  ///< It writes text, perhaps from images too.
+    encoder,    ///< It turns text into vectors or labels.
+    encoder_decoder,
+    vision,
+    speech,
+    pipeline,  ///< Several models that diffusers joins.
+};
+
+enum class TrainMethod : std::uint8_t { full, lora, qlora };
+enum class Dtype : std::uint8_t { bf16, fp16, fp32 };
+enum class Sharding : std::uint8_t { ddp, fsdp };
+
+/// As transformers' Trainer names them.
+enum class Optimizer : std::uint8_t {
+    adamw_torch_fused,
+    adamw_torch,
+    adamw_bnb_8bit,
+    adafactor,
+    sgd
+};
 
 /// How far a model's memory figures can be trusted.
 enum class Accuracy : std::uint8_t {
@@ -179,6 +201,11 @@ template <class Enum>
 [[nodiscard]] std::string_view to_string(LinkKind value);
 [[nodiscard]] std::string_view to_string(Source value);
 [[nodiscard]] std::string_view to_string(Engine value);
+[[nodiscard]] std::string_view to_string(ModelKind value);
+[[nodiscard]] std::string_view to_string(TrainMethod value);
+[[nodiscard]] std::string_view to_string(Dtype value);
+[[nodiscard]] std::string_view to_string(Sharding value);
+[[nodiscard]] std::string_view to_string(Optimizer value);
 [[nodiscard]] std::string_view to_string(Accuracy value);
 [[nodiscard]] std::string_view to_string(Strategy value);
 [[nodiscard]] std::string_view to_string(LeaseState value);

@@ -16,23 +16,31 @@ namespace berth {
 
 struct ModelFacts {
     std::string reference{};  ///< Names this variant alone.
-    std::string format{};     ///< "gguf" or "safetensors".
+    std::string format{};     ///< "gguf", "safetensors", "pytorch" or "onnx".
     std::optional<std::string> architecture{};
     std::optional<std::string> quantization{};
     std::uint64_t parameters{};
     std::optional<std::uint64_t> active_parameters{};  ///< Without the experts that a token skips.
     std::optional<int> layers{};
     std::optional<std::uint64_t> trained_context{};
+    std::optional<ModelKind> kind{};
+    std::optional<std::string> base{};  ///< For an adapter, the model that the other facts are of.
 
     friend bool operator==(const ModelFacts&, const ModelFacts&) = default;
 };
 
-/// What the engine allocates with all of the model on one device, without a driver's overhead.
+/// What the engine allocates with all of the model on one device, without a driver's overhead. In
+/// training it is the peak of live tensors on each GPU.
 struct ModelMemory {
     Bytes weights_bytes{};                  ///< With a projector's.
     std::optional<Bytes> kv_cache_bytes{};  ///< With recurrent state.
     std::optional<Bytes> compute_bytes{};
-    std::optional<Bytes> total_bytes{};
+    std::optional<Bytes> total_bytes{};  ///< The sum of the three above.
+
+    // Under transformers. Each is at its own largest, so together they may exceed `compute_bytes`.
+    std::optional<Bytes> gradients_bytes{};
+    std::optional<Bytes> optimizer_bytes{};
+    std::optional<Bytes> activations_bytes{};
 
     friend bool operator==(const ModelMemory&, const ModelMemory&) = default;
 };
@@ -49,6 +57,10 @@ struct PlacedPart {
     std::optional<Bytes> available_bytes{};
     std::optional<Bytes> idle_bytes{};  ///< What would be available if nothing else ran.
 
+    // The parts of `compute_bytes` that are not activations, at the peak of a training step.
+    Bytes gradients_bytes{};
+    Bytes optimizer_bytes{};
+
     friend bool operator==(const PlacedPart&, const PlacedPart&) = default;
 };
 
@@ -61,8 +73,12 @@ struct Placement {
     bool fits_when_idle{};
     std::optional<std::uint64_t> max_context{};  ///< Now if it fits now, and otherwise when idle.
     std::optional<double> tokens_per_second{};   ///< An estimate, for one short sequence.
-    std::vector<std::string> argv{};
+    std::vector<std::string> argv{};             ///< Empty for an engine that is a library.
     std::map<std::string, std::string> environment{};
+
+    // Under transformers, each with the other as it was asked for.
+    std::optional<int> max_batch{};
+    std::optional<std::uint64_t> max_sequence{};
 
     friend bool operator==(const Placement&, const Placement&) = default;
 };
@@ -77,9 +93,10 @@ struct Variant {
     std::optional<bool> fits{};           ///< Whether it fits now. Empty where that is unknown.
     std::vector<Placement> placements{};  ///< Those that fit now, then when idle; 20 at most.
     std::string reason{};
-    std::optional<Bytes> short_by_bytes{};  ///< Of the nearest miss, where it does not fit now.
-    std::vector<std::string> hints{};       ///< What would make it fit, or fit better.
-    std::vector<std::string> warnings{};    ///< Where the command may not do what was asked.
+    std::optional<Bytes> short_by_bytes{};     ///< Of the nearest miss, where it does not fit now.
+    std::vector<std::string> hints{};          ///< What would make it fit, or fit better.
+    std::vector<std::string> warnings{};       ///< Where the command may not do what was asked.
+    std::vector<std::string> assumed_calls{};  ///< Under transformers, as Python.
 
     friend bool operator==(const Variant&, const Variant&) = default;
 };

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace berth {
 
@@ -18,7 +19,7 @@ struct Contents;
 
 /// How the model is to be run.
 struct ModelOptions {
-    std::optional<Engine> engine{};  ///< By default llama.cpp for GGUF, and vLLM for safetensors.
+    std::optional<Engine> engine{};  ///< By default one that can run that kind of model.
 
     /// Tokens over all sequences. By default 4096 for each, or what the model was trained for if
     /// that is less.
@@ -26,6 +27,22 @@ struct ModelOptions {
     int parallel = 1;             ///< Sequences at once.
     std::string kv_type = "f16";  ///< As the engine names it: "q8_0", "fp8".
     bool flash_attention = true;
+
+    /// Exactly so many GPUs, unless the need has a count. For training it is 1 by default.
+    std::optional<int> count{};
+
+    // For the engine transformers, which `train` implies. docs/training.md describes them.
+    std::optional<Dtype> dtype{};  ///< Of the weights as loaded. By default the checkpoint's.
+    bool packed = false;           ///< Whether no sequence is padded.
+    std::optional<TrainMethod> train{};
+    std::optional<int> batch{};               ///< Sequences on each GPU in one step. By default 1.
+    std::optional<std::uint64_t> sequence{};  ///< By default 2048 tokens, or the model's limit.
+    bool gradient_checkpointing = false;
+    Optimizer optimizer = Optimizer::adamw_torch_fused;
+    int accumulation = 1;  ///< Steps between updates.
+    int lora_rank = 16;
+    std::vector<std::string> lora_targets{};  ///< Such as "q_proj". Empty is "all-linear".
+    Sharding sharding = Sharding::ddp;
 
     friend bool operator==(const ModelOptions&, const ModelOptions&) = default;
 };
@@ -36,7 +53,7 @@ public:
     /// Told how many of a download's headers have arrived, on the constructing thread.
     using Progress = std::function<void(std::size_t done, std::size_t total)>;
 
-    /// Reads the headers, never the weights, of a file, a folder, "hf:ORG/REPO[:QUANT]" or
+    /// Reads the headers, never the weights, of a file, a folder, "[hf:]ORG/REPO[:QUANT]" or
     /// "ollama:NAME". Throws Error. A name that Ollama's store here lacks is no error yet, since
     /// another node may hold it.
     Model(std::string reference, ModelOptions options = {}, const Progress& progress = {});

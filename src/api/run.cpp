@@ -7,6 +7,7 @@
 #include "jobs/remote.hpp"
 #include "jobs/submitted/store.hpp"
 #include "leases/request.hpp"
+#include "models/engine.hpp"
 #include "os/interrupts.hpp"
 #include "placement/filter.hpp"
 #include "support/format.hpp"
@@ -165,6 +166,16 @@ void validate_job(const Requirement& need, const Job& job, const Options& option
         throw Error(ErrorCode::invalid_argument,
                     "--vram auto learns the job's GPU memory, so nothing else may state it",
                     "leave out --total-vram, --model, --exclusive and --accelerator none");
+    }
+    if (job.command.empty() && need.model) {
+        for (const models::ModelVariant& variant : models::Contents::of(*need.model).variants) {
+            if (!models::table_of(*variant.options.engine).has_command) {
+                throw Error(ErrorCode::invalid_argument,
+                            text::format("the command is missing, and {} has none of its own",
+                                         to_string(*variant.options.engine)),
+                            "put yours after --, as in `-- python train.py`");
+            }
+        }
     }
     if (job.time_limit && *job.time_limit <= std::chrono::milliseconds::zero()) {
         throw Error(ErrorCode::invalid_argument, "a time limit must be above 0");

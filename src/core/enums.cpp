@@ -35,7 +35,15 @@ constexpr auto sources =
     list("derived", "catalog", "procfs", "sysfs", "cgroup", "pci_ids", "nvml", "cuda", "nvidia_smi",
          "kfd", "hip", "level_zero", "opencl", "vulkan", "dxgi", "dxcore", "metal", "system",
          "measured", "slurm", "kubernetes", "config");
-constexpr auto engines = list("llama.cpp", "vllm");
+constexpr auto engines =
+    list("llama.cpp", "vllm", "transformers", "diffusers", "mlx", "onnxruntime");
+constexpr auto model_kinds =
+    list("generator", "encoder", "encoder_decoder", "vision", "speech", "pipeline");
+constexpr auto train_methods = list("full", "lora", "qlora");
+constexpr auto dtypes = list("bf16", "fp16", "fp32");
+constexpr auto shardings = list("ddp", "fsdp");
+constexpr auto optimizers =
+    list("adamw_torch_fused", "adamw_torch", "adamw_bnb_8bit", "adafactor", "sgd");
 constexpr auto accuracies = list("verified", "approximate", "unknown");
 constexpr auto strategies = list("one_gpu", "split", "experts_on_cpu", "layers_on_cpu", "cpu");
 constexpr auto lease_states = list("held", "waiting", "suspended");
@@ -58,6 +66,9 @@ constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_
     {"tensoroperations", "tensor_cores"},
     {"bfloat16", "bf16"},
     {"float16", "fp16"},
+    {"float32", "fp32"},
+    {"adamw", "adamw_torch_fused"},
+    {"adamw8bit", "adamw_bnb_8bit"},
     {"avx512", "avx512f"},
     {"amx", "amx_tile"},
 });
@@ -109,7 +120,12 @@ BERTH_NAME_ENUM(VisibleAs, uuid, visibility_forms, "visibility form")
 BERTH_NAME_ENUM(Feature, sme, features, "feature")
 BERTH_NAME_ENUM(LinkKind, across_sockets, link_kinds, "link kind")
 BERTH_NAME_ENUM(Source, config, sources, "source")
-BERTH_NAME_ENUM(Engine, vllm, engines, "engine")
+BERTH_NAME_ENUM(Engine, onnxruntime, engines, "engine")
+BERTH_NAME_ENUM(ModelKind, pipeline, model_kinds, "kind of model")
+BERTH_NAME_ENUM(TrainMethod, qlora, train_methods, "method")
+BERTH_NAME_ENUM(Dtype, fp32, dtypes, "type")
+BERTH_NAME_ENUM(Sharding, fsdp, shardings, "sharding")
+BERTH_NAME_ENUM(Optimizer, sgd, optimizers, "optimizer")
 BERTH_NAME_ENUM(Accuracy, unknown, accuracies, "accuracy")
 BERTH_NAME_ENUM(Strategy, cpu, strategies, "strategy")
 BERTH_NAME_ENUM(LeaseState, suspended, lease_states, "lease state")

@@ -5,6 +5,7 @@
 #include <berth/model.hpp>
 
 #include "models/memory/network.hpp"
+#include "models/transformers/architecture.hpp"
 
 namespace berth::models {
 
@@ -13,7 +14,8 @@ struct ModelVariant {
     Header header{};  ///< Its names and paths. The tensors are summed into the networks.
     Network network{};
     std::optional<Network> draft{};
-    ModelOptions options{};  ///< With the engine and the context filled in.
+    ModelOptions options{};  ///< With the engine and its defaults filled in.
+    std::optional<torch::Architecture> architecture{};  ///< Under transformers.
 };
 
 struct Contents {

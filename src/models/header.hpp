@@ -68,7 +68,15 @@ struct Weights {
     [[nodiscard]] std::uint64_t bytes() const;
 };
 
-enum class Format : std::uint8_t { gguf, safetensors };
+/// The last two are known by the sizes of their files alone, with one tensor for each file.
+enum class Format : std::uint8_t { gguf, safetensors, pytorch, onnx };
+
+struct Adapter {
+    std::string base{};      ///< As its config names it.
+    std::string location{};  ///< Its folder, or its repository on the Hub.
+    std::uint64_t parameters = 0;
+    std::uint64_t rank = 0;
+};
 
 /// One variant of a model.
 struct Header {
@@ -83,6 +91,8 @@ struct Header {
     Weights model{};
     std::optional<Weights> projector{};  ///< GGUF: the encoder for images or sound.
     std::optional<Weights> draft{};      ///< GGUF: a separate multi-token prediction head.
+    std::optional<Adapter> adapter{};    ///< All else is then of its base model.
+    bool is_pipeline = false;
 
     /// What the user should know of the reading, each a sentence without its full stop.
     std::vector<std::string> notes{};

@@ -1,5 +1,4 @@
-#include "models/contents.hpp"
-#include "models/memory/rules.hpp"
+#include "models/engine.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -8,8 +7,6 @@ namespace berth {
 namespace models {
 namespace {
 
-/// The least that llama.cpp itself shrinks a context to.
-constexpr std::uint64_t default_context = 4096;
 constexpr std::uint64_t context_limit = 1U << 30U;
 constexpr int max_parallel = 65536;
 
@@ -25,17 +22,20 @@ void check(const ModelOptions& options) {
             text::format("the context must be between {} and {} tokens", sequences, context_limit),
             "it counts the tokens of all sequences together");
     }
-}
-
-/// vLLM loads a checkpoint of 32-bit numbers as 16-bit ones. Returns whether this is one.
-bool narrow_to_16_bits(Header& header) {
-    if (header.format != Format::safetensors || header.quantization != "F32") {
-        return false;
+    if (options.count.value_or(1) < 1) {
+        throw Error(ErrorCode::invalid_argument, "the count must be at least 1");
     }
-    for (Tensor& tensor : header.model.tensors) {
-        tensor.bytes /= tensor.type == "F32" ? 2U : 1U;
+    const ModelOptions usual;
+    const bool is_for_training =
+        options.batch || options.sequence || options.gradient_checkpointing ||
+        options.optimizer != usual.optimizer || options.accumulation != usual.accumulation ||
+        options.lora_rank != usual.lora_rank || !options.lora_targets.empty() ||
+        options.sharding != usual.sharding;
+    if (is_for_training && !options.train) {
+        throw Error(
+            ErrorCode::invalid_argument, "options of training are given, but no method",
+            "add --train full, lora or qlora; for inference, give --parallel and --context");
     }
-    return true;
 }
 
 /// Takes the names that PyTorch and others give the plain types.
@@ -55,33 +55,26 @@ void warn(Contents& contents, const std::string& message) {
 }
 
 ModelVariant make_variant(Header header, const std::string& reference, ModelOptions options) {
-    const bool gguf = header.format == Format::gguf;
-    const bool narrowed = header.model.metadata.has("model_type") && narrow_to_16_bits(header);
-    Network network =
-        gguf ? gguf_network(header.model, header.projector) : safetensors_network(header.model);
-    if (narrowed) {
-        network.notes.emplace_back("the 32-bit weights are loaded as 16-bit ones");
+    if (!options.engine) {
+        options.engine = options.train ? Engine::transformers : default_engine(header, options);
+    }
+    options.kv_type = cache_type_name(options.kv_type);
+    ModelVariant variant{.header = std::move(header), .options = std::move(options)};
+    table_of(*variant.options.engine).load(variant);
+
+    Header& loaded = variant.header;
+    ModelFacts& facts = variant.network.facts;
+    facts.reference = loaded.repository.empty() || loaded.adapter ? reference : "hf:" + loaded.name;
+    if (!loaded.quantization.empty()) {
+        facts.quantization = loaded.quantization;
+    }
+    if (loaded.adapter) {
+        facts.base = loaded.adapter->base;
     }
     if (ollama_name(reference)) {
-        network.notes.emplace_back("Ollama's own runner may take more than llama.cpp does");
+        variant.network.notes.emplace_back("Ollama's own runner may take more than llama.cpp does");
     }
-    network.facts.reference = header.repository.empty() ? reference : "hf:" + header.name;
-    if (!header.quantization.empty()) {
-        network.facts.quantization = header.quantization;
-    }
-
-    options.engine = options.engine.value_or(gguf ? Engine::llama_cpp : Engine::vllm);
-    options.kv_type = cache_type_name(options.kv_type);
-    const std::uint64_t each =
-        std::min(network.facts.trained_context.value_or(default_context), default_context);
-    options.context = options.context.value_or(each * static_cast<std::uint64_t>(options.parallel));
-
-    ModelVariant variant{.network = std::move(network), .options = std::move(options)};
-    if (header.draft) {
-        variant.draft = gguf_network(*header.draft);
-    }
-    header.model = {.path = header.model.path};
-    variant.header = std::move(header);
+    loaded.model = {.path = loaded.model.path};
     check_options(variant);
     return variant;
 }

@@ -1,7 +1,7 @@
 #include "settings/settings.hpp"
 
 #include "core/runtime_names.hpp"
-#include "models/memory/rules.hpp"
+#include "models/engine.hpp"
 #include "settings/values.hpp"
 #include "support/text.hpp"
 
@@ -73,6 +73,13 @@ void take_time_limit(Settings& to, Text value) {
     to.job.time_limit = limit != forever ? std::optional(limit) : std::nullopt;
 }
 
+void add_lora_targets(Settings& to, Text list) {
+    const std::string word = text::lower(text::trim(list));
+    if (word != "all-linear" && word != "all_linear") {
+        add_each(to.model_options.lora_targets, word);
+    }
+}
+
 /// "NAME=VALUE", whose value is taken as it is, with any commas.
 void add_value(Settings& to, Text assignment) {
     const auto [name, value] = text::cut(assignment, '=');
@@ -96,7 +103,8 @@ constexpr auto table = std::to_array<Setting>({
     {"runtimes", Topic::need, add_runtimes, repeatedly, "runtime", runtime_names},
     {"features", Topic::need, [](Settings& to, Text value) { add_each(to.need.features, value); },
      repeatedly, "feature", names<Feature>},
-    {"count", Topic::need, [](Settings& to, Text value) { to.need.count = parse_whole(value, 1); }},
+    {"count", Topic::count,
+     [](Settings& to, Text value) { to.need.count = parse_whole(value, 1); }},
     {"total_vram", Topic::need,
      [](Settings& to, Text value) { to.need.total_vram = parse_bytes(value); }},
     {"linked", Topic::need, [](Settings& to, Text value) { to.need.linked = parse_switch(value); }},
@@ -125,6 +133,32 @@ constexpr auto table = std::to_array<Setting>({
      once, "", models::cache_type_names},
     {"flash_attention", Topic::model,
      [](Settings& to, Text value) { to.model_options.flash_attention = parse_switch(value); }},
+    {"dtype", Topic::model,
+     [](Settings& to, Text value) { to.model_options.dtype = parse<Dtype>(value); }, once, "",
+     names<Dtype>},
+    {"packed", Topic::model,
+     [](Settings& to, Text value) { to.model_options.packed = parse_switch(value); }},
+    {"train", Topic::model,
+     [](Settings& to, Text value) { to.model_options.train = parse<TrainMethod>(value); }, once, "",
+     names<TrainMethod>},
+    {"batch", Topic::model,
+     [](Settings& to, Text value) { to.model_options.batch = parse_whole(value, 1); }},
+    {"sequence", Topic::model,
+     [](Settings& to, Text value) { to.model_options.sequence = parse_tokens(value); }},
+    {"gradient_checkpointing", Topic::model,
+     [](Settings& to,
+        Text value) { to.model_options.gradient_checkpointing = parse_switch(value); }},
+    {"optimizer", Topic::model,
+     [](Settings& to, Text value) { to.model_options.optimizer = parse<Optimizer>(value); }, once,
+     "", names<Optimizer>},
+    {"accumulation", Topic::model,
+     [](Settings& to, Text value) { to.model_options.accumulation = parse_whole(value, 1); }},
+    {"lora_rank", Topic::model,
+     [](Settings& to, Text value) { to.model_options.lora_rank = parse_whole(value, 1); }},
+    {"lora_targets", Topic::model, add_lora_targets, repeatedly},
+    {"sharding", Topic::model,
+     [](Settings& to, Text value) { to.model_options.sharding = parse<Sharding>(value); }, once, "",
+     names<Sharding>},
 
     {"visible_as", Topic::need,
      [](Settings& to, Text value) { to.need.visible_as = parse<VisibleAs>(value); }, once, "",
@@ -226,10 +260,11 @@ void refuse_auto_vram(const Settings& settings) {
 
 void read_model(Settings& settings, const Model::Progress& progress) {
     if (settings.model) {
+        settings.model_options.count = settings.need.count;
         settings.need.model.emplace(*settings.model, settings.model_options, progress);
     } else if (settings.model_options != ModelOptions{}) {
         throw Error(ErrorCode::invalid_argument, "a model's options are given, but no model",
-                    "the engine, context, parallel, KV type and flash attention are a model's");
+                    "name it with --model");
     }
 }
 

@@ -27,6 +27,7 @@ struct Settings {
 /// Each call takes the settings of some topics.
 enum class Topic : std::uint8_t {
     need,
+    count,
     location,
     model,
     lease,

@@ -58,6 +58,18 @@ void write_model(json::Writer& writer, const Model& model) {
     writer.member("parallel", options.parallel);
     writer.member("kv_type", options.kv_type);
     writer.member("flash_attention", options.flash_attention);
+    writer.member("model_count", options.count);
+    writer.member("dtype", options.dtype);
+    writer.member("packed", options.packed);
+    writer.member("train", options.train);
+    writer.member("batch", options.batch);
+    writer.member("sequence", options.sequence);
+    writer.member("gradient_checkpointing", options.gradient_checkpointing);
+    writer.member("optimizer", options.optimizer);
+    writer.member("accumulation", options.accumulation);
+    writer.member("lora_rank", options.lora_rank);
+    writer.member("lora_targets", options.lora_targets);
+    writer.member("sharding", options.sharding);
 }
 
 Model model_at(Value root) {
@@ -66,7 +78,19 @@ Model model_at(Value root) {
              .context = root["context"].as_uint(),
              .parallel = int_at(root["parallel"]).value_or(1),
              .kv_type = std::string(root["kv_type"].text().value_or("f16")),
-             .flash_attention = root["flash_attention"].as_bool().value_or(true)}};
+             .flash_attention = root["flash_attention"].as_bool().value_or(true),
+             .count = int_at(root["model_count"]),
+             .dtype = name_at<Dtype>(root["dtype"]),
+             .packed = root["packed"].as_bool().value_or(false),
+             .train = name_at<TrainMethod>(root["train"]),
+             .batch = int_at(root["batch"]),
+             .sequence = root["sequence"].as_uint(),
+             .gradient_checkpointing = root["gradient_checkpointing"].as_bool().value_or(false),
+             .optimizer = name_at<Optimizer>(root["optimizer"]).value_or(Optimizer{}),
+             .accumulation = int_at(root["accumulation"]).value_or(1),
+             .lora_rank = int_at(root["lora_rank"]).value_or(ModelOptions{}.lora_rank),
+             .lora_targets = texts_at(root["lora_targets"]),
+             .sharding = name_at<Sharding>(root["sharding"]).value_or(Sharding{})}};
 }
 
 }  // namespace

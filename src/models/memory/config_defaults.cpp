@@ -26,9 +26,20 @@ constexpr auto config_defaults =
                                   {"gemma3_text", "num_attention_heads", 8},
                                   {"gemma3_text", "num_hidden_layers", 26},
                                   {"gemma3_text", "num_key_value_heads", 4},
+                                  {"gemma3_text", "sliding_window", 4096},
                                   {"gemma3_text", "vocab_size", 262'208}});
 
 }  // namespace
+
+double first_count(const Metadata& config, std::initializer_list<std::string_view> names,
+                   double fallback) {
+    for (const std::string_view name : names) {
+        if (const auto count = config.count(name); count > 0U) {
+            return static_cast<double>(*count);
+        }
+    }
+    return fallback;
+}
 
 Metadata completed_config(const Weights& weights) {
     Metadata config = weights.metadata;
@@ -41,6 +52,11 @@ Metadata completed_config(const Weights& weights) {
         if (weights.metadata.text("model_type") == each.model_type) {
             config.values.emplace(each.key, each.value);
         }
+    }
+    // RoBERTa counts its positions from 2.
+    if (text::contains(config.text("model_type").value_or(""), "roberta") &&
+        config.count("max_position_embeddings") > 2U) {
+        std::get<double>(config.values.at("max_position_embeddings")) -= 2;
     }
     return config;
 }

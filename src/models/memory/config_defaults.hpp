@@ -5,6 +5,10 @@
 
 namespace berth::models {
 
+/// Model families name the same number differently. The first name that is there counts.
+double first_count(const Metadata& config, std::initializer_list<std::string_view> names,
+                   double fallback = 0);
+
 /// The config with those values added.
 Metadata completed_config(const Weights& weights);
 

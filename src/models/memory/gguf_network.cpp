@@ -299,6 +299,7 @@ Network gguf_network(const Weights& weights, const std::optional<Weights>& proje
         network.encoder = holds(encoders, architecture) || text::contains(architecture, "bert") ||
                           metadata.flag(text::concat(architecture, ".attention.causal")) == false;
         network.embeds = keys("pooling_type") > 0 || text::contains(architecture, "bert");
+        network.facts.kind = network.embeds ? ModelKind::encoder : ModelKind::generator;
         constexpr double pools_last_token = 3;
         network.takes_input_whole =
             network.encoder || (network.embeds && keys("pooling_type") != pools_last_token);

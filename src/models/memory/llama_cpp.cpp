@@ -1,9 +1,12 @@
 // How llama.cpp spreads a model: the last layers and the output go to the GPUs, in runs.
+#include "models/engine.hpp"
 #include "models/memory/llama_cpp_buffers.hpp"
 #include "models/memory/llama_cpp_command.hpp"
 #include "support/format.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 namespace berth::models {
 namespace {
@@ -14,6 +17,20 @@ constexpr double light_overhead = 256 * mebibyte;
 
 /// GPUs that hold the whole model work as a pipeline, with this many batches under way.
 constexpr double pipeline_depth = 4;
+
+/// The quantised types come in blocks of this many numbers.
+constexpr double cache_block = 32;
+constexpr int most_llama_cpp_sequences = 256;
+
+constexpr auto llama_cpp_cache_types = std::to_array<CacheType>({{"f32", 4},
+                                                                 {"f16", 2},
+                                                                 {"bf16", 2},
+                                                                 {"q8_0", 34 / cache_block},
+                                                                 {"q5_1", 24 / cache_block},
+                                                                 {"q5_0", 22 / cache_block},
+                                                                 {"q4_1", 20 / cache_block},
+                                                                 {"q4_0", 18 / cache_block},
+                                                                 {"iq4_nl", 18 / cache_block}});
 
 double overhead_of(const Device& gpu) {
     const bool heavy = gpu.reachable_by(Accelerator::cuda) || gpu.reachable_by(Accelerator::rocm) ||
@@ -117,6 +134,7 @@ public:
     }
 
     [[nodiscard]] std::vector<std::string> assumptions(bool with_gpus) const override;
+    [[nodiscard]] std::vector<std::string> warnings() const override;
 
 private:
     [[nodiscard]] Part gpu_part(const Plan& plan, std::size_t index, int first, int end) const {
@@ -250,10 +268,71 @@ std::vector<std::string> LlamaCpp::assumptions(bool with_gpus) const {
     return all;
 }
 
-}  // namespace
+std::vector<std::string> LlamaCpp::warnings() const {
+    std::vector<std::string> all;
+    const auto sequences = static_cast<std::uint64_t>(variant_.options.parallel);
+    if (const auto longest = network_.longest_sequence();
+        longest && *variant_.options.context / sequences > *longest) {
+        all.push_back(text::format(
+            "the model was trained for {} tokens a sequence, and llama-server uses no more; "
+            "--context {} takes less memory",
+            *longest, *longest * sequences));
+    }
+    if (!variant_.header.revision.empty()) {
+        all.push_back(
+            text::format("llama-server fetches the main branch, and not {}; download that "
+                         "revision's file, and give berth its path",
+                         variant_.header.revision));
+    }
+    return all;
+}
+
+void load_for_llama_cpp(ModelVariant& variant) {
+    const Header& header = variant.header;
+    if (header.format != Format::gguf) {
+        refuse_options("llama.cpp runs GGUF files, and this model is not one",
+                       text::format("choose a GGUF conversion of it, or the engine {}",
+                                    to_string(default_engine(header, {}))));
+    }
+    Network& network = variant.network = gguf_network(header.model, header.projector);
+    if (header.draft) {
+        variant.draft = gguf_network(*header.draft);
+    }
+    if (network.accuracy == Accuracy::verified && (header.draft || network.projector.weights > 0)) {
+        network.accuracy = Accuracy::approximate;
+    }
+    fill_in_context(variant);
+}
+
+void check_for_llama_cpp(const ModelVariant& variant) {
+    refuse_transformers_options(variant.options);
+    const bool quantised = cache_number_size(variant.options) < 2;
+    if (variant.options.parallel > most_llama_cpp_sequences) {
+        refuse_options(
+            text::format("llama.cpp runs {} sequences at most", most_llama_cpp_sequences));
+    }
+    if (quantised && !variant.options.flash_attention) {
+        refuse_options("llama.cpp needs flash attention for a quantised cache");
+    }
+    for (const Layer& layer : variant.network.layers) {
+        const bool whole_blocks = std::fmod(layer.key_length, cache_block) == 0 &&
+                                  std::fmod(layer.value_length, cache_block) == 0;
+        if (quantised && layer.has_cache && !whole_blocks) {
+            refuse_options(
+                text::format("llama.cpp cannot quantise the cache of this model, since the "
+                             "length of its heads is no multiple of {}",
+                             cache_block));
+        }
+    }
+}
 
 std::unique_ptr<Rules> llama_cpp_rules(const ModelVariant& variant, const ModelOptions& options) {
     return std::make_unique<LlamaCpp>(variant, options);
 }
+
+}  // namespace
+
+const EngineTable llama_cpp_engine{llama_cpp_cache_types, load_for_llama_cpp, check_for_llama_cpp,
+                                   llama_cpp_rules, true};
 
 }  // namespace berth::models

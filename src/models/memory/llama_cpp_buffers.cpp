@@ -1,5 +1,7 @@
 #include "models/memory/llama_cpp_buffers.hpp"
 
+#include "models/engine.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -26,7 +28,7 @@ LlamaCppBuffers::LlamaCppBuffers(const Network& network, const ModelOptions& opt
       cells_(round_up(
           std::floor(round_up(static_cast<double>(*options.context), cell_padding) / sequences_),
           cell_padding)),
-      number_size_(*cache_number_size(Engine::llama_cpp, options.kv_type)),
+      number_size_(cache_number_size(options)),
       flash_attention_(options.flash_attention) {
     for (const Layer& layer : network.layers) {
         longest_values_ = std::max(longest_values_, layer.kv_heads * layer.value_length);

@@ -57,7 +57,7 @@ struct Network {
     double active_share = 1;  ///< Of the routed experts.
     double rope_context = 0;  ///< The sequence that `rope_scaling` stretches it to, if any.
     bool encoder = false;
-    bool embeds = false;             ///< Whether it gives vectors, and not text.
+    bool embeds = false;             ///< Whether its speed cannot be told in tokens a second.
     bool takes_input_whole = false;  ///< Whether an input must fit into one batch.
 
     [[nodiscard]] double weights() const;
@@ -73,7 +73,10 @@ struct Network {
 };
 
 Network gguf_network(const Weights& weights, const std::optional<Weights>& projector = {});
-Network safetensors_network(const Weights& weights);
+Network safetensors_network(const Header& header);
+
+/// With no layers: the facts, and the weights as they are stored.
+Network weights_network(const Header& header);
 
 /// The number that follows `marker` in a tensor's name: 7 for "blk." in "blk.7.attn_q.weight".
 std::optional<std::size_t> layer_after(std::string_view name, std::string_view marker);

@@ -2,127 +2,43 @@
 
 #include "core/device.hpp"
 #include "support/format.hpp"
-#include "support/lists.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
 namespace berth::models {
 namespace {
 
-struct CacheType {
-    Engine engine;
-    std::string_view name;
-    double size;
-};
-
-/// llama.cpp's quantised types come in blocks of this many numbers.
-constexpr double block = 32;
-constexpr int most_llama_cpp_sequences = 256;
-
-constexpr auto cache_types = std::to_array<CacheType>({{Engine::llama_cpp, "f32", 4},
-                                                       {Engine::llama_cpp, "f16", 2},
-                                                       {Engine::llama_cpp, "bf16", 2},
-                                                       {Engine::llama_cpp, "q8_0", 34 / block},
-                                                       {Engine::llama_cpp, "q5_1", 24 / block},
-                                                       {Engine::llama_cpp, "q5_0", 22 / block},
-                                                       {Engine::llama_cpp, "q4_1", 20 / block},
-                                                       {Engine::llama_cpp, "q4_0", 18 / block},
-                                                       {Engine::llama_cpp, "iq4_nl", 18 / block},
-                                                       {Engine::vllm, "f16", 2},
-                                                       {Engine::vllm, "bf16", 2},
-                                                       {Engine::vllm, "auto", 2},
-                                                       {Engine::vllm, "fp8", 1},
-                                                       {Engine::vllm, "fp8_e4m3", 1},
-                                                       {Engine::vllm, "fp8_e5m2", 1}});
-
-[[noreturn]] void refuse_options(const std::string& message, const std::string& hint = "") {
-    throw Error(ErrorCode::invalid_argument, message, hint);
-}
-
-void check_for_llama_cpp(const ModelVariant& variant, bool quantised) {
-    if (variant.header.format != Format::gguf) {
-        refuse_options("llama.cpp runs GGUF files, and this model is in safetensors",
-                       "choose a GGUF conversion of it, or the engine vllm");
+std::string name_gpus(const Devices& gpus) {
+    std::vector<std::string> names;
+    for (auto run = gpus.begin(); run != gpus.end();) {
+        const std::string& name = label(**run);
+        const auto end =
+            std::find_if(run, gpus.end(), [&](const Device* gpu) { return label(*gpu) != name; });
+        names.push_back(end - run > 1 ? text::format("{}x {}", end - run, name) : name);
+        run = end;
     }
-    if (variant.options.parallel > most_llama_cpp_sequences) {
-        refuse_options(
-            text::format("llama.cpp runs {} sequences at most", most_llama_cpp_sequences));
-    }
-    if (quantised && !variant.options.flash_attention) {
-        refuse_options("llama.cpp needs flash attention for a quantised cache");
-    }
-    for (const Layer& layer : variant.network.layers) {
-        const bool whole_blocks =
-            std::fmod(layer.key_length, block) == 0 && std::fmod(layer.value_length, block) == 0;
-        if (quantised && layer.has_cache && !whole_blocks) {
-            refuse_options(
-                text::format("llama.cpp cannot quantise the cache of this model, since the "
-                             "length of its heads is no multiple of {}",
-                             block));
-        }
-    }
-}
-
-void check_for_vllm(const ModelVariant& variant) {
-    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
-    const auto longest = variant.network.longest_sequence();
-    if (longest && *variant.options.context / sequences > *longest) {
-        refuse_options(
-            text::format("vLLM refuses more than the {} tokens a sequence that this model allows",
-                         *longest),
-            text::format("give --context {} or less", *longest * sequences));
-    }
+    return text::join(names, " and ");
 }
 
 }  // namespace
 
-std::span<const std::string_view> cache_type_names() {
-    static const std::vector<std::string_view> names = [] {
-        std::vector<std::string_view> found;
-        for (const CacheType& type : cache_types) {
-            add_once(found, type.name);
-        }
-        return found;
-    }();
-    return names;
-}
-
-std::optional<double> cache_number_size(Engine engine, std::string_view type) {
-    for (const CacheType& each : cache_types) {
-        if (each.engine == engine && each.name == type) {
-            return each.size;
-        }
+std::string describe(const Plan& plan) {
+    if (plan.gpus.empty()) {
+        return "on the CPU";
     }
-    return std::nullopt;
-}
-
-void check_options(const ModelVariant& variant) {
-    const Engine engine = *variant.options.engine;
-    const auto size = cache_number_size(engine, variant.options.kv_type);
-    if (!size) {
-        std::vector<std::string_view> known;
-        for (const CacheType& each : cache_types) {
-            if (each.engine == engine) {
-                known.push_back(each.name);
-            }
-        }
-        refuse_options(text::format("{} has no cache type '{}'", to_string(engine),
-                                    text::excerpt(variant.options.kv_type)),
-                       "it has " + text::join(known, ", "));
+    std::string words = "on " + name_gpus(plan.gpus);
+    int layers = plan.host_part.layers;
+    for (const Part& part : plan.parts) {
+        layers += part.layers;
     }
-    if (engine == Engine::llama_cpp) {
-        check_for_llama_cpp(variant, *size < 2);
-    } else {
-        check_for_vllm(variant);
+    if (plan.strategy == Strategy::experts_on_cpu) {
+        words += text::format(", with the experts of {} of {} layers on the CPU",
+                              plan.cpu_expert_layers, layers);
+    } else if (plan.strategy == Strategy::layers_on_cpu) {
+        words += text::format(", with {} of {} layers on the CPU", plan.host_part.layers, layers);
     }
-}
-
-std::unique_ptr<Rules> make_rules(const ModelVariant& variant, const ModelOptions& options) {
-    return options.engine == Engine::vllm ? vllm_rules(variant, options)
-                                          : llama_cpp_rules(variant, options);
+    return words;
 }
 
 std::optional<Bytes> memory_of(const Device& device, When when) {
@@ -135,6 +51,13 @@ std::optional<Bytes> memory_of(const Device& device, When when) {
     }
     return std::max(*memory.total_bytes - memory.reserved_bytes.value_or(Bytes{}),
                     memory.available_bytes.value_or(Bytes{}));
+}
+
+ModelMemory Rules::memory() const {
+    const Part part = whole();
+    ModelMemory sizes{to_bytes(part.weights), to_bytes(part.cache), to_bytes(part.compute)};
+    sizes.total_bytes = sizes.weights_bytes + *sizes.kv_cache_bytes + *sizes.compute_bytes;
+    return sizes;
 }
 
 std::optional<double> Rules::room(const Device& device, When when) const {

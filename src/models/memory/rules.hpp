@@ -21,6 +21,10 @@ struct Part {
     double read = 0;  ///< For each token.
     int layers = 0;
 
+    // Parts of `compute`.
+    double gradients = 0;
+    double optimizer = 0;
+
     [[nodiscard]] double total() const { return weights + cache + compute + overhead; }
 };
 
@@ -63,27 +67,41 @@ public:
 
     [[nodiscard]] virtual std::vector<std::string> assumptions(bool with_gpus) const = 0;
 
+    /// What the whole model takes. An engine that knows more parts adds them.
+    [[nodiscard]] virtual ModelMemory memory() const;
+
+    [[nodiscard]] virtual std::vector<std::string> assumed_calls() const { return {}; }
+
+    /// Where the command may not do what was asked.
+    [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
+
+    /// What is particular to the engine, for a plan that does not fit on a node with those GPUs.
+    [[nodiscard]] virtual std::vector<std::string> hints(const Plan& /*miss*/,
+                                                         const Devices& /*gpus*/) const {
+        return {};
+    }
+
+    /// Clauses to add where it cannot use that GPU, and where it cannot use a CPU.
+    [[nodiscard]] virtual std::string instead_on(const Device& /*gpu*/) const { return {}; }
+    [[nodiscard]] virtual std::string why_not_on_cpu() const { return {}; }
+
+    [[nodiscard]] virtual bool estimates_speed() const { return true; }
+
+    /// Whether its placements say how large a batch and a sequence they hold.
+    [[nodiscard]] virtual bool has_batches() const { return false; }
+
     /// The bytes that the plan lacks: 0 where it fits, and empty where that is unknown.
     [[nodiscard]] std::optional<double> shortfall(const Plan& plan, When when) const;
 
     [[nodiscard]] bool fits(const Plan& plan, When when) const {
         return shortfall(plan, when) == 0.0;
     }
+
+    std::optional<int> count;  ///< Of GPUs, where the model's options fix it.
 };
 
-/// For a variant whose accuracy is not unknown.
-std::unique_ptr<Rules> make_rules(const ModelVariant& variant, const ModelOptions& options);
-std::unique_ptr<Rules> llama_cpp_rules(const ModelVariant& variant, const ModelOptions& options);
-std::unique_ptr<Rules> vllm_rules(const ModelVariant& variant, const ModelOptions& options);
-
-/// Throws Error for options that the engine would refuse.
-void check_options(const ModelVariant& variant);
-
-/// The cache's types, of any engine.
-std::span<const std::string_view> cache_type_names();
-
-/// The bytes of one number in the cache. Empty for a type that the engine lacks.
-std::optional<double> cache_number_size(Engine engine, std::string_view type);
+/// "on 2x NVIDIA GeForce RTX 3090, with 12 of 80 layers on the CPU".
+std::string describe(const Plan& plan);
 
 /// What is available now, or would be if nothing else ran.
 std::optional<Bytes> memory_of(const Device& device, When when);

@@ -1,10 +1,13 @@
 // Reads a model's shape from its config.json, as vLLM does.
+#include "models/kind.hpp"
 #include "models/memory/config_defaults.hpp"
 #include "models/memory/network.hpp"
+#include "models/transformers/architecture.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace berth::models {
@@ -13,61 +16,54 @@ namespace {
 using Key = std::string_view;
 using KeyList = std::initializer_list<Key>;
 
-/// Model families name the same number differently. The first name that is there counts.
-double number(const Metadata& config, KeyList names, double fallback = 0) {
-    for (const Key name : names) {
-        if (const auto count = config.count(name); count > 0U) {
-            return static_cast<double>(*count);
-        }
-    }
-    return fallback;
-}
-
 bool has_any(Key whole, KeyList parts) {
     return std::ranges::any_of(parts, [&](Key part) { return text::contains(whole, part); });
 }
 
 double used_experts(const Metadata& config) {
-    return number(config, {"num_experts_per_tok", "experts_per_token", "top_k_experts"});
+    return first_count(config, {"num_experts_per_tok", "experts_per_token", "top_k_experts"});
 }
 
 Layer attention_layer(const Metadata& config, const Network& network) {
-    Layer layer{.heads = number(config, {"num_attention_heads", "n_head", "n_heads", "num_heads",
-                                         "decoder_attention_heads"})};
+    Layer layer{.heads = first_count(config, {"num_attention_heads", "n_head", "n_heads",
+                                              "num_heads", "decoder_attention_heads"})};
     const bool one_head =
         config.flag("multi_query") == true && config.flag("new_decoder_architecture") != true;
-    layer.kv_heads =
-        one_head
-            ? 1
-            : number(config,
-                     {"num_key_value_heads", "num_kv_heads", "n_head_kv", "multi_query_group_num"},
-                     layer.heads);
-    layer.key_length = number(config, {"head_dim", "attention_head_dim", "kv_channels", "d_kv"},
-                              std::floor(network.width / std::max(layer.heads, 1.0)));
-    layer.value_length = number(config, {"v_head_dim"}, layer.key_length);
-    if (const double rank = number(config, {"kv_lora_rank"}); rank > 0) {
+    layer.kv_heads = one_head ? 1
+                              : first_count(config,
+                                            {"num_key_value_heads", "num_kv_heads", "n_head_kv",
+                                             "multi_query_group_num"},
+                                            layer.heads);
+    layer.key_length =
+        first_count(config, {"head_dim", "attention_head_dim", "kv_channels", "d_kv"},
+                    std::floor(network.width / std::max(layer.heads, 1.0)));
+    layer.value_length = first_count(config, {"v_head_dim"}, layer.key_length);
+    if (const double rank = first_count(config, {"kv_lora_rank"}); rank > 0) {
         layer.kv_heads = 1;
-        layer.key_length = rank + number(config, {"qk_rope_head_dim"});
+        layer.key_length = rank + first_count(config, {"qk_rope_head_dim"});
         layer.value_length = 0;
     }
     layer.has_cache = layer.heads > 0 && !network.encoder;
-    const double inner =
-        number(config, {"intermediate_size", "n_inner", "d_ff", "hidden_dim"}, 4 * network.width);
-    const double routed = (3 * number(config, {"moe_intermediate_size"}, inner)) + network.width;
+    const double inner = first_count(config, {"intermediate_size", "n_inner", "d_ff", "hidden_dim"},
+                                     4 * network.width);
+    const double routed =
+        (3 * first_count(config, {"moe_intermediate_size"}, inner)) + network.width;
     layer.activations = std::max(3 * inner, used_experts(config) * routed);
     return layer;
 }
 
 /// For one layer and one sequence, at four bytes a number, the most that vLLM uses.
 double state_bytes(const Metadata& config, double width) {
-    const double state =
-        number(config, {"linear_key_head_dim", "ssm_state_size", "mamba_d_state", "state_size"});
-    double inner = number(config, {"linear_num_value_heads", "mamba_num_heads", "mamba_n_heads"}) *
-                   number(config, {"linear_value_head_dim", "mamba_head_dim", "mamba_d_head"});
-    inner =
-        inner > 0 ? inner : width * number(config, {"mamba_expand", "expand"}, state > 0 ? 2 : 1);
-    const double groups = number(config, {"linear_num_key_heads", "n_groups", "mamba_n_groups"});
-    const double kernel = number(
+    const double state = first_count(
+        config, {"linear_key_head_dim", "ssm_state_size", "mamba_d_state", "state_size"});
+    double inner =
+        first_count(config, {"linear_num_value_heads", "mamba_num_heads", "mamba_n_heads"}) *
+        first_count(config, {"linear_value_head_dim", "mamba_head_dim", "mamba_d_head"});
+    inner = inner > 0 ? inner
+                      : width * first_count(config, {"mamba_expand", "expand"}, state > 0 ? 2 : 1);
+    const double groups =
+        first_count(config, {"linear_num_key_heads", "n_groups", "mamba_n_groups"});
+    const double kernel = first_count(
         config, {"linear_conv_kernel_dim", "conv_kernel", "mamba_d_conv", "conv_L_cache"}, 1);
     return (((kernel - 1) * (inner + (2 * groups * state))) + (inner * state)) * sizeof(float);
 }
@@ -96,7 +92,7 @@ void add_layers(Network& network, const Metadata& config, std::size_t count) {
         return;
     }
     const std::vector<std::string> kinds = layer_kinds(config, count);
-    const double shared = number(config, {"num_kv_shared_layers"});
+    const double shared = first_count(config, {"num_kv_shared_layers"});
     for (std::size_t index = 0; index < count; ++index) {
         Layer layer = attention;
         const Key kind = kinds[index];
@@ -105,11 +101,11 @@ void add_layers(Network& network, const Metadata& config, std::size_t count) {
         if (recurrent || kind == "mlp" || kind == "moe") {
             layer = {.state = recurrent ? state : 0, .activations = attention.activations};
         } else if (kind == "sliding_attention") {
-            layer.window = number(config, {"sliding_window"});
+            layer.window = first_count(config, {"sliding_window"});
         } else if (config.has("global_head_dim")) {
-            layer.key_length = number(config, {"global_head_dim"}, layer.key_length);
+            layer.key_length = first_count(config, {"global_head_dim"}, layer.key_length);
             layer.value_length = layer.key_length;
-            layer.kv_heads = number(config, {"num_global_key_value_heads"}, layer.kv_heads);
+            layer.kv_heads = first_count(config, {"num_global_key_value_heads"}, layer.kv_heads);
         }
         layer.has_cache = layer.has_cache && static_cast<double>(count - index) > shared;
         network.layers.push_back(layer);
@@ -118,10 +114,10 @@ void add_layers(Network& network, const Metadata& config, std::size_t count) {
 
 /// Where the config does not give the heads' length or number, the keys' matrices do.
 void size_heads_by_tensors(Network& network, const Metadata& config, const Weights& weights) {
-    const bool has_length = number(config, {"head_dim", "attention_head_dim", "kv_channels", "d_kv",
-                                            "kv_lora_rank"}) > 0;
-    const bool has_count = number(config, {"num_key_value_heads", "num_kv_heads", "n_head_kv",
-                                           "multi_query_group_num"}) > 0;
+    const bool has_length = first_count(config, {"head_dim", "attention_head_dim", "kv_channels",
+                                                 "d_kv", "kv_lora_rank"}) > 0;
+    const bool has_count = first_count(config, {"num_key_value_heads", "num_kv_heads", "n_head_kv",
+                                                "multi_query_group_num"}) > 0;
     const bool by_block = config.has("block_configs");
     const auto widths = key_widths(weights, network.width);
     bool is_assumed = false;
@@ -138,7 +134,7 @@ void size_heads_by_tensors(Network& network, const Metadata& config, const Weigh
             layer.kv_heads = std::ceil(found->second / std::max(layer.key_length, 1.0));
         } else if (!has_length) {
             layer.key_length = std::ceil(found->second / layer.kv_heads);
-            layer.value_length = number(config, {"v_head_dim"}, layer.key_length);
+            layer.value_length = first_count(config, {"v_head_dim"}, layer.key_length);
         }
     }
     if (is_assumed) {
@@ -155,22 +151,28 @@ void size_heads_by_tensors(Network& network, const Metadata& config, const Weigh
 /// Quantised checkpoints pack several weights into each number, and keep scales beside them.
 double parameters_of(const Tensor& tensor, double bits) {
     const Key name = tensor.name;
-    if (has_any(name, {".qzeros", "scales", ".g_idx", "_scale", ".weight_shape", "_zero_point"})) {
+    if (has_any(name, {".qzeros", "scales", ".g_idx", "_scale", ".weight_shape", "_zero_point",
+                       ".biases", "absmax", "quant_map", "quant_state"})) {
         return 0;
     }
-    const bool packed = has_any(name, {".qweight", ".weight_packed"}) || name.ends_with("_blocks");
+    // MLX packs into U32, and bitsandbytes into one column of bytes.
+    const bool packed =
+        has_any(name, {".qweight", ".weight_packed"}) || name.ends_with("_blocks") ||
+        tensor.type == "U32" ||
+        (tensor.type == "U8" && tensor.shape.size() == 2 && tensor.shape.back() == 1);
     return packed ? static_cast<double>(tensor.bytes) * 8 / bits
                   : static_cast<double>(tensor.elements());
 }
 
 void add_checkpoint(Network& network, const Metadata& config, const Weights& weights) {
-    const double with_draft =
-        static_cast<double>(network.layers.size()) + number(config, {"num_nextn_predict_layers"});
+    const double with_draft = static_cast<double>(network.layers.size()) +
+                              first_count(config, {"num_nextn_predict_layers"});
     double skipped = 0;
-    const double bits = number(config,
-                               {"quantization_config.bits", "quantization_config.w_bit",
-                                "quantization_config.config_groups.group_0.weights.num_bits"},
-                               4);
+    const double bits =
+        first_count(config,
+                    {"quantization.bits", "quantization_config.bits", "quantization_config.w_bit",
+                     "quantization_config.config_groups.group_0.weights.num_bits"},
+                    4);
     double parameters = 0;
     double in_experts = 0;
     bool has_output = network.encoder;
@@ -188,7 +190,8 @@ void add_checkpoint(Network& network, const Metadata& config, const Weights& wei
         }
         const double count = parameters_of(tensor, bits);
         parameters += count;
-        has_output = has_output || has_any(name, {"lm_head", "embed_out"});
+        has_output =
+            has_output || has_any(name, {"lm_head", "embed_out"}) || name == "output.weight";
         if (is_of_tower(name)) {
             network.projector.weights += bytes;
         } else if (index < network.layers.size()) {
@@ -210,39 +213,95 @@ void add_checkpoint(Network& network, const Metadata& config, const Weights& wei
     count_parameters(network, parameters, in_experts);
 }
 
-}  // namespace
+/// Whether the tensors show the parts that the config's layers are taken to have.
+bool has_known_parts(const Weights& weights) {
+    return std::ranges::any_of(weights.tensors, [](const Tensor& tensor) {
+        return has_any(tensor.name, {"k_proj", "kv_proj", "kv_a_proj", "qkv", "query_key_value",
+                                     "c_attn", "W_pack", "attention.wk", "attn.wk", "self.key",
+                                     "attn.k.", "mixer.", "mamba."});
+    });
+}
 
-Network safetensors_network(const Weights& weights) {
-    const Metadata config = completed_config(weights);
-    const Key type = config.text("model_type").value_or("");
-    Network network{.facts = {.format = "safetensors"}};
-    if (!type.empty()) {
-        network.facts.architecture = type;
+/// Never silently: another shape would have another cache.
+void note_plain_rule(Network& network, Key type) {
+    const auto is_plain = [](const Layer& layer) { return !layer.is_latent() && layer.state == 0; };
+    if (!torch::is_known_type(type) && std::ranges::all_of(network.layers, is_plain)) {
+        network.notes.push_back(
+            text::format("berth has no rule for the type '{}'; its tensors are those of plain "
+                         "attention, so it is sized as that",
+                         text::excerpt(type)));
     }
-    if (const double trained = number(config, {"max_position_embeddings", "n_positions",
-                                               "max_sequence_length", "seq_length"});
-        trained > 0) {
+}
+
+/// Each sequence also keeps the keys and values of all that the encoder has heard.
+void add_whispers_decoder(Network& network, const Metadata& config) {
+    const double count = std::min(first_count(config, {"decoder_layers"}), max_layers);
+    add_layers(network, config, static_cast<std::size_t>(count));
+    for (Layer& layer : network.layers) {
+        layer.state = 2 * network.width * 2 * first_count(config, {"max_source_positions"});
+    }
+}
+
+Network network_without_layers(const Header& header, const Metadata& config) {
+    constexpr std::array formats{"gguf", "safetensors", "pytorch", "onnx"};
+    Network network{.facts = {.format = formats.at(static_cast<std::size_t>(header.format)),
+                              .kind = header.is_pipeline ? ModelKind::pipeline : kind_of(config)}};
+    if (const auto type = config.text(header.is_pipeline ? "_class_name" : "model_type")) {
+        network.facts.architecture = *type;
+    }
+    if (const double trained =
+            first_count(config, {"max_position_embeddings", "n_positions", "max_sequence_length",
+                                 "seq_length", "max_target_positions"});
+        trained > 0 && network.facts.kind != ModelKind::vision) {
         network.facts.trained_context = static_cast<std::uint64_t>(trained);
         network.rope_context = stretched_context(config, trained);
     }
-    network.width = number(config, {"hidden_size", "n_embd", "d_model", "dim"});
-    network.vocabulary = number(config, {"vocab_size", "padded_vocab_size"});
-    network.encoder = network.embeds = has_any(type, {"bert", "mpnet"});
-    const double experts = number(config, {"num_local_experts", "n_routed_experts", "num_experts"});
+    network.embeds = network.facts.kind != ModelKind::generator;
+    return network;
+}
+
+}  // namespace
+
+Network weights_network(const Header& header) {
+    const Metadata config = completed_config(header.model);
+    Network network = network_without_layers(header, config);
+    add_checkpoint(network, config, header.model);
+    return network;
+}
+
+Network safetensors_network(const Header& header) {
+    const Weights& weights = header.model;
+    const Metadata config = completed_config(weights);
+    const Key type = config.text("model_type").value_or("");
+    Network network = network_without_layers(header, config);
+    network.width = first_count(config, {"hidden_size", "n_embd", "d_model", "dim"});
+    network.vocabulary = first_count(config, {"vocab_size", "padded_vocab_size"});
+    network.encoder = has_any(type, {"bert", "mpnet", "electra"});
+    const double experts =
+        first_count(config, {"num_local_experts", "n_routed_experts", "num_experts"});
     if (experts > 0 && used_experts(config) > 0) {
         network.active_share = std::min(used_experts(config) / experts, 1.0);
     }
 
-    const double count = number(config, {"num_hidden_layers", "n_layer", "n_layers", "num_layers"});
-    if (count <= max_layers && network.width > 0) {
+    const double count =
+        first_count(config, {"num_hidden_layers", "n_layer", "n_layers", "num_layers"});
+    const bool is_understood =
+        network.encoder || torch::is_known_type(type) || has_known_parts(weights);
+    if (type == "whisper") {
+        add_whispers_decoder(network, config);
+    } else if (count <= max_layers && network.width > 0 && is_understood) {
         add_layers(network, config, static_cast<std::size_t>(count));
         size_heads_by_tensors(network, config, weights);
     }
-    if (network.layers.empty()) {
+    if (!network.layers.empty()) {
+        network.accuracy = Accuracy::approximate;
+        note_plain_rule(network, type);
+    } else if (count > 0 && !is_understood) {
+        network.notes.emplace_back(
+            "its layers are of no kind that berth knows, so only the weights are sized");
+    } else {
         network.notes.emplace_back(
             "no config.json gives its layers, width and heads, so only the weights are sized");
-    } else {
-        network.accuracy = Accuracy::approximate;
     }
     add_checkpoint(network, config, weights);
     return network;

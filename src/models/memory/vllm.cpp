@@ -1,10 +1,13 @@
 // How vLLM holds a model: every GPU has a slice of every layer, and takes a share of its total
 // memory that is fixed at the start.
 #include "core/device.hpp"
-#include "models/memory/rules.hpp"
+#include "models/engine.hpp"
+#include "models/kind.hpp"
 #include "support/format.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 namespace berth::models {
@@ -23,6 +26,9 @@ constexpr double exchange_overhead = 1.5 * gibibyte;
 constexpr double image_overhead = 2 * gibibyte;
 constexpr double process_overhead = 2 * gibibyte;
 
+constexpr auto vllm_cache_types = std::to_array<CacheType>(
+    {{"f16", 2}, {"bf16", 2}, {"auto", 2}, {"fp8", 1}, {"fp8_e4m3", 1}, {"fp8_e5m2", 1}});
+
 double total_of(const Device& gpu) {
     return to_double(gpu.memory.total_bytes.value_or(Bytes{}));
 }
@@ -34,7 +40,7 @@ public:
           network_(variant.network),
           options_(options),
           length_(*options.context / static_cast<std::uint64_t>(options.parallel)),
-          number_size_(*cache_number_size(Engine::vllm, options.kv_type)) {}
+          number_size_(cache_number_size(options)) {}
 
     [[nodiscard]] Part whole() const override { return slice(1); }
 
@@ -97,6 +103,11 @@ public:
         if (!header.repository.empty() && !header.revision.empty()) {
             set("--revision", header.revision);
         }
+        if (const auto& adapter = header.adapter) {
+            placement.argv.emplace_back("--enable-lora");
+            set("--lora-modules", "adapter=" + adapter->location);
+            set("--max-lora-rank", std::bit_ceil(std::max<std::uint64_t>(adapter->rank, 8)));
+        }
         set("--max-model-len", length_);
         set("--max-num-seqs", options_.parallel);
         if (number_size_ < 2) {
@@ -128,6 +139,37 @@ public:
             all.emplace_back("vLLM has its GGUF plugin, which is experimental");
         }
         return all;
+    }
+
+    [[nodiscard]] std::vector<std::string> hints(const Plan& miss,
+                                                 const Devices& gpus) const override {
+        std::vector<std::string> all;
+        // The margins that berth keeps may make up for the miss.
+        double over = 0;
+        for (std::size_t index = 0; index < miss.gpus.size(); ++index) {
+            const double has = to_double(memory_of(*miss.gpus[index], When::now).value_or(Bytes{}));
+            over = std::max(over, miss.parts[index].total() - has);
+        }
+        if (over <= gibibyte) {
+            all.push_back(text::format(
+                "it may fit {} with --gpu-memory-utilization above 0.90{}", describe(miss),
+                over == 0 ? ", or with --enforce-eager" : " and --enforce-eager"));
+        }
+        if (gpus.size() > miss.gpus.size() && !divides_among(static_cast<double>(gpus.size()))) {
+            all.push_back(text::format(
+                "vLLM cannot split it over all {} GPUs: their number must divide the heads",
+                gpus.size()));
+        }
+        return all;
+    }
+
+    [[nodiscard]] std::string instead_on(const Device& gpu) const override {
+        const bool other_can = make_rules(variant_, {Engine::llama_cpp, 1})->can_use(gpu);
+        return other_can ? "; llama.cpp can, with a GGUF of the model" : "";
+    }
+
+    [[nodiscard]] std::string why_not_on_cpu() const override {
+        return variant_.header.format == Format::gguf ? ", and it runs no GGUF file on a CPU" : "";
     }
 
 private:
@@ -191,10 +233,55 @@ private:
     double number_size_;
 };
 
-}  // namespace
+/// vLLM loads a checkpoint of 32-bit numbers as 16-bit ones. Returns whether this is one.
+bool narrow_to_16_bits(Header& header) {
+    if (header.format == Format::gguf || header.quantization != "F32" ||
+        !header.model.metadata.has("model_type")) {
+        return false;
+    }
+    for (Tensor& tensor : header.model.tensors) {
+        tensor.bytes /= tensor.type == "F32" ? 2U : 1U;
+    }
+    return true;
+}
+
+void load_for_vllm(ModelVariant& variant) {
+    Header& header = variant.header;
+    const bool is_gguf = header.format == Format::gguf;
+    const Engine usual = default_engine(header, {});
+    if (!is_gguf && usual != Engine::vllm &&
+        (usual != Engine::transformers || !vllm_serves(header))) {
+        refuse_model(variant);
+    }
+    const bool is_narrowed = narrow_to_16_bits(header);
+    Network& network = variant.network =
+        is_gguf ? gguf_network(header.model, header.projector) : safetensors_network(header);
+    if (is_narrowed) {
+        network.notes.emplace_back("the 32-bit weights are loaded as 16-bit ones");
+    }
+    network.output += header.adapter ? 2 * static_cast<double>(header.adapter->parameters) : 0;
+    network.accuracy = std::max(network.accuracy, Accuracy::approximate);
+    fill_in_context(variant);
+}
+
+void check_for_vllm(const ModelVariant& variant) {
+    refuse_transformers_options(variant.options);
+    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
+    const auto longest = variant.network.longest_sequence();
+    if (longest && *variant.options.context / sequences > *longest) {
+        refuse_options(
+            text::format("vLLM refuses more than the {} tokens a sequence that this model allows",
+                         *longest),
+            text::format("give --context {} or less", *longest * sequences));
+    }
+}
 
 std::unique_ptr<Rules> vllm_rules(const ModelVariant& variant, const ModelOptions& options) {
     return std::make_unique<Vllm>(variant, options);
 }
+
+}  // namespace
+
+const EngineTable vllm_engine{vllm_cache_types, load_for_vllm, check_for_vllm, vllm_rules, true};
 
 }  // namespace berth::models

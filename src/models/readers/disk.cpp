@@ -1,6 +1,7 @@
 #include "models/readers/disk.hpp"
 
 #include "models/readers/names.hpp"
+#include "models/readers/plan.hpp"
 #include "models/readers/variants.hpp"
 #include "os/files.hpp"
 #include "os/input_file.hpp"
@@ -34,6 +35,10 @@ public:
     /// A link is not followed: in the Hugging Face cache, only its own name finds the other shards.
     [[nodiscard]] std::string locate(const std::string& path) const override {
         return path.empty() ? root_ : text::concat(root_, root_.ends_with('/') ? "" : "/", path);
+    }
+
+    std::uint64_t size_of(const std::string& path) override {
+        return os::InputFile(locate(path)).size();
     }
 
     std::string read_text(const std::string& path, Bytes limit) override {
@@ -106,9 +111,11 @@ std::vector<Header> read_folder(const std::string& path, std::string_view select
                                 const ReadOptions& options) {
     Folder folder(path, options.deadline);
     folder.add();
-    // A large model's quantisations each have a folder, named after them.
+    // A large model's quantisations each have a folder, as do ONNX files and a pipeline's parts.
+    const bool is_pipeline = folder.has(pipeline_index);
     for (const std::string& name : std::vector(folder.paths())) {
-        if (!has_ending(name, ".gguf") && !quantization_label(name + "/").empty()) {
+        if (is_pipeline || name == "onnx" ||
+            (!has_ending(name, ".gguf") && !quantization_label(name + "/").empty())) {
             folder.add(name);
         }
     }
@@ -116,10 +123,13 @@ std::vector<Header> read_folder(const std::string& path, std::string_view select
 }
 
 Header read_model_file(const std::string& path, const ReadOptions& options) {
+    const auto [given_folder, name] = split_path(path);
     if (is_pickle_name(path)) {
         refuse_pickle();
     }
-    const auto [given_folder, name] = split_path(path);
+    if (name == pipeline_index) {
+        return read_folder(given_folder, {}, options).front();
+    }
     const std::string folder_path = os::real_path(given_folder).value_or(given_folder);
     const std::string folder_name = os::name_of(folder_path);
     // In such a folder as "Q4_K_M", the projector is one level up.

@@ -2,6 +2,7 @@
 
 #include "models/readers/config.hpp"
 #include "models/readers/names.hpp"
+#include "models/readers/other_layouts.hpp"
 #include "os/files.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
@@ -95,6 +96,9 @@ std::vector<std::string> safetensors_beside(Store& store, const std::string& nei
             files.push_back(path);
         }
     }
+    if (store.has(beside(neighbour, "config.json"))) {
+        keep_one_precision(files);
+    }
     // Mistral publishes the same weights twice.
     const auto is_copy = [](const std::string& path) {
         return os::name_of(path).starts_with("consolidated");
@@ -128,7 +132,8 @@ std::vector<std::string> checkpoint_beside(Store& store, const std::string& neig
 /// Without a config or an index, files make one model only where their names say so.
 std::vector<VariantFiles> safetensors_plans(Store& store) {
     const std::vector<std::string> files = checkpoint_beside(store, "");
-    if (!files.empty() && (store.has(std::string(index_name)) || store.has("config.json"))) {
+    if (!files.empty() && (store.has(std::string(index_name)) || store.has("config.json") ||
+                           store.has("params.json"))) {
         return {{.shards = files, .is_whole_folder = true}};
     }
     std::vector<VariantFiles> plans;
@@ -180,7 +185,16 @@ std::vector<VariantFiles> safetensors_plans(Store& store) {
 
 }  // namespace
 
+std::vector<std::string> weights_beside(Store& store, const std::string& neighbour) {
+    std::vector<std::string> files = checkpoint_beside(store, neighbour);
+    return files.empty() ? pickles_beside(store, neighbour) : files;
+}
+
 std::vector<VariantFiles> plan_variants(Store& store, std::string_view selector) {
+    // Beside its parts, a pipeline often has the same weights again in one file.
+    if (auto pipeline = selector.empty() ? plan_pipeline(store) : std::nullopt) {
+        return {std::move(*pipeline)};
+    }
     const std::vector<VariantFiles> all = gguf_plans(store);
     std::vector<VariantFiles> plans = selector.empty() ? all : select(all, selector);
     if (plans.empty() && !selector.empty()) {
@@ -199,6 +213,9 @@ std::vector<VariantFiles> plan_variants(Store& store, std::string_view selector)
     }
     plans.insert(plans.end(), others.begin(), others.end());
     if (plans.empty()) {
+        plans = plan_other_layouts(store);
+    }
+    if (plans.empty()) {
         refuse_empty(store);
     }
     return plans;
@@ -207,10 +224,16 @@ std::vector<VariantFiles> plan_variants(Store& store, std::string_view selector)
 VariantFiles plan_variant_of(Store& store, const std::string& path) {
     const std::string name = os::name_of(path);
     VariantFiles plan{.name = name, .shards = shards_of(path)};
-    const bool describes_folder = name == "config.json" || name == index_name;
-    if (describes_folder || has_ending(name, ".safetensors")) {
-        const std::vector<std::string> files = checkpoint_beside(store, path);
-        const bool has_config = store.has(beside(path, "config.json"));
+    const bool describes_folder =
+        name == "config.json" || name == "params.json" || name == index_name;
+    if (name == adapter_config) {
+        plan.shards = {beside(path, "adapter_model.safetensors")};
+    } else if (has_ending(name, ".onnx")) {
+        plan.shards = onnx_files_of(store, path);
+    } else if (describes_folder || has_ending(name, ".safetensors")) {
+        const std::vector<std::string> files = weights_beside(store, path);
+        const bool has_config =
+            store.has(beside(path, "config.json")) || store.has(beside(path, "params.json"));
         const bool is_one_model = has_config || store.has(beside(path, index_name));
         if (describes_folder && files.empty()) {
             throw_error(

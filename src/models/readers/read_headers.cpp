@@ -13,29 +13,37 @@ namespace {
 
 constexpr std::size_t max_reference_size = 4096;
 constexpr std::chrono::minutes longest_read{10};
-constexpr const char* forms = "a model is a file, a folder, hf:ORG/REPO[:QUANT] or ollama:NAME";
+constexpr const char* forms = "a model is a file, a folder, [hf:]ORG/REPO[:QUANT] or ollama:NAME";
+
+bool is_file_name(std::string_view path) {
+    return has_ending(path, ".gguf") || has_ending(path, ".safetensors") ||
+           text::contains(path, "\\");
+}
 
 [[noreturn]] void refuse_missing(const std::string& path) {
-    const std::optional<std::string> on_hub = hub::corrected_reference(path);
-    const bool names_hub = text::contains_ignoring_case(path, "huggingface.co/") ||
-                           text::contains_ignoring_case(path, "hf.co/");
-    if (text::contains(path, "://") || (names_hub && on_hub)) {
-        throw_error("berth reads no web address",
-                    "for a model on the Hub, write " + on_hub.value_or("hf:ORG/REPO[:QUANT]"));
+    if (text::contains(path, "://")) {
+        throw_error("berth reads no such web address",
+                    "for a model on the Hub, write hf:ORG/REPO[:QUANT]");
     }
     if (os::read_link(path)) {
         throw_error("a link to a file that is missing", "download it again");
     }
-    const auto slashes = std::ranges::count(path, '/');
-    const bool is_file_name =
-        has_ending(path, ".gguf") || has_ending(path, ".safetensors") || text::contains(path, "\\");
-    std::string hint = forms;
-    if (!is_file_name && slashes == 1 && on_hub) {
-        hint = "for a model on the Hub, write " + *on_hub;
-    } else if (!is_file_name && slashes == 0 && text::contains(path, ":")) {
-        hint = "for a model of Ollama's, write ollama:" + text::excerpt(path);
-    }
-    throw_error("no such file or folder", hint);
+    const bool may_be_ollamas =
+        !is_file_name(path) && !text::contains(path, "/") && text::contains(path, ":");
+    throw_error(
+        "no such file or folder",
+        may_be_ollamas ? "for a model of Ollama's, write ollama:" + text::excerpt(path) : forms);
+}
+
+/// "hf:..." for ORG/REPO or the address of a page on the Hub. A mistyped path is not sent there.
+std::optional<std::string> as_hub_reference(const std::string& written) {
+    const std::string name(text::trim(written));
+    const bool names_hub = text::contains_ignoring_case(name, "huggingface.co/") ||
+                           text::contains_ignoring_case(name, "hf.co/");
+    const bool is_repository =
+        std::ranges::count(name, '/') == 1 && !is_file_name(name) && !name.ends_with('/') &&
+        os::kind_of(os::folder_of(name)) == os::FileKind::missing && !os::read_link(name);
+    return names_hub || is_repository ? hub::corrected_reference(name) : std::nullopt;
 }
 
 std::vector<Header> read_any_folder(const std::string& path, const ReadOptions& options) {
@@ -66,8 +74,54 @@ std::vector<Header> read_any(const std::string& reference, const ReadOptions& op
         case os::FileKind::other:
             throw_error("not a regular file or a folder");
         default:
-            refuse_missing(reference);
+            break;
     }
+    if (const auto on_hub = as_hub_reference(reference)) {
+        return hub::read_repository(text::cut(*on_hub, ':').second, options);
+    }
+    refuse_missing(reference);
+}
+
+/// An adapter on disk sends no request, and one on the Hub opens no file here.
+std::vector<Header> read_base_of(const Header& header, ReadOptions options) {
+    const Adapter& adapter = *header.adapter;
+    const bool is_on_disk = header.repository.empty();
+    if (is_on_disk) {
+        options.variables["HF_HUB_OFFLINE"] = "1";
+    }
+    const bool is_folder = is_on_disk && os::kind_of(adapter.base) == os::FileKind::folder;
+    const std::string problem = "an adapter for " + in_quotes(adapter.base);
+    std::vector<Header> bases;
+    try {
+        bases = is_folder ? read_any_folder(adapter.base, options)
+                          : hub::read_repository(adapter.base, options);
+    } catch (const Error& error) {
+        throw_error(is_on_disk && !is_folder
+                        ? problem + ", which is not on this disk"
+                        : text::concat(problem, ", which cannot be read: ", error.what()),
+                    "an adapter runs only with its base model; size that, as in `berth fit " +
+                        text::excerpt(adapter.base) + "`");
+    }
+    std::erase_if(bases,
+                  [](const Header& base) { return base.format == Format::gguf || base.adapter; });
+    if (bases.empty()) {
+        throw_error(problem + ", which has no whole model for transformers");
+    }
+    bases.resize(1);
+    bases.front().adapter = adapter;
+    if (is_on_disk) {
+        bases.front().warnings.clear();
+    }
+    return bases;
+}
+
+std::vector<Header> read_with_base(const std::string& reference, const ReadOptions& options) {
+    std::vector<Header> headers = read_any(reference, options);
+    if (std::ranges::all_of(headers, [](const Header& each) { return each.adapter.has_value(); })) {
+        return read_base_of(headers.front(), options);
+    }
+    std::erase_if(headers, [](const Header& each) { return each.adapter.has_value(); });
+    return headers;
 }
 
 }  // namespace
@@ -82,8 +136,8 @@ std::vector<Header> read_headers(std::string_view reference, const ReadOptions& 
     ReadOptions bounded = options;
     bounded.deadline =
         std::min<os::Deadline>(options.deadline, os::Clock::now() + readers::longest_read);
-    return readers::reading(reference,
-                            [&] { return readers::read_any(std::string(reference), bounded); });
+    return readers::reading(
+        reference, [&] { return readers::read_with_base(std::string(reference), bounded); });
 }
 
 }  // namespace berth::models

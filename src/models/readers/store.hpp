@@ -26,6 +26,7 @@ public:
     /// The path as an engine is given it; an empty one stands for the top.
     [[nodiscard]] virtual std::string locate(const std::string& path) const = 0;
 
+    virtual std::uint64_t size_of(const std::string& path) = 0;
     virtual std::string read_text(const std::string& path, Bytes limit) = 0;
 
     /// In the same order. It throws only for what spoils them all, such as the deadline.

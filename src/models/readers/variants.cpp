@@ -2,7 +2,7 @@
 
 #include "models/readers/assemble.hpp"
 #include "models/readers/config.hpp"
-#include "models/readers/plan.hpp"
+#include "models/readers/other_layouts.hpp"
 #include "os/files.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
@@ -62,20 +62,12 @@ public:
     }
 
     Header read(const VariantFiles& plan) {
-        Header header{.name = plan.name};
-        header.model = weights(plan.shards, header.notes);
-        if (header.model.metadata.text("general.architecture") == "clip") {
-            throw_error("a projector for images or sound, and not a model",
-                        "name the model's own file; a projector beside it is counted");
-        }
-        header.format = std::get<FileHeader>(outcomes_.at(plan.shards.front())).format;
-        if (header.format == Format::safetensors) {
-            add_configs(header.model.metadata, plan.shards.front());
-        }
-        if (plan.is_whole_folder && header.format == Format::safetensors) {
+        Header header = plan.is_pipeline ? read_pipeline(plan.shards) : read_model(plan.shards);
+        header.name = plan.name;
+        if (plan.is_whole_folder && header.format != Format::gguf) {
             const std::string& shard = plan.shards.front();
-            header.model.path =
-                store_.locate(text::contains(shard, "/") ? os::folder_of(shard) : "");
+            const bool is_nested = text::contains(shard, "/") && !plan.is_pipeline;
+            header.model.path = store_.locate(is_nested ? os::folder_of(shard) : "");
         }
         header.quantization = plan.label.empty() ? quantization_of(header.model) : plan.label;
         header.projector = companion(plan.projector, header);
@@ -89,6 +81,60 @@ public:
     }
 
 private:
+    Header read_model(const std::vector<std::string>& shards) {
+        const std::string& first = shards.front();
+        Header header;
+        if (const auto format = format_without_header(first)) {
+            header = {.format = *format, .model = {.path = store_.locate(first)}};
+            // An ONNX model's config is most often one folder up.
+            add_configs(header.model.metadata,
+                        store_.has(beside(first, "config.json")) ? first : "");
+            for (const std::string& path : shards) {
+                header.model.tensors.push_back(tensor_of_file(store_, path, header.model.metadata));
+            }
+            header.notes.emplace_back(
+                "its weights are not opened, so their number comes from the files' sizes and "
+                "config.json");
+        } else {
+            header.model = weights(shards, header.notes);
+            header.format = std::get<FileHeader>(outcomes_.at(first)).format;
+        }
+        if (header.model.metadata.text("general.architecture") == "clip") {
+            throw_error("a projector for images or sound, and not a model",
+                        "name the model's own file; a projector beside it is counted");
+        }
+        if (header.format == Format::safetensors) {
+            add_configs(header.model.metadata, first);
+        }
+        if (header.format != Format::gguf) {
+            header.adapter = adapter_in(store_, first, header.model);
+        }
+        return header;
+    }
+
+    /// The files of each part stand together.
+    Header read_pipeline(const std::vector<std::string>& files) {
+        Header header{.format = Format::safetensors, .is_pipeline = true};
+        add_config_file(header.model.metadata, pipeline_index, "");
+        std::vector<std::string> sizes;
+        for (auto first = files.begin(); first != files.end();) {
+            const std::string folder = os::folder_of(*first);
+            const auto end = std::find_if(first, files.end(), [&](const std::string& path) {
+                return os::folder_of(path) != folder;
+            });
+            const Header part = read_model({first, end});
+            header.model.tensors.insert(header.model.tensors.end(), part.model.tensors.begin(),
+                                        part.model.tensors.end());
+            for (const std::string& note : part.notes) {
+                add_once(header.notes, note);
+            }
+            sizes.push_back(text::concat(folder, " ", to_string(Bytes{part.model.bytes()})));
+            first = end;
+        }
+        header.notes.push_back("it is the sum of its parts: " + text::join(sizes, ", "));
+        return header;
+    }
+
     [[nodiscard]] auto first_missing(const std::vector<std::string>& shards) const {
         return std::ranges::find_if(shards,
                                     [&](const std::string& path) { return !store_.has(path); });
@@ -99,7 +145,7 @@ private:
             return;
         }
         for (const std::string& path : shards) {
-            if (outcomes_.try_emplace(path).second) {
+            if (!format_without_header(path) && outcomes_.try_emplace(path).second) {
                 paths.push_back(path);
             }
         }
@@ -147,7 +193,12 @@ private:
     }
 
     void add_configs(Metadata& metadata, const std::string& shard) {
-        add_config_file(metadata, beside(shard, "config.json"), "");
+        const std::string params = beside(shard, "params.json");
+        if (!add_config_file(metadata, beside(shard, "config.json"), "") && store_.has(params)) {
+            reading(params, [&] {
+                add_mistrals_params(metadata, store_.read_text(params, max_config_size));
+            });
+        }
         lift_text_config(metadata);
         // Before transformers knew of them, each method kept its settings in a file of its own.
         constexpr std::array<std::pair<std::string_view, std::string_view>, 3> older = {

@@ -1,6 +1,7 @@
 #include "placement/model/advice.hpp"
 
 #include "core/device.hpp"
+#include "placement/model/training_advice.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -12,18 +13,6 @@ namespace {
 
 std::string size_text(double bytes) {
     return to_string(to_bytes(bytes));
-}
-
-std::string name_gpus(const Devices& gpus) {
-    std::vector<std::string> names;
-    for (auto run = gpus.begin(); run != gpus.end();) {
-        const std::string& name = label(**run);
-        const auto end =
-            std::find_if(run, gpus.end(), [&](const Device* gpu) { return label(*gpu) != name; });
-        names.push_back(end - run > 1 ? text::format("{}x {}", end - run, name) : name);
-        run = end;
-    }
-    return text::join(names, " and ");
 }
 
 /// Tries other options, for a better plan than the one found.
@@ -111,72 +100,20 @@ std::optional<std::string> smaller_weights(const ModelVariant& variant,
                         miss.plan.runs_on_cpu() ? "there" : describe(miss.plan));
 }
 
-std::optional<std::string> unusable_gpu(const ModelVariant& variant,
+std::optional<std::string> unusable_gpu(const ModelVariant& variant, const Rules& rules,
                                         std::span<const NodeDevices> nodes) {
-    const auto rules = make_rules(variant, variant.options);
     for (const NodeDevices& node : nodes) {
         for (const Device* gpu : node.gpus) {
-            if (!rules->can_use(*gpu)) {
-                const bool other_can = variant.options.engine == Engine::vllm &&
-                                       llama_cpp_rules(variant, {.context = 1})->can_use(*gpu);
+            if (!rules.can_use(*gpu)) {
                 return text::format("{} cannot use {}{}", to_string(*variant.options.engine),
-                                    label(*gpu),
-                                    other_can ? "; llama.cpp can, with a GGUF of the model" : "");
+                                    label(*gpu), rules.instead_on(*gpu));
             }
         }
     }
     return std::nullopt;
 }
 
-/// For a miss that vLLM's margins, which berth keeps, would make up.
-std::optional<std::string> tighter_vllm(const Plan& plan) {
-    bool share_is_enough = true;
-    for (std::size_t index = 0; index < plan.gpus.size(); ++index) {
-        const double over = plan.parts[index].total() -
-                            to_double(memory_of(*plan.gpus[index], When::now).value_or(Bytes{}));
-        if (over > gibibyte) {
-            return std::nullopt;
-        }
-        share_is_enough = share_is_enough && over <= 0;
-    }
-    return text::format("it may fit {} with --gpu-memory-utilization above 0.90{}", describe(plan),
-                        share_is_enough ? ", or with --enforce-eager" : " and --enforce-eager");
-}
-
-std::optional<std::string> gpus_left_by_vllm(const ModelVariant& variant, const Plan& plan,
-                                             const NodeDevices& node) {
-    const auto rules = make_rules(variant, variant.options);
-    Devices gpus = node.gpus;
-    std::erase_if(gpus, [&](const Device* gpu) { return !rules->can_use(*gpu); });
-    if (gpus.size() <= plan.gpus.size() ||
-        rules->arrange({.strategy = Strategy::split, .gpus = gpus}, When::now)) {
-        return std::nullopt;
-    }
-    return text::format("vLLM cannot split it over all {} GPUs: their number must divide the heads",
-                        gpus.size());
-}
-
 }  // namespace
-
-std::vector<std::string> warnings_about(const ModelVariant& variant) {
-    std::vector<std::string> warnings;
-    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
-    if (const auto longest = variant.network.longest_sequence();
-        longest && *variant.options.context / sequences > *longest) {
-        warnings.push_back(text::format(
-            "the model was trained for {} tokens a sequence, and llama-server uses no more; "
-            "--context {} takes less memory",
-            *longest, *longest * sequences));
-    }
-    const Header& header = variant.header;
-    if (variant.options.engine == Engine::llama_cpp && !header.revision.empty()) {
-        warnings.push_back(
-            text::format("llama-server fetches the main branch, and not {}; download that "
-                         "revision's file, and give berth its path",
-                         header.revision));
-    }
-    return warnings;
-}
 
 const Plan* best_when_idle(const SearchResult& result) {
     const auto idle = std::ranges::find(result.options, false, &RankedPlan::fits_now);
@@ -192,31 +129,16 @@ const Device* unread_device(const Plan& plan) {
     return plan.runs_on_cpu() && !memory_of(*plan.host, When::now) ? plan.host : nullptr;
 }
 
-std::string describe(const Plan& plan) {
-    if (plan.gpus.empty()) {
-        return "on the CPU";
-    }
-    std::string words = "on " + name_gpus(plan.gpus);
-    int layers = plan.host_part.layers;
-    for (const Part& part : plan.parts) {
-        layers += part.layers;
-    }
-    if (plan.strategy == Strategy::experts_on_cpu) {
-        words += text::format(", with the experts of {} of {} layers on the CPU",
-                              plan.cpu_expert_layers, layers);
-    } else if (plan.strategy == Strategy::layers_on_cpu) {
-        words += text::format(", with {} of {} layers on the CPU", plan.host_part.layers, layers);
-    }
-    return words;
-}
-
 std::string explain_miss(const ModelVariant& variant, const SearchResult& result) {
     if (!result.nearest) {
-        const bool lacks_cpu =
-            variant.options.engine == Engine::vllm && variant.header.format == Format::gguf;
-        return text::format("no device that {} can use is known to have memory available{}",
-                            to_string(*variant.options.engine),
-                            lacks_cpu ? ", and it runs no GGUF file on a CPU" : "");
+        const std::string_view engine = to_string(*variant.options.engine);
+        const std::string cpu = make_rules(variant, variant.options)->why_not_on_cpu();
+        return variant.options.count > 1
+                   ? text::format(
+                         "no node has {} GPUs with memory available that {} can use together",
+                         *variant.options.count, engine)
+                   : text::format("no device that {} can use is known to have memory available{}",
+                                  engine, cpu);
     }
     const auto& [plan, lacking] = *result.nearest;
     std::string words = text::format("it is {} short {}", size_text(lacking), describe(plan));
@@ -246,7 +168,8 @@ std::vector<std::string> advise(const ModelVariant& variant, const SearchResult&
         (best == nullptr || idle->strategy < best->strategy)) {
         add(text::format("it would fit {} if nothing else ran there", describe(*idle)));
     }
-    add(unusable_gpu(variant, nodes));
+    const auto rules = make_rules(variant, variant.options);
+    add(unusable_gpu(variant, *rules, nodes));
     const auto& miss = best != nullptr ? result.nearest_on_gpus : result.nearest;
     if (!miss) {
         return hints;
@@ -263,10 +186,16 @@ std::vector<std::string> advise(const ModelVariant& variant, const SearchResult&
     const auto node = std::ranges::find_if(nodes, [&](const NodeDevices& each) {
         return each.host == &miss->plan.lead() || holds(each.gpus, &miss->plan.lead());
     });
-    if (const auto& on_gpus = result.nearest_on_gpus;
-        on_gpus && variant.options.engine == Engine::vllm) {
-        add(tighter_vllm(on_gpus->plan));
-        add(gpus_left_by_vllm(variant, on_gpus->plan, *node));
+    Devices usable = node->gpus;
+    std::erase_if(usable, [&](const Device* gpu) { return !rules->can_use(*gpu); });
+    if (result.nearest_on_gpus) {
+        std::ranges::move(rules->hints(result.nearest_on_gpus->plan, usable),
+                          std::back_inserter(hints));
+    }
+    if (variant.options.train) {
+        std::ranges::move(advise_on_training(variant, miss->plan, *node, need),
+                          std::back_inserter(hints));
+        return hints;
     }
     const Trials trials(variant, {node, 1}, need, best != nullptr);
     add(trials.smaller_cache());

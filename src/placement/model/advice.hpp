@@ -5,14 +5,8 @@
 
 namespace berth::placement {
 
-/// "on 2x NVIDIA GeForce RTX 3090, with 12 of 80 layers on the CPU".
-std::string describe(const Plan& plan);
-
 /// Why nothing fits now, as a clause.
 std::string explain_miss(const ModelVariant& variant, const SearchResult& result);
-
-/// Where the command may not do what was asked.
-std::vector<std::string> warnings_about(const ModelVariant& variant);
 
 /// The best plan that fits only when idle, if any.
 const Plan* best_when_idle(const SearchResult& result);

@@ -133,16 +133,21 @@ void accept(const Plan& plan, const VariantSearch& found, Resolution& answer) {
     found.rules->write_command(plan, command);
     answer.argv = std::move(command.argv);
     answer.environment = std::move(command.environment);
-    answer.hints = warnings_about(variant);
+    answer.hints = found.rules->warnings();
     for (std::size_t index = 0; index < plan.gpus.size(); ++index) {
         answer.model_bytes[plan.gpus[index]->id] = to_bytes(plan.parts[index].total());
     }
     if (plan.host != nullptr) {
         answer.model_bytes[plan.host->id] = to_bytes(plan.host_part.total());
     }
-    answer.reason = text::format("{} fits {}, under {} with a context of {} tokens",
-                                 variant.network.facts.reference, describe(plan),
-                                 to_string(*variant.options.engine), *variant.options.context);
+    const ModelOptions& options = variant.options;
+    const std::string how =
+        options.train ? text::format("for training by {} with batches of {} x {} tokens",
+                                     to_string(*options.train), *options.batch, *options.sequence)
+                      : text::format("under {} with a context of {} tokens",
+                                     to_string(*options.engine), *options.context);
+    answer.reason =
+        text::format("{} fits {}, {}", variant.network.facts.reference, describe(plan), how);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "core/device.hpp"
 #include "placement/explain.hpp"
 #include "placement/model/advice.hpp"
+#include "placement/model/limits.hpp"
 #include "placement/pinning.hpp"
 #include "support/format.hpp"
 
@@ -22,7 +23,9 @@ PlacedPart placed(const Device& device, const Part& part) {
                       .kv_cache_bytes = to_bytes(part.cache),
                       .compute_bytes = to_bytes(part.compute),
                       .available_bytes = memory_of(device, When::now),
-                      .idle_bytes = memory_of(device, When::idle)};
+                      .idle_bytes = memory_of(device, When::idle),
+                      .gradients_bytes = to_bytes(part.gradients),
+                      .optimizer_bytes = to_bytes(part.optimizer)};
     result.bytes = to_bytes(part.total());
     result.overhead_bytes =
         result.bytes - result.weights_bytes - result.kv_cache_bytes - result.compute_bytes;
@@ -32,12 +35,22 @@ PlacedPart placed(const Device& device, const Part& part) {
 Placement to_placement(const Inventory& inventory, const ModelVariant& source, const Rules& rules,
                        const RankedPlan& option) {
     const Plan& plan = option.plan;
-    Placement result{
-        .node = plan.lead().node,
-        .strategy = plan.strategy,
-        .fits_now = option.fits_now,
-        .fits_when_idle = true,
-        .max_context = max_context(source, plan, option.fits_now ? When::now : When::idle)};
+    Placement result{.node = plan.lead().node,
+                     .strategy = plan.strategy,
+                     .fits_now = option.fits_now,
+                     .fits_when_idle = true};
+    const When when = option.fits_now ? When::now : When::idle;
+    if (source.options.train) {
+        result.max_sequence = max_sequence(source, plan, when);
+    } else {
+        result.max_context = max_context(source, plan, when);
+    }
+    if (rules.has_batches()) {
+        const auto sequences = static_cast<std::uint64_t>(source.options.parallel);
+        result.max_batch = max_batch(source, plan, when);
+        result.max_sequence =
+            result.max_context ? *result.max_context / sequences : result.max_sequence;
+    }
     Resolution pinned;
     for (std::size_t index = 0; index < plan.gpus.size(); ++index) {
         result.devices.push_back(placed(*plan.gpus[index], plan.parts[index]));
@@ -51,7 +64,8 @@ Placement to_placement(const Inventory& inventory, const ModelVariant& source, c
     if (plan.gpus.empty()) {
         pinned.devices.push_back(*plan.host);
     }
-    if (const auto speed = source.network.embeds ? std::nullopt : tokens_per_second(plan)) {
+    const bool has_speed = rules.estimates_speed() && !source.network.embeds;
+    if (const auto speed = has_speed ? tokens_per_second(plan) : std::nullopt) {
         result.tokens_per_second = std::round(*speed * 100) / 100;
     }
     pin(pinned, inventory, {});
@@ -69,18 +83,12 @@ Variant introduce(const ModelVariant& source) {
                     .assumptions = network.notes};
     variant.assumptions.insert(variant.assumptions.end(), source.header.notes.begin(),
                                source.header.notes.end());
-    const bool untested =
-        source.options.engine == Engine::vllm || source.draft || network.projector.weights > 0;
-    if (untested && variant.accuracy == Accuracy::verified) {
-        variant.accuracy = Accuracy::approximate;
-    }
-    variant.warnings = warnings_about(source);
     return variant;
 }
 
 /// Weights that no node could hold are a "no", whatever else is unknown.
 void judge_by_weights(Variant& variant, std::span<const NodeDevices> nodes) {
-    variant.reason = "its cache and buffers cannot be sized, so it is unknown whether it fits";
+    variant.reason = "only its weights can be sized, so it is unknown whether it fits";
     Bytes most;
     for (const NodeDevices& node : nodes) {
         Devices devices = node.gpus;
@@ -126,10 +134,9 @@ const Device* of_unknown_memory(const Rules& rules, const SearchResult& result,
 void judge(Variant& variant, const ModelVariant& source, const Inventory& inventory,
            std::span<const NodeDevices> nodes) {
     const auto rules = make_rules(source, source.options);
-    const Part whole = rules->whole();
-    ModelMemory& memory = variant.memory;
-    memory = {to_bytes(whole.weights), to_bytes(whole.cache), to_bytes(whole.compute)};
-    memory.total_bytes = memory.weights_bytes + *memory.kv_cache_bytes + *memory.compute_bytes;
+    variant.memory = rules->memory();
+    variant.warnings = rules->warnings();
+    variant.assumed_calls = rules->assumed_calls();
     const bool with_gpus = std::ranges::any_of(nodes, [&](const NodeDevices& node) {
         return std::ranges::any_of(node.gpus,
                                    [&](const Device* gpu) { return rules->can_use(*gpu); });

@@ -11,6 +11,18 @@ static void write(json::Writer& writer, const ModelOptions& options) {
     writer.member("parallel", options.parallel);
     writer.member("kv_type", options.kv_type);
     writer.member("flash_attention", options.flash_attention);
+    writer.member("count", options.count);
+    writer.member("dtype", options.dtype);
+    writer.member("packed", options.packed);
+    writer.member("train", options.train);
+    writer.member("batch", options.batch);
+    writer.member("sequence", options.sequence);
+    writer.member("gradient_checkpointing", options.gradient_checkpointing);
+    writer.member("optimizer", options.optimizer);
+    writer.member("accumulation", options.accumulation);
+    writer.member("lora_rank", options.lora_rank);
+    writer.member("lora_targets", options.lora_targets);
+    writer.member("sharding", options.sharding);
     writer.end_object();
 }
 
@@ -24,6 +36,8 @@ static void write(json::Writer& writer, const ModelFacts& model) {
     writer.member("active_parameters", model.active_parameters);
     writer.member("layers", model.layers);
     writer.member("trained_context", model.trained_context);
+    writer.member("kind", model.kind);
+    writer.member("base", model.base);
     writer.end_object();
 }
 
@@ -33,6 +47,9 @@ static void write(json::Writer& writer, const ModelMemory& memory) {
     writer.member("kv_cache_bytes", memory.kv_cache_bytes);
     writer.member("compute_bytes", memory.compute_bytes);
     writer.member("total_bytes", memory.total_bytes);
+    writer.member("gradients_bytes", memory.gradients_bytes);
+    writer.member("optimizer_bytes", memory.optimizer_bytes);
+    writer.member("activations_bytes", memory.activations_bytes);
     writer.end_object();
 }
 
@@ -47,6 +64,8 @@ static void write(json::Writer& writer, const PlacedPart& part) {
     writer.member("overhead_bytes", part.overhead_bytes);
     writer.member("available_bytes", part.available_bytes);
     writer.member("idle_bytes", part.idle_bytes);
+    writer.member("gradients_bytes", part.gradients_bytes);
+    writer.member("optimizer_bytes", part.optimizer_bytes);
     writer.end_object();
 }
 
@@ -62,6 +81,8 @@ static void write(json::Writer& writer, const Placement& placement) {
     writer.member("tokens_per_second", placement.tokens_per_second);
     writer.member("argv", placement.argv);
     writer.member("environment", placement.environment);
+    writer.member("max_batch", placement.max_batch);
+    writer.member("max_sequence", placement.max_sequence);
     writer.end_object();
 }
 
@@ -77,6 +98,7 @@ static void write(json::Writer& writer, const Variant& variant) {
     writer.member("short_by_bytes", variant.short_by_bytes);
     writer.member("hints", variant.hints);
     writer.member("warnings", variant.warnings);
+    writer.member("assumed_calls", variant.assumed_calls);
     writer.member("placements", variant.placements);
     writer.end_object();
 }

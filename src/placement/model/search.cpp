@@ -9,6 +9,7 @@
 #include <bit>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 namespace berth::placement {
 namespace {
@@ -48,6 +49,7 @@ public:
     ModelSearch(const Rules& rules, const Requirement& need)
         : rules_(rules),
           need_(need),
+          count_(need.count ? need.count : rules.count),
           least_needed_(std::max(rules.whole().read, rules.whole().cache)) {}
 
     void visit(const NodeDevices& node) {
@@ -142,9 +144,12 @@ private:
         for (const auto& [accelerator, pool] : by_accelerator(gpus, when)) {
             const std::size_t most = std::min(pool.size(), most_gpus);
             for (std::size_t count = 2; count <= most; ++count) {
+                if (count_ && std::cmp_not_equal(count, *count_)) {
+                    continue;
+                }
                 const Devices largest = roomiest(pool, count, when);
                 // A hopeless count matters only as a miss: the most that an engine could use.
-                const bool is_most = count == most || count == std::bit_floor(most);
+                const bool is_most = count_ || count == most || count == std::bit_floor(most);
                 if (!is_most && total_room(largest, when) < least_needed_) {
                     continue;
                 }
@@ -197,7 +202,7 @@ private:
 
     bool offload(const Devices& gpus, When when) {
         std::vector<Devices> groups;
-        const auto count = need_.count ? static_cast<std::size_t>(*need_.count) : most_gpus;
+        const auto count = count_ ? static_cast<std::size_t>(*count_) : most_gpus;
         for (const auto& [accelerator, pool] : by_accelerator(gpus, when)) {
             groups.push_back(roomiest(pool, std::min(count, most_gpus), when));
         }
@@ -227,8 +232,7 @@ private:
                 return false;
             }
         }
-        const bool counted =
-            !need_.count || plan.gpus.empty() || std::ssize(plan.gpus) == *need_.count;
+        const bool counted = !count_ || plan.gpus.empty() || std::ssize(plan.gpus) == *count_;
         return counted && available >= need_.total_vram.value_or(Bytes{});
     }
 
@@ -282,6 +286,7 @@ private:
 
     const Rules& rules_;
     const Requirement& need_;
+    std::optional<int> count_;
     double
         least_needed_;  ///< No split takes less than the weights that a token reads, or the cache.
     const NodeDevices* node_ = nullptr;
@@ -328,38 +333,6 @@ SearchResult search(const Rules& rules, std::span<const NodeDevices> nodes,
         search.visit(node);
     }
     return search.finish();
-}
-
-std::uint64_t max_context(const ModelVariant& variant, const Plan& plan, When when) {
-    constexpr std::uint64_t longest_sequence = 1U << 24U;
-    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
-    const std::uint64_t step = 256 * sequences;
-    const auto fits = [&](std::uint64_t context) {
-        ModelOptions options = variant.options;
-        options.context = context;
-        const auto rules = make_rules(variant, options);
-        std::optional<Plan> resized = plan;
-        // To rearrange an offloaded model would trade its speed for context.
-        if (plan.strategy == Strategy::split) {
-            resized = rules->arrange(plan, when);
-        } else {
-            rules->resize(*resized);
-        }
-        return resized && rules->fits(*resized, when);
-    };
-    const std::uint64_t trained = variant.network.longest_sequence().value_or(longest_sequence);
-    const std::uint64_t most = std::min(trained, longest_sequence) * sequences;
-    const std::uint64_t asked = *variant.options.context;
-    if (most <= asked || fits(most)) {
-        return most;
-    }
-    std::uint64_t low = asked / step;
-    std::uint64_t high = (most + step - 1) / step;
-    while (high - low > 1) {
-        const std::uint64_t middle = low + ((high - low) / 2);
-        (fits(middle * step) ? low : high) = middle;
-    }
-    return std::max(low * step, asked);
 }
 
 bool is_draft_model(const ModelVariant& variant, std::span<const ModelVariant> variants) {

@@ -3,7 +3,7 @@
 
 #include <berth/requirement.hpp>
 
-#include "models/memory/rules.hpp"
+#include "models/engine.hpp"
 #include "placement/rank.hpp"
 
 #include <span>
@@ -54,9 +54,6 @@ struct SearchResult {
 /// Of the need it heeds what concerns a group: the count, the totals, the accelerator, the policy.
 SearchResult search(const Rules& rules, std::span<const NodeDevices> nodes,
                     const Requirement& need = {});
-
-/// The largest context at which the plan's devices still hold the model.
-std::uint64_t max_context(const ModelVariant& variant, const Plan& plan, When when);
 
 /// Whether it has under half the parameters of another of the same model. Quantising keeps them, so
 /// it is a draft under a name of its own, and never the one to run.

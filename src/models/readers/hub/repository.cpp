@@ -31,6 +31,8 @@ public:
     [[nodiscard]] const std::vector<std::string>& paths() const override { return paths_; }
     [[nodiscard]] std::string locate(const std::string& path) const override { return path; }
 
+    std::uint64_t size_of(const std::string& path) override { return listing_.at(path).size; }
+
     std::string read_text(const std::string& path, Bytes limit) override {
         const RemoteFile& file = listing_.at(path);
         if (Bytes{file.size} > limit) {
@@ -182,6 +184,9 @@ std::vector<Header> read_repository(std::string_view written, const ReadOptions&
     std::vector<Header> headers = read_variants(repository, reference.selector);
     name_after(headers, reference);
     for (Header& header : headers) {
+        if (header.adapter) {
+            header.adapter->location = reference.repository;
+        }
         header.repository = reference.repository;
         header.revision = reference.revision == "main" ? "" : reference.revision;
     }

@@ -1,0 +1,31 @@
+// diffusers, MLX and ONNX Runtime. berth has no rules for them, so it sizes the weights alone.
+#include "models/engine.hpp"
+#include "support/format.hpp"
+
+#include <array>
+
+namespace berth::models {
+namespace {
+
+constexpr std::array plain_cache{CacheType{"f16", 2}};
+
+void load_weights_only(ModelVariant& variant) {
+    if (variant.options.engine != default_engine(variant.header, {})) {
+        refuse_model(variant);
+    }
+    variant.network = weights_network(variant.header);
+    variant.network.notes.push_back(
+        text::format("berth has no rules for {}, so only the weights are sized, as they are stored",
+                     to_string(*variant.options.engine)));
+}
+
+void check_weights_only(const ModelVariant& variant) {
+    refuse_transformers_options(variant.options);
+}
+
+}  // namespace
+
+const EngineTable weights_only_engine{plain_cache, load_weights_only, check_weights_only, nullptr,
+                                      false};
+
+}  // namespace berth::models

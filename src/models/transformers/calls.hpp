@@ -1,0 +1,13 @@
+#pragma once
+
+#include "models/contents.hpp"
+
+namespace berth::models::torch {
+
+/// The calls of transformers and peft that the options stand for, as Python.
+std::vector<std::string> assumed_calls(const Architecture& model, const ModelOptions& options);
+
+/// Under FSDP, mixed precision would keep a 32-bit copy of every 16-bit weight that is trained.
+bool trains_without_autocast(const ModelOptions& options);
+
+}  // namespace berth::models::torch

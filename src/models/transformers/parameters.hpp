@@ -1,0 +1,91 @@
+// A model's parameters once it is loaded, quantised and given adapters.
+#pragma once
+
+#include <berth/model.hpp>
+
+#include "models/transformers/architecture.hpp"
+#include "models/transformers/tape.hpp"
+
+namespace berth::models::torch {
+
+struct Linear {
+    double inputs = 0;  ///< 0 for one that is absent.
+    double outputs = 0;
+    double experts = 1;
+    Tensor weight{};
+    bool is_in_4_bits = false;
+    double rank = 0;  ///< 0 without an adapter.
+    Tensor lora_a{};
+    Tensor lora_b{};
+};
+
+/// Without an `up`, the gate holds both. Without a gate, it is two matrices and an activation.
+struct FeedForward {
+    Linear gate{};
+    Linear up{};
+    Linear down{};
+};
+
+struct LayerParameters {
+    LayerGroup group{};
+    Linear query{};  ///< Without a key, it holds all three.
+    Linear key{};
+    Linear value{};
+    Linear attention_out{};
+    FeedForward dense{};  ///< Beside experts, the shared one.
+    Linear router{};
+    FeedForward experts{};
+};
+
+/// In bytes, over all parameters.
+struct Totals {
+    double weights = 0;
+    double gradients = 0;
+    double optimizer_state = 0;
+    double optimizer_scratch = 0;
+
+    // As FSDP gathers them.
+    double largest_layer = 0;
+    double outside_layers = 0;
+};
+
+/// Whether FSDP divides the parameters among several GPUs.
+bool shards(const ModelOptions& options);
+
+class Parameters {
+public:
+    /// The options' defaults are filled in.
+    Parameters(const Architecture& model, const ModelOptions& options);
+
+    /// Each norm has its own.
+    [[nodiscard]] Tensor norm_weight() const;
+
+    /// The first and the last layer stand alone, since the peaks are at the ends.
+    std::vector<LayerParameters> layers;
+    Tensor embedding;
+    Tensor positions;
+    Linear transform;  ///< Between an encoder and its output.
+    Linear output;
+    Totals totals;
+
+private:
+    Tensor add(double rows, double columns, int size, bool is_trained, bool is_embedding = false);
+    void add_optimizer(double rows, double columns, int size, bool is_embedding);
+    [[nodiscard]] bool is_target(std::string_view name) const;
+    void add_adapter(Linear& linear, double rank);
+    Linear add_matrix(double inputs, double outputs, double experts);
+    Linear add_linear(std::string_view name, double inputs, double outputs);
+    FeedForward add_feed_forward(double inner);
+    LayerParameters add_layer(LayerGroup group);
+    void add_head();
+
+    const Architecture& model_;
+    const ModelOptions& options_;
+    bool trains_all_;
+    int stored_size_;   ///< Of a weight that is not quantised.
+    int compute_size_;  ///< FSDP gathers 32-bit weights as 16-bit ones.
+    double times_ = 1;
+    double gathered_ = 0;
+};
+
+}  // namespace berth::models::torch

@@ -1,0 +1,69 @@
+#include "models/transformers/step.hpp"
+
+#include "models/transformers/forward.hpp"
+
+#include <algorithm>
+
+namespace berth::models::torch {
+namespace {
+
+StepMemory memory_of_inference(const Architecture& model, const ModelOptions& options) {
+    Tape tape({});
+    const Parameters parameters(model, options);
+    Forward(tape, model, parameters, options).infer();
+    const double weights = parameters.totals.weights;
+    const Usage& peak = tape.at_peak();
+    return {{.weights = weights, .activations = peak.activations, .cache = peak.cache},
+            {.weights = weights, .activations = tape.most_activations(), .cache = tape.now().cache},
+            weights};
+}
+
+/// It is a later step, so the optimizer has its state. The peak is in the passes, or in the update.
+StepMemory memory_of_training(const Architecture& model, const ModelOptions& options) {
+    const double gpus = *options.count;
+    const double share = shards(options) ? 1 / gpus : 1;
+    // FSDP computes gradients in 16 bits, and keeps its part in the weights' own type.
+    const bool widens = shards(options) && options.dtype == Dtype::fp32;
+    const bool accumulates = options.accumulation > 1;
+    Tape tape({.records = true,
+               .autocast = true,
+               .gradient_share = accumulates ? 0 : share * (widens ? 2 : 1)});
+    const Parameters parameters(model, options);
+    Forward forward(tape, model, parameters, options);
+    Tensor loss = forward.loss();
+    tape.leave_autocast();
+    tape.backward(std::move(loss));
+
+    const Totals& totals = parameters.totals;
+    // DDP keeps a second copy of the gradients, in the buckets that it sends.
+    const double buckets = gpus > 1 && !shards(options) ? totals.gradients : 0;
+    const double gradients = totals.gradients * share;
+    const Parts lasting{.weights = totals.weights * share,
+                        .gradients = buckets,
+                        .optimizer = totals.optimizer_state * share};
+
+    Parts passes = lasting;
+    passes.activations = tape.at_peak().activations;
+    passes.gradients += accumulates ? gradients : tape.at_peak().gradients;
+    if (shards(options)) {
+        // It gathers what lies outside the layers, the layer at work, and the next one.
+        passes.weights += totals.outside_layers + (2 * totals.largest_layer);
+        // Between updates, Trainer leaves the gradients whole.
+        passes.gradients += accumulates ? totals.gradients - gradients : 0;
+    }
+    Parts update = lasting;
+    update.gradients += gradients;
+    update.optimizer += totals.optimizer_scratch * share;
+    return {passes.total() > update.total() ? passes : update,
+            {passes.weights, std::max(passes.gradients, update.gradients), lasting.optimizer,
+             tape.most_activations()},
+            lasting.total()};
+}
+
+}  // namespace
+
+StepMemory memory_of_step(const Architecture& model, const ModelOptions& options) {
+    return options.train ? memory_of_training(model, options) : memory_of_inference(model, options);
+}
+
+}  // namespace berth::models::torch

@@ -1,0 +1,165 @@
+#include "placement/model/training_advice.hpp"
+
+#include "core/device.hpp"
+#include "support/format.hpp"
+#include "support/text.hpp"
+
+namespace berth::placement {
+namespace {
+
+constexpr int most_gpus_advised = 16;
+
+/// The flags that turn the one into the other.
+std::string flags_between(const ModelOptions& asked, const ModelOptions& changed) {
+    std::vector<std::string> flags;
+    if (changed.train != asked.train) {
+        flags.push_back(text::concat("--train ", to_string(*changed.train)));
+    }
+    if (changed.count != asked.count || changed.sharding != asked.sharding) {
+        flags.push_back(text::format("--count {} --sharding fsdp", *changed.count));
+    }
+    if (changed.optimizer != asked.optimizer) {
+        flags.push_back(text::concat("--optimizer ", to_string(changed.optimizer)));
+    }
+    if (changed.flash_attention != asked.flash_attention) {
+        flags.emplace_back("--flash-attention on");
+    }
+    if (changed.gradient_checkpointing != asked.gradient_checkpointing) {
+        flags.emplace_back("--gradient-checkpointing");
+    }
+    if (changed.batch != asked.batch) {
+        flags.push_back(
+            text::format("--batch {} --accumulation {}", *changed.batch, changed.accumulation));
+    }
+    return text::join(flags, " ");
+}
+
+class TrainingTrials {
+public:
+    TrainingTrials(const ModelVariant& variant, const Plan& miss, const NodeDevices& node,
+                   const Requirement& need)
+        : changed_(variant), asked_(variant.options), miss_(miss), node_(node), need_(need) {}
+
+    std::vector<std::string> run() {
+        ModelOptions options = asked_;
+        options.flash_attention = true;
+        note(options);
+        options.gradient_checkpointing = true;
+        const bool checkpoints_suffice = !asked_.gradient_checkpointing && note(options);
+        options.gradient_checkpointing = asked_.gradient_checkpointing;
+        if (!note_with_smaller_batch(options) && !checkpoints_suffice &&
+            !asked_.gradient_checkpointing) {
+            options.gradient_checkpointing = true;
+            note_with_smaller_batch(options);
+        }
+        has_harmless_fix_ = !hints_.empty();
+
+        options = asked_;
+        if (asked_.optimizer == Optimizer::adamw_torch_fused ||
+            asked_.optimizer == Optimizer::adamw_torch) {
+            options.optimizer = Optimizer::adamw_bnb_8bit;
+            note_with_what_it_needs(options);
+        }
+        options = asked_;
+        for (const TrainMethod method : {TrainMethod::lora, TrainMethod::qlora}) {
+            options.train = method;
+            if (method > asked_.train) {
+                note_with_what_it_needs(options);
+            }
+        }
+        note_with_more_gpus();
+        return std::move(hints_);
+    }
+
+private:
+    /// Where it would run, in words.
+    std::optional<std::string> place_for(const ModelOptions& options) {
+        changed_.options = options;
+        try {
+            check_options(changed_);
+        } catch (const Error&) {
+            return std::nullopt;
+        }
+        const auto rules = make_rules(changed_, options);
+        if (options.count > std::ssize(node_.gpus)) {
+            const Devices copies(static_cast<std::size_t>(*options.count), &miss_.lead());
+            const auto plan =
+                rules->arrange({.strategy = Strategy::split, .gpus = copies}, When::idle);
+            return plan && rules->fits(*plan, When::idle)
+                       ? std::optional(describe(*plan) + ", which is more than there are")
+                       : std::nullopt;
+        }
+        Requirement need = need_;
+        need.count = options.count;
+        const SearchResult result = search(*rules, {&node_, 1}, need);
+        return result.best_now() != nullptr ? std::optional(describe(*result.best_now()))
+                                            : std::nullopt;
+    }
+
+    bool note(const ModelOptions& options) {
+        const auto place = options != asked_ ? place_for(options) : std::nullopt;
+        if (place) {
+            hints_.push_back(
+                text::format("with {} it fits {}", flags_between(asked_, options), *place));
+        }
+        return place.has_value();
+    }
+
+    /// Halves it until it fits. Each update still sees at least as many sequences.
+    bool note_with_smaller_batch(ModelOptions options) {
+        const std::int64_t in_an_update = std::int64_t{*asked_.batch} * asked_.accumulation;
+        while (*options.batch > 1) {
+            options.batch = (*options.batch + 1) / 2;
+            options.accumulation = static_cast<int>(std::min<std::int64_t>(
+                (in_an_update + *options.batch - 1) / *options.batch, INT32_MAX));
+            if (note(options)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /// Tries the change alone, and then with those that cost only time.
+    bool note_with_what_it_needs(const ModelOptions& options) {
+        ModelOptions thrifty = options;
+        thrifty.flash_attention = thrifty.gradient_checkpointing = true;
+        if (note(options)) {
+            return true;
+        }
+        // Where those are enough by themselves, this change would add nothing.
+        if (has_harmless_fix_) {
+            return false;
+        }
+        return (thrifty != options && note(thrifty)) || note_with_smaller_batch(thrifty);
+    }
+
+    void note_with_more_gpus() {
+        ModelOptions options = asked_;
+        options.sharding = Sharding::fsdp;
+        const int first =
+            asked_.sharding == Sharding::fsdp ? *asked_.count * 2 : std::max(*asked_.count, 2);
+        for (int count = first; count <= most_gpus_advised; count *= 2) {
+            options.count = count;
+            if (note_with_what_it_needs(options)) {
+                return;
+            }
+        }
+    }
+
+    ModelVariant changed_;
+    const ModelOptions& asked_;
+    const Plan& miss_;
+    const NodeDevices& node_;
+    const Requirement& need_;
+    std::vector<std::string> hints_;
+    bool has_harmless_fix_ = false;
+};
+
+}  // namespace
+
+std::vector<std::string> advise_on_training(const ModelVariant& variant, const Plan& miss,
+                                            const NodeDevices& node, const Requirement& need) {
+    return TrainingTrials(variant, miss, node, need).run();
+}
+
+}  // namespace berth::placement
