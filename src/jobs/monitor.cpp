@@ -21,8 +21,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// A job is looked at less often as it grows older.
-constexpr os::Clock::duration shortest_pause = 100ms;
-constexpr os::Clock::duration longest_pause = 2s;
+constexpr os::Clock::duration shortest_sampling_pause = 100ms;
+constexpr os::Clock::duration longest_sampling_pause = 2s;
 constexpr int age_per_pause = 4;
 
 }  // namespace
@@ -70,8 +70,8 @@ struct Monitor::State {
         const auto since = std::chrono::system_clock::now();
         std::optional<GpuReadings> readings;
         std::unique_lock lock(mutex);
-        while (sleep(lock, std::clamp((os::Clock::now() - started) / age_per_pause, shortest_pause,
-                                      longest_pause))) {
+        while (sleep(lock, std::clamp((os::Clock::now() - started) / age_per_pause,
+                                      shortest_sampling_pause, longest_sampling_pause))) {
             lock.unlock();
             Inventory inventory;
             if (!gpu_names.empty()) {
