@@ -35,7 +35,7 @@ Style style_of(JobState state) {
     return state == JobState::succeeded ? Style::green : Style::bold;
 }
 
-Cell size_cell(std::optional<Bytes> size) {
+Cell known_size(std::optional<Bytes> size) {
     return {size > Bytes{} ? to_string(*size) : ""};
 }
 
@@ -104,9 +104,9 @@ std::vector<Cell> job_row(std::string id, Cell name, const JobRecord& job) {
              style_of(job.state)},
             {waits ? "" : text::duration(job.run_seconds)},
             {waits ? "" : text::join(job.device_names, ",")},
-            size_cell(job.peak_vram_bytes),
-            size_cell(waits ? std::nullopt : job.reserved_vram_bytes),
-            size_cell(job.peak_ram_bytes),
+            known_size(job.peak_vram_bytes),
+            known_size(waits ? std::nullopt : job.reserved_vram_bytes),
+            known_size(job.peak_ram_bytes),
             note_on(job)};
 }
 
@@ -139,7 +139,7 @@ std::vector<Cell> sweep_row(const Terminal& terminal, const Submission& sweep,
              has_faults ? Style::red : calm},
             {text::duration(sweep.run_seconds)},
             {},
-            size_cell(peak),
+            known_size(peak),
             {},
             {},
             {std::move(note)}};
