@@ -133,7 +133,8 @@ install_servers() {
 on_cpu_pytorch() {
     local folder=$1 pytorch=$2
     shift 2
-    from_conda_forge "$folder" "$pytorch" python=3.12 pip && "$folder/bin/pip" install --quiet "$@"
+    from_conda_forge "$folder" "$pytorch" python=3.12 pip &&
+        "$folder/bin/pip" install --quiet --root-user-action=ignore "$@"
 }
 
 install_pytorch() {

@@ -17,6 +17,7 @@ from typing import Any
 from verify_compute import verify_compute
 from verify_jobs import verify_sweep
 from verify_leases import verify_packing
+from verify_training import verify_fine_tunes
 
 MIB = 1 << 20
 
@@ -135,6 +136,7 @@ def main() -> int:
             for gpu in verification.gpus[:1]:
                 verify_packing(Path(arguments.berth), gpu, verification.expect)
                 verify_sweep(Path(arguments.berth), gpu, verification.expect)
+                verify_fine_tunes(Path(arguments.berth), gpu, verification.expect)
     except subprocess.SubprocessError as error:
         sys.exit(f"verify-gpu: {error}")
     print(f"{verification.passed} passed, {verification.failed} failed")

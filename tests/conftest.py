@@ -46,6 +46,7 @@ def berth(build, tmp_path, closed_port):
         "TSAN_OPTIONS": "halt_on_error=1",
         "LANG": "C.UTF-8",
         "OLLAMA_HOST": f"127.0.0.1:{closed_port}",
+        "HF_ENDPOINT": f"http://127.0.0.1:{closed_port}",
         # The real software drivers are slow to start, so only their own tests get them.
         "OCL_ICD_VENDORS": str(tmp_path / "bin"),
         "VK_ICD_FILENAMES": "/nonexistent",

@@ -218,5 +218,4 @@ def test_what_is_no_file_of_a_model(berth, tmp_path):
     assert "not a regular file" in refusal(berth, tmp_path / "m")
     (tmp_path / "link.gguf").symlink_to("gone")
     assert "a link to a file that is missing" in refusal(berth, tmp_path / "link.gguf")
-    assert "write hf:org/model" in refusal(berth, "org/model")
     assert "hf:ORG/REPO" in refusal(berth, "https://hub.example/org/model")

@@ -19,7 +19,9 @@ from cli.serving import serving, workstation
 from cli.submitting import GPU_JOB, Submitter, install_cards
 from cli.test_bench import BRIEFLY, small_card
 from cli.test_clusters import KUBERNETES, SLURM, Kubectl, row
+from cli.test_model_kinds import write_adapter
 from cli.test_runtimes import make_environment, torch
+from cli.training import write_published_model
 
 FILES = {path.name.removesuffix(".schema.json"): path for path in SCHEMAS.iterdir()}
 # A lease comes from the C and Python interfaces, whose tests validate it.
@@ -114,6 +116,8 @@ def of_models(berth, folder):
     with Hub(folder / "hub").running() as hub:
         write_model(hub.main.with_name("v2") / "m-Q8_0.gguf")
         yield "fit", berth.json("fit", "hf:org/model@v2:Q8_0", *ASSUMED, HF_ENDPOINT=hub.url)
+    adapter = write_adapter(folder / "adapter", write_published_model(folder, "Qwen3-0.6B"))
+    yield "fit", berth.json("fit", adapter, "--train=lora", "--lora-targets=q_proj", *ASSUMED)
     yield "resolution", berth.json("resolve", "--model", experts, *ASSUMED)
     yield "error", berth.json("fit", folder / "absent.gguf", status=2)
 

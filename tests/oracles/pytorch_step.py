@@ -43,7 +43,9 @@ def use_4_bit_layers(model, setting):
         bnb_4bit_compute_dtype=half_type(setting),
     )
     # peft trains a classifier whole, which it could not in 4 bits.
-    replace_with_bnb_linear(model, [*get_keys_to_not_convert(model), "pre_classifier", "classifier"], how)
+    replace_with_bnb_linear(
+        model, [*get_keys_to_not_convert(model), "pre_classifier", "classifier"], how
+    )
     model.is_loaded_in_4bit = True
     peft.prepare_model_for_kbit_training(model, use_gradient_checkpointing=False)
 
@@ -68,7 +70,9 @@ def materialise(model):
     for module in model.modules():
         for name, old in list(module._parameters.items()):
             if isinstance(old, bitsandbytes.nn.Params4bit):
-                weight = torch.empty(module.out_features, module.in_features, dtype=module.compute_dtype)
+                weight = torch.empty(
+                    module.out_features, module.in_features, dtype=module.compute_dtype
+                )
                 packed, module.quant_state = bitsandbytes.functional.quantize_4bit(
                     weight, blocksize=64, compress_statistics=True, quant_type="nf4"
                 )

@@ -132,6 +132,8 @@ class ModelFacts(Record):
     active_parameters: int | None
     layers: int | None
     trained_context: int | None
+    kind: str | None
+    base: str | None
 
 
 class ModelOptions(Record):
@@ -140,6 +142,18 @@ class ModelOptions(Record):
     parallel: int
     kv_type: str
     flash_attention: bool
+    count: int | None
+    dtype: str | None
+    packed: bool
+    train: str | None
+    batch: int | None
+    sequence: int | None
+    gradient_checkpointing: bool
+    optimizer: str
+    accumulation: int
+    lora_rank: int
+    lora_targets: list[str]
+    sharding: str
 
 
 class ModelMemory(Record):
@@ -147,6 +161,9 @@ class ModelMemory(Record):
     kv_cache_bytes: int | None
     compute_bytes: int | None
     total_bytes: int | None
+    gradients_bytes: int | None
+    optimizer_bytes: int | None
+    activations_bytes: int | None
 
 
 class PlacedPart(Record):
@@ -159,6 +176,8 @@ class PlacedPart(Record):
     overhead_bytes: int
     available_bytes: int | None
     idle_bytes: int | None
+    gradients_bytes: int
+    optimizer_bytes: int
 
     _shown = ("id", "bytes", "layers")
 
@@ -174,6 +193,8 @@ class Placement(Record):
     tokens_per_second: float | None
     argv: list[str]
     environment: dict[str, str]
+    max_batch: int | None
+    max_sequence: int | None
 
     _shown = ("node", "strategy", "devices", "fits_now", "max_context")
 
@@ -191,6 +212,7 @@ class Variant(Record):
     short_by_bytes: int | None
     hints: list[str]
     warnings: list[str]
+    assumed_calls: list[str]
     placements: list[Placement]
 
     def __repr__(self) -> str:

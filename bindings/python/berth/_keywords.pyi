@@ -34,6 +34,18 @@ class ModelOptions(TypedDict, total=False):
     parallel: int | None
     kv_type: str | None
     flash_attention: bool | None
+    count: int | None
+    dtype: str | None
+    packed: bool | None
+    train: str | None
+    batch: int | None
+    sequence: int | str | None
+    gradient_checkpointing: bool | None
+    optimizer: str | None
+    accumulation: int | None
+    lora_rank: int | None
+    lora_targets: Names | None
+    sharding: str | None
 
 class Need(ModelOptions, total=False):
     accelerator: str | None
@@ -41,7 +53,6 @@ class Need(ModelOptions, total=False):
     capabilities: Names | None
     runtimes: Names | None
     features: Names | None
-    count: int | None
     total_vram: Size | None
     linked: bool | None
     ram: Size | None

@@ -92,7 +92,7 @@ void refuse_cut_off(std::uint64_t file_size, std::uint64_t needed) {
 
 void refuse_pickle() {
     throw_error("a pickle file, which berth never opens since loading one can run code",
-                "use the model's safetensors or GGUF files");
+                "use the model's safetensors or GGUF files, or name a folder with its config.json");
 }
 
 void refuse_if_placeholder(std::string_view start) {
