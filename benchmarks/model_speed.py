@@ -10,6 +10,19 @@ from measuring import median_milliseconds, peak_mebibytes, report
 TESTS = Path(__file__).resolve().parent.parent / "tests"
 
 
+def bench_training(programs: Path, scratch: Path) -> None:
+    print("`berth fit --train` on a 70B checkpoint, on 8 GPUs")
+    subprocess.run([sys.executable, "-Bm", "cli.training", scratch], cwd=TESTS, check=True)
+    fit = f"{programs / 'berth'} fit {scratch}/Llama-2-70B --assume '8x H100 SXM' --json --train"
+    commands = {
+        "a yes, with its largest batch": f"{fit} qlora --gradient-checkpointing",
+        "a no, with its advice": f"{fit} full --batch 32 --sequence 4096",
+    }
+    times = median_milliseconds(list(commands.values()), runs=100, may_fail=True)
+    for name, time in zip(commands, times, strict=True):
+        report(name, f"{time:.1f} ms", "under 20 ms", time < 20)
+
+
 def bench_fit(programs: Path, scratch: Path) -> None:
     peer = Path(os.environ.get("BERTH_TOOLS_DIR", ""), "llama.cpp/bin/llama-fit-params")
     if not peer.exists():

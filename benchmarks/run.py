@@ -16,7 +16,7 @@ from fleet_speed import bench_fleet, bench_serve
 from job_speed import bench_jobs
 from lease_speed import bench_leases
 from measuring import median_milliseconds, peak_mebibytes, report
-from model_speed import bench_fit
+from model_speed import bench_fit, bench_training
 from python_speed import bench_python
 
 EXAMPLE_MACHINE = Path(__file__).resolve().parent.parent / "tests/machines/grace-hopper"
@@ -92,6 +92,7 @@ SECTIONS = {
     "python": bench_python,
     "resolve": bench_resolve,
     "fit": bench_fit,
+    "training": bench_training,
     "serve": bench_serve,
     "fleet": bench_fleet,
     "leases": bench_leases,

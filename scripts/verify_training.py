@@ -99,7 +99,8 @@ def verify_fine_tunes(berth: Path, gpu: Any, expect: Expect) -> None:
             expect(f"the {method} fine-tune stays within its lease", job.returncode, 0)
             if job.returncode == 0:
                 theirs = int(job.stdout.split()[-1])
-                expect(f"the peak of the {method} fine-tune", ours, theirs, theirs * 0.05)
+                what = f"the {method} fine-tune's peak of {theirs} is within 5% of {ours}"
+                expect(what, abs(ours - theirs) <= theirs * 0.05, True)
 
 
 if __name__ == "__main__":

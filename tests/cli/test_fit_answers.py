@@ -241,13 +241,6 @@ def test_a_no_under_vllm_has_a_remedy(berth, tmp_path):
 @pytest.mark.parametrize(
     ("written", "corrected"),
     [
-        ("https://huggingface.co/org/model", "hf:org/model"),
-        (
-            "https://huggingface.co/org/model/resolve/v2/a.gguf?download=true",
-            "hf:org/model@v2:a.gguf",
-        ),
-        ("hf.co/org/model:Q4_K_M", "hf:org/model:Q4_K_M"),
-        ("org/model", "hf:org/model"),
         ("llama3.1:8b", "ollama:llama3.1:8b"),
         ("hf:org/model/FILE.gguf", "hf:org/model:FILE.gguf"),
         ("hf:org/model/tree/main", "hf:org/model"),

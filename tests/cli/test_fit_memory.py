@@ -65,7 +65,7 @@ def test_head_lengths_and_latent_attention_come_from_the_file(berth, tmp_path):
     sizes = memory(berth, architectures.deepseek2().write(tmp_path), "--context", 163840)
     assert sizes["kv_cache_bytes"] == 61 * 576 * 2 * 163840
     assert sizes["compute_bytes"] > 500 * MIB
-    assert sizes["total_bytes"] * 2 == sum(sizes.values())
+    assert sizes["total_bytes"] * 2 == sum(filter(None, sizes.values()))
 
 
 def test_sizes_come_from_the_tensors_and_never_from_a_name(berth, tmp_path):
@@ -148,7 +148,7 @@ def test_a_draft_head_without_any_heads_is_sized_by_its_weights(berth, tmp_path)
         (("--context", "lots"), "32k"),
         (("--context", "9999m"), "between"),
         (("--flash-attention", "maybe"), "on or off"),
-        (("--engine", "mlx"), "vllm"),
+        (("--engine", "sglang"), "vllm"),
     ],
 )
 def test_options_that_the_engine_would_refuse_are_refused(berth, tmp_path, options, cause):

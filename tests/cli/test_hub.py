@@ -271,6 +271,6 @@ def test_the_real_hub(berth):
         pytest.skip(f"the Hub cannot be reached: {error}")
     needed = ("_proxy", "_ca_bundle", "ssl_cert_file", "_download_timeout")
     passed = {key: value for key, value in os.environ.items() if key.lower().endswith(needed)}
-    found = variant(berth, f"hf:{name}", **passed)
+    found = variant(berth, name, HF_ENDPOINT="https://huggingface.co", **passed)
     assert found["model"]["parameters"] == counted
     assert found["memory"]["weights_bytes"] == 2 * counted

@@ -116,7 +116,7 @@ def test_a_pipeline_is_the_sum_of_its_parts_in_one_precision(berth, tmp_path):
     write_folder(model / "vae", {}, name="diffusion_pytorch_model.fp16.safetensors")
     write_tree(model, {"text_encoder/config.json": "{}"})
     write_safetensors(model / "all-in-one.safetensors", SOME_WEIGHTS)
-    assert "'text_encoder' has no weights" in refusal(berth, model)
+    assert '"text_encoder" has no weights' in refusal(berth, model)
     write_hole(model / "text_encoder/pytorch_model.bin", 5 * MIB)
     expected = {"model": {"kind": "pipeline", "architecture": "FluxPipeline"}, "fits": None}
     expected |= {"memory": {"weights_bytes": 9 * MIB}, "options": {"engine": "diffusers"}}
@@ -189,7 +189,7 @@ def test_an_adapter_without_its_base_is_refused_by_name(berth, tmp_path):
     write_tree(adapter, {"config.json": json.dumps({"model_type": "llama", **LAYERS})})
     with Hub(tmp_path / "hub").running() as hub:
         for name in adapter, adapter / "adapter_model.safetensors":
-            assert "an adapter for 'org/large'" in refusal(berth, name, HF_ENDPOINT=hub.url)
+            assert 'an adapter for "org/large"' in refusal(berth, name, HF_ENDPOINT=hub.url)
         assert not hub.requests
     style = write_safetensors(tmp_path / "style.safetensors", LORA)
     assert "runs only with its base" in refusal(berth, style)
@@ -201,8 +201,7 @@ def test_an_adapter_on_the_hub_finds_its_base_there_and_not_here(berth, tmp_path
         write_adapter(hub.main.with_name("local"), base)
         assert "cannot be read" in refusal(berth, "org/model@local", HF_ENDPOINT=hub.url)
         write_adapter(hub.main.with_name("tuned"), "org/model")
-        for file in base.iterdir():
-            file.rename(hub.main / file.name)
+        base.rename(hub.main)
         answer = berth.json("fit", "org/model@tuned", "--assume=RTX 4090", HF_ENDPOINT=hub.url)
     assert_has(answer["variants"][0]["model"], {"base": "org/model", "architecture": "qwen3"})
 
@@ -212,7 +211,7 @@ def test_a_repository_needs_no_prefix_and_a_path_wins(berth, tmp_path, monkeypat
     with Hub(tmp_path / "hub").running() as hub:
         berth.environment["HF_ENDPOINT"] = hub.url
         write_folder(hub.main, {"model_type": "t5"})
-        for name in "org/model", "https://huggingface.co/org/model/tree/main":
+        for name in "org/model", "https://huggingface.co/org/model/tree/main", "hf.co/org/model":
             assert fit(berth, name, CARD, status=1)["model"]["reference"] == "hf:org/model"
         (tmp_path / "org").mkdir()
         assert "no such file or folder" in refusal(berth, "org/model")

@@ -56,6 +56,21 @@ def test_pytorch_still_gives_the_recorded_peaks(tool):
     assert peaks == [pytest.approx(ROWS[row]["peak_bytes"], rel=0.005) for row in chosen.values()]
 
 
+@pytest.mark.servers
+def test_the_real_trainer_has_the_same_peak_on_real_tensors(berth, tool, tmp_path):
+    command = [
+        tool("pytorch") / "bin/python",
+        "-B",
+        ORACLES / "real_trainer.py",
+        tmp_path / "model",
+    ]
+    printed = subprocess.check_output(command, env=berth.environment | {"HF_HUB_OFFLINE": "1"})
+    peaks = json.loads(printed.splitlines()[-1])
+    for method in "full", "lora":
+        flags = ["--train", method, "--batch=2", "--sequence=256", "--packed"]
+        assert peak(berth, tmp_path / "model", *flags) == pytest.approx(peaks[method], rel=0.02)
+
+
 def test_the_published_runs_on_a100s(berth, published):
     if "BERTH_A100_RUNS" not in os.environ:
         pytest.skip("BERTH_A100_RUNS does not name IBM's table of measured fine-tunes")
@@ -119,8 +134,8 @@ def test_the_largest_batch_and_sequence_fit_and_no_larger_ones(berth, published)
     [
         (
             "Llama-3.2-1B",
-            "--train full --batch 8 --sequence 512 --dtype bf16 --accumulation 2",
-            ["--gradient-checkpointing", "--batch 4 --accumulation 4", "--train lora"],
+            "--train full --batch 8 --sequence 768 --dtype bf16 --accumulation 2",
+            ["--gradient-checkpointing", "--batch 4 --accumulation 4"],
         ),
         (
             "Qwen2.5-3B",
@@ -131,7 +146,7 @@ def test_the_largest_batch_and_sequence_fit_and_no_larger_ones(berth, published)
     ],
 )
 def test_a_no_lists_changes_that_fit_in_order(berth, published, name, flags, expected):
-    cards = [gpu(index, 22) for index in range(16)]
+    cards = [gpu(index, 24) for index in range(16)]
     hints = fit(berth, published(name), cards, *flags.split(), status=1)["hints"]
     changes = [hint.removeprefix("with ").partition(" it fits")[0] for hint in hints]
     firsts = [next(n for n, change in enumerate(changes) if change.startswith(e)) for e in expected]

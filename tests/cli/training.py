@@ -1,6 +1,8 @@
 """The models and peaks that tests/oracles/ has recorded from PyTorch, and berth's flags for them."""
 
 import json
+import sys
+from pathlib import Path
 
 from cli.harness import REPOSITORY
 from cli.model_files import write_safetensors
@@ -38,3 +40,7 @@ def flags_of(row):
     keys = ["train", "batch", "sequence", "optimizer", "accumulation", "lora_rank", "lora_targets"]
     flags += [f"--{key.replace('_', '-')}={row[key]}" for key in keys]
     return flags + ["--gradient-checkpointing"] * row["gradient_checkpointing"]
+
+
+if __name__ == "__main__":
+    write_published_model(Path(sys.argv[1]), "Llama-2-70B")

@@ -1,5 +1,6 @@
 #include "models/readers/assemble.hpp"
 
+#include "models/kind.hpp"
 #include "models/readers/gguf_tensors.hpp"
 #include "models/readers/names.hpp"
 #include "support/format.hpp"
@@ -65,6 +66,9 @@ std::string quantization_of(const Weights& weights) {
         if (const auto method = weights.metadata.text(key)) {
             return upper(*method);
         }
+    }
+    if (is_for_mlx(weights.metadata)) {
+        return text::format("MLX {}-bit", weights.metadata.count("quantization.bits").value_or(0));
     }
     std::map<std::string_view, std::uint64_t> bytes_of_type;
     for (const Tensor& tensor : weights.tensors) {

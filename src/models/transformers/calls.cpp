@@ -52,7 +52,7 @@ std::vector<std::string> assumed_calls(const Architecture& model, const ModelOpt
             compute,
             shards(options) ? text::format(R"(, bnb_4bit_quant_storage="{}")", compute) : ""));
     }
-    if (options.train == TrainMethod::qlora && !shards(options)) {
+    if (options.train == TrainMethod::qlora) {
         calls.push_back(
             text::format("prepare_model_for_kbit_training(model, use_gradient_checkpointing={})",
                          python_flag(options.gradient_checkpointing)));

@@ -13,10 +13,9 @@ constexpr double nf4_size = 0.5 + (1.0 / 64) + (4.0 / 64 / 256);
 constexpr double least_8_bit_count = 4096;
 constexpr double state_size_in_8_bits = 1 + (4.0 / 256);
 
-/// prepare_model_for_kbit_training widens all that is not quantised. FSDP does without it.
+/// prepare_model_for_kbit_training widens all that is not quantised.
 int stored_size_for(const ModelOptions& options) {
-    const bool is_widened = options.train == TrainMethod::qlora && !shards(options);
-    return is_widened || options.dtype == Dtype::fp32 ? single : half;
+    return options.train == TrainMethod::qlora || options.dtype == Dtype::fp32 ? single : half;
 }
 
 }  // namespace
@@ -30,7 +29,7 @@ Parameters::Parameters(const Architecture& model, const ModelOptions& options)
       options_(options),
       trains_all_(options.train == TrainMethod::full),
       stored_size_(stored_size_for(options)),
-      compute_size_(shards(options) ? half : stored_size_) {
+      compute_size_(shards(options) && options.train != TrainMethod::qlora ? half : stored_size_) {
     std::vector<LayerGroup> groups = model.layers;
     LayerGroup first = groups.front();
     first.count = 1;
@@ -63,7 +62,7 @@ Tensor Parameters::norm_weight() const {
 
 Tensor Parameters::add(double rows, double columns, int size, bool is_trained, bool is_embedding) {
     const double count = rows * columns;
-    const int computed_size = shards(options_) ? half : size;
+    const int computed_size = shards(options_) ? std::min(size, compute_size_) : size;
     totals.weights += times_ * count * size;
     gathered_ += count * computed_size;
     if (is_trained) {

@@ -83,7 +83,7 @@ private:
     const ModelOptions& options_;
     bool trains_all_;
     int stored_size_;   ///< Of a weight that is not quantised.
-    int compute_size_;  ///< FSDP gathers 32-bit weights as 16-bit ones.
+    int compute_size_;  ///< FSDP gathers 32-bit weights as 16-bit ones, except under QLoRA.
     double times_ = 1;
     double gathered_ = 0;
 };

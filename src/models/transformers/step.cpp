@@ -23,7 +23,8 @@ StepMemory memory_of_training(const Architecture& model, const ModelOptions& opt
     const double gpus = *options.count;
     const double share = shards(options) ? 1 / gpus : 1;
     // FSDP computes gradients in 16 bits, and keeps its part in the weights' own type.
-    const bool widens = shards(options) && options.dtype == Dtype::fp32;
+    const bool widens =
+        shards(options) && options.train == TrainMethod::full && options.dtype == Dtype::fp32;
     const bool accumulates = options.accumulation > 1;
     Tape tape({.records = true,
                .autocast = true,
