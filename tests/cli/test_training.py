@@ -1,6 +1,7 @@
 """The engine transformers, against what PyTorch allocates. The devices are made up."""
 
 import csv
+import itertools
 import json
 import os
 import random
@@ -153,7 +154,7 @@ def test_a_no_lists_changes_that_fit_in_order(berth, published, name, flags, exp
     assert firsts == sorted(firsts), hints
     for change in changes:
         words = [*flags.split(), *change.split(), "--end"]
-        given = {a: b for a, b in zip(words, words[1:], strict=False) if a.startswith("--")}
+        given = {a: b for a, b in itertools.pairwise(words) if a.startswith("--")}
         merged = [word for a, b in given.items() for word in ([a] if b[0] == "-" else [a, b])]
         fit(berth, published(name), cards, *merged)
 

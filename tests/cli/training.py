@@ -1,4 +1,4 @@
-"""The models and peaks that tests/oracles/ has recorded from PyTorch, and berth's flags for them."""
+"""The models and peaks that tests/oracles/ has recorded from PyTorch, and their flags."""
 
 import json
 import sys

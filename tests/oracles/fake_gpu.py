@@ -1,4 +1,4 @@
-"""Lets PyTorch's build for CPUs run a model on fake tensors as a GPU would, and counts their memory.
+"""Runs a model on fake tensors as a GPU would, and counts their memory.
 
 Where CUDA differs in what it allocates, its choice is made here: the attention kernel, dropout's
 mask of bytes, the operations that autocast widens, and the weight that bitsandbytes unpacks.

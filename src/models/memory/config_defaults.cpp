@@ -53,8 +53,9 @@ Metadata completed_config(const Weights& weights) {
             config.values.emplace(each.key, each.value);
         }
     }
-    // RoBERTa counts its positions from 2.
-    if (text::contains(config.text("model_type").value_or(""), "roberta") &&
+    // These count their positions from 2.
+    const std::string_view type = weights.metadata.text("model_type").value_or("");
+    if ((type.ends_with("roberta") || type == "camembert" || type == "mpnet") &&
         config.count("max_position_embeddings") > 2U) {
         std::get<double>(config.values.at("max_position_embeddings")) -= 2;
     }
