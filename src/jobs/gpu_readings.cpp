@@ -17,6 +17,9 @@ constexpr std::int64_t shortest_interval = 150'000;
 constexpr std::int64_t most_budget = 40'000;
 constexpr std::int64_t time_per_processor_time = 250;
 
+/// From this age on a job gets a reading whenever its age has doubled, whatever the budget.
+constexpr std::int64_t first_sure_reading = 400'000;
+
 std::int64_t microseconds_at(std::chrono::system_clock::time_point time) {
     return std::chrono::floor<std::chrono::microseconds>(time.time_since_epoch()).count();
 }
@@ -46,13 +49,16 @@ void GpuReadings::load() {
     }
 }
 
-std::optional<std::int64_t> GpuReadings::budget_if_due() const {
+std::optional<std::int64_t> GpuReadings::budget_if_due(std::int64_t job_started) const {
+    const std::int64_t now = microseconds_at(std::chrono::system_clock::now());
     // The clock may have been set back.
-    const std::int64_t age =
-        std::abs(microseconds_at(std::chrono::system_clock::now()) - latest_.started);
+    const std::int64_t age = std::abs(now - latest_.started);
     const std::int64_t budget =
         std::min(latest_.budget + (age / time_per_processor_time), most_budget);
-    return age >= shortest_interval && budget > 0 ? std::optional(budget) : std::nullopt;
+    const bool is_owed = now - job_started >= first_sure_reading && age > (now - job_started) / 2;
+    return age >= shortest_interval && (budget > 0 || is_owed)
+               ? std::optional(std::max<std::int64_t>(budget, 0))
+               : std::nullopt;
 }
 
 void GpuReadings::renew(std::int64_t budget) {
@@ -72,7 +78,7 @@ void GpuReadings::renew(std::int64_t budget) {
 
 std::optional<Inventory> GpuReadings::read(std::chrono::system_clock::time_point since) {
     load();
-    if (budget_if_due()) {
+    if (budget_if_due(microseconds_at(since))) {
         std::optional<os::NumberedLocks> locks;
         try {
             locks.emplace(path_.empty() ? "" : path_ + ".lock");
@@ -80,7 +86,7 @@ std::optional<Inventory> GpuReadings::read(std::chrono::system_clock::time_point
         }
         if (!locks || locks->try_lock(0)) {
             load();
-            if (const auto budget = budget_if_due()) {
+            if (const auto budget = budget_if_due(microseconds_at(since))) {
                 renew(*budget);
             }
         }

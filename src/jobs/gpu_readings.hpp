@@ -21,7 +21,7 @@ private:
     };
 
     void load();
-    [[nodiscard]] std::optional<std::int64_t> budget_if_due() const;
+    [[nodiscard]] std::optional<std::int64_t> budget_if_due(std::int64_t job_started) const;
     void renew(std::int64_t budget);
 
     Options options_;
