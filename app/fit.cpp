@@ -54,11 +54,19 @@ std::string context_text(const Variant& variant, const Placement& placement) {
     return words + " in this placement" + (offloads ? "; more may fit with more on the CPU" : "");
 }
 
-std::string room_text(const Variant& variant, const Placement& placement) {
-    return text::format(
-        "{} {}, or sequences of {} tokens{}", variant.options.train ? "--batch" : "--parallel",
-        placement.max_batch.value_or(0), placement.max_sequence.value_or(0),
-        placement.max_sequence == variant.model.trained_context ? ", the model's limit" : "");
+std::string limits_text(const Variant& variant, const Placement& placement) {
+    const ModelOptions& options = variant.options;
+    const int batch = placement.max_batch.value_or(0);
+    const char* remark =
+        placement.max_sequence == variant.model.trained_context ? ", the model's limit" : "";
+    if (options.train) {
+        return text::format("--batch {}, or --sequence {}{}", batch,
+                            placement.max_sequence.value_or(0), remark);
+    }
+    const std::uint64_t length = *options.context / static_cast<std::uint64_t>(options.parallel);
+    return text::format("--parallel {} with --context {}, or --context {}{}", batch,
+                        length * static_cast<std::uint64_t>(batch),
+                        placement.max_context.value_or(0), remark);
 }
 
 class Report {
@@ -159,9 +167,10 @@ private:
         for (const Variant& variant : answer.variants) {
             const bool best = answer.best && &variant == &answer.variants[*answer.best];
             const auto& total = variant.memory.total_bytes;
-            std::vector<Cell> row{{(best ? "* " : "  ") + variant_label(variant, answer),
-                                   best ? Style::bold : Style::plain},
-                                  {total ? to_string(*total) : "unknown"}};
+            std::vector<Cell> row{
+                {(best ? "* " : "  ") + variant_label(variant, answer),
+                 best ? Style::bold : Style::plain},
+                {total ? to_string(*total) : "over " + to_string(variant.memory.weights_bytes)}};
             if (!variant.placements.empty()) {
                 std::ranges::copy(placement_cells(variant.placements[0]), std::back_inserter(row));
             } else if (variant.short_by_bytes) {
@@ -206,7 +215,7 @@ private:
     void print_placement(const Variant& variant, const Placement& placement) const {
         print_bars(placement, variant.options.train.has_value());
         if (placement.max_batch) {
-            out_.paragraph("Room for: ", room_text(variant, placement), Style::bold);
+            out_.paragraph("At most: ", limits_text(variant, placement), Style::bold);
             return;
         }
         out_.paragraph("Context: ", context_text(variant, placement), Style::bold);

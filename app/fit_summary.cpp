@@ -37,7 +37,9 @@ std::string model_text(const ModelFacts& model) {
 std::string engine_text(const Variant& variant) {
     const ModelOptions& options = variant.options;
     std::vector<std::string> parts{std::string(to_string(*options.engine))};
-    if (options.train) {
+    if (options.train && !variant.memory.total_bytes) {
+        parts.push_back(text::concat(to_string(*options.train), " training"));
+    } else if (options.train) {
         parts.push_back(text::format(
             "{} training on {} of {} tokens", to_string(*options.train),
             text::counted(static_cast<std::size_t>(options.batch.value_or(1)), "sequence"),
@@ -69,8 +71,9 @@ std::string needs_text(const Variant& variant) {
         return weights + ", and an unknown amount more";
     }
     if (!variant.options.train) {
-        return text::format("{}: {}, {} of cache, {} to compute", to_string(*memory.total_bytes),
-                            weights, to_string(memory.kv_cache_bytes.value_or(Bytes{})),
+        const Bytes cache = memory.kv_cache_bytes.value_or(Bytes{});
+        return text::format("{}: {}, {}{} to compute", to_string(*memory.total_bytes), weights,
+                            cache != Bytes{} ? to_string(cache) + " of cache, " : "",
                             to_string(memory.compute_bytes.value_or(Bytes{})));
     }
     return text::format(
@@ -89,7 +92,7 @@ void print_summary(const Terminal& out, const Variant& variant) {
     out.paragraph("Engine: ", engine_text(variant), Style::bold);
     out.paragraph("Needs:  ", needs_text(variant), Style::bold);
     if (variant.memory.total_bytes) {
-        out.paragraph("        ", "and an overhead on each device");
+        out.paragraph("        ", "plus an overhead on each device");
     }
 }
 

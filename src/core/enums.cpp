@@ -69,6 +69,7 @@ constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_
     {"float32", "fp32"},
     {"adamw", "adamw_torch_fused"},
     {"adamw8bit", "adamw_bnb_8bit"},
+    {"pagedadamw8bit", "adamw_bnb_8bit"},
     {"avx512", "avx512f"},
     {"amx", "amx_tile"},
 });

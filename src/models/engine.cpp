@@ -39,7 +39,8 @@ Engine default_engine(const Header& header, const ModelOptions& options) {
     if (is_for_mlx(header.model.metadata)) {
         return Engine::mlx;
     }
-    const bool is_for_pytorch = options.dtype || header.adapter || header.format == Format::pytorch;
+    const bool is_for_pytorch =
+        options.dtype || options.packed || header.adapter || header.format == Format::pytorch;
     return is_for_pytorch || !vllm_serves(header) ? Engine::transformers : Engine::vllm;
 }
 
@@ -89,8 +90,9 @@ void refuse_model(const ModelVariant& variant) {
     const bool trains = variant.options.train.has_value();
     refuse_options(text::format("{} cannot {} this model, which is for {}",
                                 to_string(*variant.options.engine), trains ? "train" : "run", able),
-                   trains ? "name the model's own safetensors, as its publisher released them"
-                          : "leave out --engine");
+                   trains
+                       ? "berth sizes the training of text models, from their original safetensors"
+                       : "leave out --engine");
 }
 
 void refuse_transformers_options(const ModelOptions& options) {

@@ -76,6 +76,7 @@ struct Adapter {
     std::string location{};  ///< Its folder, or its repository on the Hub.
     std::uint64_t parameters = 0;
     std::uint64_t rank = 0;
+    std::vector<std::string> targets{};
 };
 
 /// One variant of a model.

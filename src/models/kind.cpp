@@ -25,8 +25,11 @@ std::string classes_of(const Metadata& config) {
 
 bool gives_no_text(const Metadata& config) {
     const std::string classes = classes_of(config);
-    // ChatGLM's generator has the name of a bare model.
-    const bool is_bare = classes.ends_with("Model") && !mentions(classes, {"LM", "DoubleHeads"});
+    // ChatGLM's generator, and some that see or hear, have the name of a bare model.
+    const bool is_bare = classes.ends_with("Model") && !mentions(classes, {"LM", "DoubleHeads"}) &&
+                         !has_any_key(config, {"text_config.model_type", "llm_config.model_type",
+                                               "thinker_config.model_type",
+                                               "thinker_config.text_config.hidden_size"});
     return is_bare ||
            mentions(classes, {"Classification", "MaskedLM", "QuestionAnswering", "Reward"});
 }
@@ -64,7 +67,8 @@ std::optional<ModelKind> kind_of(const Metadata& config) {
 }
 
 bool is_for_diffusers(const Header& header) {
-    return header.is_pipeline || header.model.metadata.has("_diffusers_version");
+    return header.is_pipeline ||
+           has_any_key(header.model.metadata, {"_diffusers_version", "_class_name"});
 }
 
 bool is_for_mlx(const Metadata& config) {

@@ -32,7 +32,8 @@ def write_hole(path, size):
 
 def write_adapter(folder, base):
     write_safetensors(folder / "adapter_model.safetensors", LORA)
-    config = {"peft_type": "LORA", "r": 16, "base_model_name_or_path": str(base)}
+    config = {"peft_type": "LORA", "r": 64, "target_modules": ["q_proj"]}
+    config["base_model_name_or_path"] = str(base)
     return write_tree(folder, {"adapter_config.json": json.dumps(config)})
 
 
@@ -78,6 +79,19 @@ def test_a_model_that_writes_no_text_has_no_speed(berth, tmp_path, name, classes
     assert variant["placements"][0]["tokens_per_second"] is None
 
 
+def test_the_lower_bound_is_the_weights_as_they_would_be_loaded(berth, tmp_path):
+    model = write_folder(tmp_path / "m", {"model_type": "t5"}, {"w": ("F32", [10 * GIB])})
+    for flags, size, fits in [
+        ([], 40, None),
+        (["--dtype=fp32"], 40, False),
+        (["--dtype=bf16"], 20, None),
+        (["--train=qlora"], 5, None),
+    ]:
+        variant = fit(berth, model, CARD, *flags, status=1)
+        assert (variant["memory"]["weights_bytes"], variant["fits"]) == (size * GIB, fits)
+    assert "--vram" in ask(berth, CARD, "resolve", "--model", model, status=1)["hints"][0]
+
+
 def test_the_plain_rule_is_never_used_silently(berth, tmp_path):
     model = write_published_model(tmp_path, "Llama-3.2-1B", model_type="unheard_of")
     assert "no rule for the type 'unheard_of'" in fit(berth, model, CARD)["assumptions"][0]
@@ -114,9 +128,9 @@ def test_a_pipeline_is_the_sum_of_its_parts_in_one_precision(berth, tmp_path):
     write_folder(model / "transformer", {}, name="diffusion_pytorch_model.safetensors")
     write_folder(model / "transformer", {}, name="diffusion_pytorch_model.fp16.safetensors")
     write_folder(model / "vae", {}, name="diffusion_pytorch_model.fp16.safetensors")
-    write_tree(model, {"text_encoder/config.json": "{}"})
     write_safetensors(model / "all-in-one.safetensors", SOME_WEIGHTS)
     assert '"text_encoder" has no weights' in refusal(berth, model)
+    write_tree(model, {"text_encoder/config.json": "{}"})
     write_hole(model / "text_encoder/pytorch_model.bin", 5 * MIB)
     expected = {"model": {"kind": "pipeline", "architecture": "FluxPipeline"}, "fits": None}
     expected |= {"memory": {"weights_bytes": 9 * MIB}, "options": {"engine": "diffusers"}}
@@ -155,6 +169,8 @@ def test_pickles_are_sized_by_their_files_and_config(berth, tmp_path):
     assert any("not opened" in each for each in variant["assumptions"])
     write_tree(model, {name: LFS_POINTER})
     assert "Git LFS" in refusal(berth, model)
+    (model / name).unlink()
+    assert f"{name} is missing" in refusal(berth, model)
 
 
 def test_each_onnx_file_is_a_variant_with_its_data(berth, tmp_path):
@@ -169,6 +185,9 @@ def test_each_onnx_file_is_a_variant_with_its_data(berth, tmp_path):
         "options": {"engine": "onnxruntime"},
     }
     assert_has(variants, [expected] * 2)
+    for name in "encoder_model", "decoder_model", "decoder_with_past_model":
+        write_hole(tmp_path / f"pair/{name}.onnx", 3 * MIB)
+    assert fit(berth, tmp_path / "pair", CARD, status=1)["memory"]["weights_bytes"] == 6 * MIB
 
 
 def test_an_adapter_is_sized_with_its_base(berth, tmp_path):
@@ -179,6 +198,8 @@ def test_an_adapter_is_sized_with_its_base(berth, tmp_path):
         variant = fit(berth, name, CARD)
         assert variant["memory"]["weights_bytes"] == alone + 4 * MIB
         assert variant["model"]["base"] == str(base)
+    trained = fit(berth, adapter, CARD, "--train=lora")["options"]
+    assert_has(trained, {"lora_rank": 64, "lora_targets": ["q_proj"]})
     (placement,) = fit(berth, adapter, CARD, "--engine=vllm")["placements"]
     assert placement["argv"][2] == str(base)
     assert value_of(placement, "--lora-modules") == f"adapter={adapter}"

@@ -13,6 +13,7 @@ import pytest
 
 from cli.fitting import ask, cpu, fit, gpu
 from cli.harness import GIB, MIB, assert_has
+from cli.model_files import write_safetensors
 from cli.training import ORACLES, flags_of, read_lines, write_published_model
 
 HEADING, *ROWS = read_lines(ORACLES / "pytorch_peaks.jsonl")
@@ -143,7 +144,12 @@ def test_the_largest_batch_and_sequence_fit_and_no_larger_ones(berth, published)
             "--train full --sequence 512",
             ["--optimizer adamw_bnb_8bit", "--train lora", "--train qlora", "--count 2"],
         ),
-        ("Llama-2-70B", "--train lora", ["--count 16"]),
+        ("Llama-2-70B", "--train lora", ["--count"]),
+        (
+            "Qwen3-8B",
+            "--train qlora --sequence 32768",
+            ["--gradient-checkpointing --sequence 4096"],
+        ),
     ],
 )
 def test_a_no_lists_changes_that_fit_in_order(berth, published, name, flags, expected):
@@ -204,9 +210,46 @@ def test_a_relative_is_sized_by_its_tensors_and_says_so(berth, published, tmp_pa
     )
 
 
-def test_qlora_on_experts_warns_of_transformers_5(berth, published):
-    (warning,) = fit(berth, published("Mixtral-8x7B"), ROOMY, "--train=qlora")["warnings"]
-    assert "84 GiB" in warning
+def test_qlora_on_experts_warns_of_transformers_5_and_is_never_advised(berth, published):
+    model = published("Mixtral-8x7B")
+    (warning,) = fit(berth, model, ROOMY, "--train=qlora")["warnings"]
+    assert "168 GiB" in warning
+    hints = fit(berth, model, [gpu(0, 80)], "--train=lora", status=1)["hints"]
+    assert hints
+    assert not any("qlora" in hint for hint in hints)
+
+
+def test_a_card_before_ampere_has_no_fused_attention_in_bf16(berth, published):
+    def reserve(major, *flags):
+        card = gpu(0, 80, compute_capability={"major": major, "minor": 5})
+        variant = fit(berth, published("Qwen3-0.6B"), [card], "--train=lora", *flags)
+        return variant["placements"][0]["devices"][0]["bytes"], len(variant["warnings"])
+
+    assert reserve(7) == (reserve(8, "--flash-attention=off")[0], 1)
+    assert reserve(7, "--dtype=fp16") == reserve(8)
+
+
+def test_targets_that_name_nothing_are_passed_over_as_peft_does(berth, published):
+    flags = [published("Phi-3-mini"), "--train=lora"]
+    usual = fit(berth, flags[0], ROOMY, flags[1], "--lora-targets=q_proj,o_proj")
+    assert usual["memory"]["total_bytes"] == peak(berth, *flags, "--lora-targets=o_proj")
+    assert "'q_proj' names no linear layer" in usual["warnings"][0]
+
+
+def test_weights_that_the_config_does_not_describe_are_counted(berth, published, tmp_path):
+    model = write_published_model(tmp_path, "Qwen3-0.6B")
+    (model / "model.safetensors").rename(model / "text.safetensors")
+    write_safetensors(model / "more.safetensors", {"talker.weight": ("BF16", [GIB // 2])})
+    variant = fit(berth, model, ROOMY, "--train=lora")
+    more = variant["memory"]["total_bytes"] - peak(berth, published("Qwen3-0.6B"), "--train=lora")
+    assert (more, variant["accuracy"]) == (pytest.approx(GIB, rel=0.001), "approximate")
+
+
+def test_inference_on_several_gpus_names_the_device_map(berth, published):
+    variant = fit(
+        berth, published("Llama-2-70B"), [gpu(0, 80), gpu(1, 80)], "--engine=transformers"
+    )
+    assert 'device_map="auto"' in variant["assumed_calls"][0]
 
 
 @pytest.mark.parametrize(
@@ -216,7 +259,7 @@ def test_qlora_on_experts_warns_of_transformers_5(berth, published):
         ("Qwen3-0.6B", "--train lora --context 4096", "give --sequence and --batch"),
         ("Qwen3-0.6B", "--train lora --engine vllm", "are for transformers"),
         ("Qwen3-0.6B", "--train lora --lora-targets query", "it has q_proj, k_proj"),
-        ("Qwen3-0.6B", "--train lora --lora-rank 5000", "the rank 4096"),
+        ("Qwen3-0.6B", "--train lora --lora-rank 5000", "rank must be between 1 and 4096"),
         ("Qwen3-0.6B", "--train dora", "the known ones are full, lora, qlora"),
         ("Qwen3-0.6B", "--engine transformers --kv-type fp8", "no cache type 'fp8'"),
         ("Qwen3-0.6B", "--engine mlx", "which is for vllm"),

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 namespace berth::jobs {
@@ -292,16 +293,16 @@ JobList list_selected(JobStore& store, const Selection& selection, const ListLim
     JobList list;
     std::optional<SubmissionReader> reader;
     // From the latest, which are the ones to keep.
-    for (auto id = selection.rbegin(); id != selection.rend(); ++id) {
-        if (!reader || reader->sum().id != std::to_string(id->submission)) {
-            reader.emplace(store, id->submission, node, waiting_earlier[id->submission]);
+    for (const JobId& id : std::views::reverse(selection)) {
+        if (!reader || reader->sum().id != std::to_string(id.submission)) {
+            reader.emplace(store, id.submission, node, waiting_earlier[id.submission]);
         }
         std::map<std::int64_t, JobRecord> jobs;
-        for (auto state = all_states.rbegin(); state != all_states.rend(); ++state) {
-            const bool is_limited = is_finished(*state);
+        for (const JobState state : std::views::reverse(all_states)) {
+            const bool is_limited = is_finished(state);
             const std::size_t before = jobs.size();
-            if (*state == limits.state.value_or(*state)) {
-                reader->read(*state, id->number.value_or(0), id->number.value_or(INT64_MAX),
+            if (state == limits.state.value_or(state)) {
+                reader->read(state, id.number.value_or(0), id.number.value_or(INT64_MAX),
                              std::min(limits.most_of_a_state.value_or(SIZE_MAX),
                                       is_limited ? finished_left : SIZE_MAX),
                              is_limited && limits.most_finished, jobs);
@@ -313,8 +314,8 @@ JobList list_selected(JobStore& store, const Selection& selection, const ListLim
         if (!is_listed && reader->sum().size != 0 && (!jobs.empty() || !limits.state)) {
             list.submissions.push_back(reader->sum());
         }
-        for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
-            list.jobs.push_back(std::move(job->second));
+        for (auto& [number, job] : std::views::reverse(jobs)) {
+            list.jobs.push_back(std::move(job));
         }
     }
     std::ranges::reverse(list.jobs);

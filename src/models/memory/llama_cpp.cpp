@@ -134,7 +134,7 @@ public:
     }
 
     [[nodiscard]] std::vector<std::string> assumptions(bool with_gpus) const override;
-    [[nodiscard]] std::vector<std::string> warnings() const override;
+    [[nodiscard]] std::vector<std::string> warnings(const Plan* plan) const override;
 
 private:
     [[nodiscard]] Part gpu_part(const Plan& plan, std::size_t index, int first, int end) const {
@@ -268,7 +268,7 @@ std::vector<std::string> LlamaCpp::assumptions(bool with_gpus) const {
     return all;
 }
 
-std::vector<std::string> LlamaCpp::warnings() const {
+std::vector<std::string> LlamaCpp::warnings(const Plan* /*plan*/) const {
     std::vector<std::string> all;
     const auto sequences = static_cast<std::uint64_t>(variant_.options.parallel);
     if (const auto longest = network_.longest_sequence();

@@ -50,6 +50,8 @@ struct Network {
     double input = 0;              ///< Tables of which a token reads one row.
     double output = 0;
     double tied = 0;  ///< The part of `input` that serves as the output matrix too.
+    double narrowable =
+        0;  ///< Of weights that alone are sized, what loading in 16 bits would save.
     Projector projector{};
     double width = 0;
     double inputs_per_token = 0;  ///< Numbers kept through all layers, beside the hidden state.
@@ -75,8 +77,8 @@ struct Network {
 Network gguf_network(const Weights& weights, const std::optional<Weights>& projector = {});
 Network safetensors_network(const Header& header);
 
-/// With no layers: the facts, and the weights as they are stored.
-Network weights_network(const Header& header);
+/// With no layers: the facts, and the weights as they would be loaded with those options.
+Network weights_network(const Header& header, const ModelOptions& options);
 
 /// The number that follows `marker` in a tensor's name: 7 for "blk." in "blk.7.attn_q.weight".
 std::optional<std::size_t> layer_after(std::string_view name, std::string_view marker);

@@ -70,10 +70,16 @@ public:
     /// What the whole model takes. An engine that knows more parts adds them.
     [[nodiscard]] virtual ModelMemory memory() const;
 
-    [[nodiscard]] virtual std::vector<std::string> assumed_calls() const { return {}; }
+    // These two take the best plan, or the nearest miss, or null.
+
+    [[nodiscard]] virtual std::vector<std::string> assumed_calls(const Plan* /*plan*/) const {
+        return {};
+    }
 
     /// Where the command may not do what was asked.
-    [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
+    [[nodiscard]] virtual std::vector<std::string> warnings(const Plan* /*plan*/) const {
+        return {};
+    }
 
     /// What is particular to the engine, for a plan that does not fit on a node with those GPUs.
     [[nodiscard]] virtual std::vector<std::string> hints(const Plan& /*miss*/,

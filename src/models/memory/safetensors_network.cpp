@@ -262,10 +262,24 @@ Network network_without_layers(const Header& header, const Metadata& config) {
 
 }  // namespace
 
-Network weights_network(const Header& header) {
+Network weights_network(const Header& header, const ModelOptions& options) {
     const Metadata config = completed_config(header.model);
     Network network = network_without_layers(header, config);
     add_checkpoint(network, config, header.model);
+    for (const Tensor& tensor : header.model.tensors) {
+        const auto stored = static_cast<double>(tensor.bytes);
+        const auto count = static_cast<double>(tensor.elements());
+        if (tensor.type != "F32" && tensor.type != "F16" && tensor.type != "BF16") {
+            continue;
+        }
+        if (options.train == TrainMethod::qlora) {
+            network.output += (count / 2) - stored;
+        } else if (options.dtype) {
+            network.output += (count * (options.dtype == Dtype::fp32 ? 4 : 2)) - stored;
+        } else if (header.format != Format::onnx) {
+            network.narrowable += stored - (count * 2);
+        }
+    }
     return network;
 }
 

@@ -18,10 +18,12 @@ public:
     Folder(const std::string& path, os::Deadline deadline)
         : root_(os::real_path(path).value_or(path)), deadline_(deadline) {}
 
-    /// Lists the top, or a folder in it.
-    void add(const std::string& inner = {}) {
-        for (const std::string& name : os::list_folder(locate(inner))) {
-            paths_.push_back(inner.empty() ? name : text::concat(inner, "/", name));
+    /// Lists the top, or folders in it.
+    void add(const std::vector<std::string>& folders = {""}) {
+        for (const std::string& inner : folders) {
+            for (const std::string& name : os::list_folder(locate(inner))) {
+                paths_.push_back(inner.empty() ? name : text::concat(inner, "/", name));
+            }
         }
         std::ranges::sort(paths_);
     }
@@ -113,12 +115,12 @@ std::vector<Header> read_folder(const std::string& path, std::string_view select
     folder.add();
     // A large model's quantisations each have a folder, as do ONNX files and a pipeline's parts.
     const bool is_pipeline = folder.has(pipeline_index);
-    for (const std::string& name : std::vector(folder.paths())) {
-        if (is_pipeline || name == "onnx" ||
-            (!has_ending(name, ".gguf") && !quantization_label(name + "/").empty())) {
-            folder.add(name);
-        }
-    }
+    std::vector<std::string> inner;
+    std::ranges::copy_if(folder.paths(), std::back_inserter(inner), [&](const std::string& name) {
+        return is_pipeline || name == "onnx" ||
+               (!has_ending(name, ".gguf") && !quantization_label(name + "/").empty());
+    });
+    folder.add(inner);
     return read_variants(folder, selector);
 }
 
@@ -138,7 +140,7 @@ Header read_model_file(const std::string& path, const ReadOptions& options) {
     Folder folder(is_nested ? os::folder_of(folder_path) + "/" : folder_path, options.deadline);
     folder.add();
     if (is_nested) {
-        folder.add(folder_name);
+        folder.add({folder_name});
     }
     return read_variant_of(folder, is_nested ? text::concat(folder_name, "/", name) : name);
 }

@@ -20,10 +20,40 @@ constexpr Bytes placeholder_size = 4_KiB;
 constexpr auto precisions =
     std::to_array<std::string_view>({".fp16", ".bf16", ".fp32", ".fp8", ".non_ema", ".ema"});
 
+bool has_no_weights(std::string_view part, std::string_view its_class) {
+    const std::string words = text::lower(text::concat(part, its_class));
+    return std::ranges::any_of(
+        std::array{"tokenizer", "scheduler", "processor", "extractor", "guid"},
+        [&](const char* word) { return text::contains(words, word); });
+}
+
 Metadata read_json(Store& store, const std::string& path) {
     Metadata values;
     reading(path, [&] { add_config(values, store.read_text(path, max_config_size)); });
     return values;
+}
+
+/// Optimum exports "encoder_model_q4.onnx" with "decoder_model_merged_q4.onnx" and its kind.
+void join_encoders_and_decoders(const Store& store, std::vector<VariantFiles>& plans) {
+    constexpr std::string_view encoder = "encoder_model";
+    bool has_pairs = false;
+    for (VariantFiles& plan : plans) {
+        for (const char* decoder : {"decoder_model_merged", "decoder_model"}) {
+            if (!plan.name.starts_with(encoder)) {
+                break;
+            }
+            const std::string ending = plan.name.substr(encoder.size());
+            if (const std::string path = beside(plan.shards.front(), decoder + ending);
+                store.has(path)) {
+                std::ranges::copy(onnx_files_of(store, path), std::back_inserter(plan.shards));
+                plan.name = plan.label = "encoder and decoder" + ending;
+                has_pairs = true;
+            }
+        }
+    }
+    std::erase_if(plans, [&](const VariantFiles& plan) {
+        return has_pairs && plan.name.starts_with("decoder_");
+    });
 }
 
 }  // namespace
@@ -53,6 +83,11 @@ std::vector<std::string> pickles_beside(const Store& store, const std::string& n
         }
     }
     keep_one_precision(files);
+    for (const std::string& shard : files.empty() ? files : shards_of(files.front())) {
+        if (!store.has(shard)) {
+            throw_error(shard + " is missing", "download all of the model's files into one folder");
+        }
+    }
     return files;
 }
 
@@ -76,9 +111,11 @@ std::optional<VariantFiles> plan_pipeline(Store& store) {
     const Metadata index = read_json(store, pipeline_index);
     std::size_t parts = 0;
     for (const auto& [part, value] : index.values) {
-        // A part is its library and its class. Tokenizers and schedulers have no config.json.
+        // A part is its library and its class.
+        const std::vector<std::string> names = index.texts(part);
         const std::string config = part + "/config.json";
-        if (index.texts(part).size() != 2 || !stays_inside(part) || !store.has(config)) {
+        if (names.size() != 2 || !stays_inside(part) ||
+            (!store.has(config) && has_no_weights(part, names[1]))) {
             continue;
         }
         if (++parts > max_pipeline_parts) {
@@ -112,6 +149,7 @@ std::vector<VariantFiles> plan_other_layouts(Store& store) {
             plans.push_back({.name = name, .label = name, .shards = onnx_files_of(store, path)});
         }
     }
+    join_encoders_and_decoders(store, plans);
     return plans;
 }
 
@@ -157,7 +195,8 @@ std::optional<Adapter> adapter_in(Store& store, const std::string& path, const W
     Adapter adapter{
         .base = std::string(text::trim(config.text("base_model_name_or_path").value_or(""))),
         .location = store.locate(text::contains(path, "/") ? os::folder_of(path) : ""),
-        .rank = config.count("r").value_or(0)};
+        .rank = config.count("r").value_or(0),
+        .targets = config.texts("target_modules")};
     if (adapter.base.empty()) {
         throw_error(
             "an adapter, which runs only with its base model, and no adapter_config.json names "

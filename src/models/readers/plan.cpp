@@ -227,7 +227,9 @@ VariantFiles plan_variant_of(Store& store, const std::string& path) {
     const bool describes_folder =
         name == "config.json" || name == "params.json" || name == index_name;
     if (name == adapter_config) {
-        plan.shards = {beside(path, "adapter_model.safetensors")};
+        const std::string pickle = beside(path, "adapter_model.bin");
+        const std::string usual = beside(path, "adapter_model.safetensors");
+        plan.shards = {!store.has(usual) && store.has(pickle) ? pickle : usual};
     } else if (has_ending(name, ".onnx")) {
         plan.shards = onnx_files_of(store, path);
     } else if (describes_folder || has_ending(name, ".safetensors")) {

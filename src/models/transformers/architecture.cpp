@@ -209,10 +209,6 @@ std::optional<Architecture> architecture_of(const Weights& weights) {
     model.head = head_of(config, model.is_encoder());
     model.is_tied = config.flag("tie_word_embeddings")
                         .value_or(family->learns_positions || family->type.starts_with("gemma"));
-    for (const models::Tensor& tensor : weights.tensors) {
-        model.idle_parameters +=
-            is_of_tower(tensor.name) ? static_cast<double>(tensor.elements()) : 0;
-    }
     return model;
 }
 

@@ -81,7 +81,7 @@ struct Architecture {
     bool drops_embeddings = false;
     bool is_in_4_bits = false;  ///< Whether bitsandbytes has quantised the checkpoint.
 
-    /// Weights that a step on text does not touch: an encoder for images, and an adapter's bytes.
+    /// What the checkpoint has beyond the model of its config, such as an encoder for images.
     double idle_parameters = 0;
     double adapter_bytes = 0;
 

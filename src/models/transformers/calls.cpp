@@ -18,6 +18,14 @@ std::string_view python_flag(bool is_on) {
     return is_on ? "True" : "False";
 }
 
+/// An adapter's config may name anything, and the calls are there to be pasted.
+std::vector<std::string> as_python(std::vector<std::string> names) {
+    for (std::string& name : names) {
+        std::erase_if(name, [](char letter) { return letter == '"' || letter == '\\'; });
+    }
+    return names;
+}
+
 std::string training_arguments(const ModelOptions& options) {
     std::vector<std::string> arguments{
         text::format("per_device_train_batch_size={}", *options.batch),
@@ -39,12 +47,14 @@ bool trains_without_autocast(const ModelOptions& options) {
     return shards(options) && options.train == TrainMethod::full && options.dtype != Dtype::fp32;
 }
 
-std::vector<std::string> assumed_calls(const Architecture& model, const ModelOptions& options) {
+std::vector<std::string> assumed_calls(const Architecture& model, const ModelOptions& options,
+                                       bool is_split) {
+    constexpr std::array tasks{R"(, task_type="CAUSAL_LM")", "", R"(, task_type="SEQ_CLS")"};
     const std::string_view compute = options.dtype == Dtype::fp16 ? "float16" : "bfloat16";
     std::vector<std::string> calls{
         text::format(R"(from_pretrained(dtype="{}", attn_implementation="{}"{}))",
                      torch_name(*options.dtype), options.flash_attention ? "sdpa" : "eager",
-                     options.count > 1 && !options.train ? R"(, device_map="auto")" : "")};
+                     is_split && !options.train ? R"(, device_map="auto")" : "")};
     if (options.train == TrainMethod::qlora && !model.is_in_4_bits) {
         calls.push_back(text::format(
             R"(BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", )"
@@ -58,11 +68,12 @@ std::vector<std::string> assumed_calls(const Architecture& model, const ModelOpt
                          python_flag(options.gradient_checkpointing)));
     }
     if (options.train && options.train != TrainMethod::full) {
-        calls.push_back(
-            text::format("LoraConfig(r={}, target_modules={})", options.lora_rank,
-                         options.lora_targets.empty()
-                             ? R"("all-linear")"
-                             : R"([")" + text::join(options.lora_targets, R"(", ")") + R"("])"));
+        calls.push_back(text::format(
+            "LoraConfig(r={}, target_modules={}{})", options.lora_rank,
+            options.lora_targets.empty()
+                ? R"("all-linear")"
+                : R"([")" + text::join(as_python(options.lora_targets), R"(", ")") + R"("])",
+            tasks.at(static_cast<std::size_t>(model.head))));
     }
     if (options.train) {
         calls.push_back(training_arguments(options));

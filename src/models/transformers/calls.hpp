@@ -5,7 +5,8 @@
 namespace berth::models::torch {
 
 /// The calls of transformers and peft that the options stand for, as Python.
-std::vector<std::string> assumed_calls(const Architecture& model, const ModelOptions& options);
+std::vector<std::string> assumed_calls(const Architecture& model, const ModelOptions& options,
+                                       bool is_split);
 
 /// Under FSDP, mixed precision would keep a 32-bit copy of every 16-bit weight that is trained.
 bool trains_without_autocast(const ModelOptions& options);

@@ -142,6 +142,11 @@ std::string explain_miss(const ModelVariant& variant, const SearchResult& result
     }
     const auto& [plan, lacking] = *result.nearest;
     std::string words = text::format("it is {} short {}", size_text(lacking), describe(plan));
+    if (variant.options.train) {
+        words += text::format("; with the allocator's slack and the driver it takes {}{}",
+                              size_text(plan.parts.front().total()),
+                              plan.gpus.size() > 1 ? " of each" : "");
+    }
     const auto ram = plan.host != nullptr && plan.host->usable() ? plan.host->memory.available_bytes
                                                                  : std::nullopt;
     if (ram && plan.host_part.total() > to_double(*ram)) {

@@ -5,6 +5,9 @@
 
 namespace berth::placement {
 
+inline constexpr const char* how_to_run_unsized =
+    "to run it, leave out --model and give --vram SIZE, or --vram auto to have it measured";
+
 /// Why nothing fits now, as a clause.
 std::string explain_miss(const ModelVariant& variant, const SearchResult& result);
 

@@ -120,7 +120,9 @@ std::string reason_against(const Device& device, const VariantSearch& found) {
         return "is in no placement of the model that meets the need";
     }
     const auto [has, wanted] = contrast(*device.memory.available_bytes, needs);
-    return text::concat("has ", has, " available, needs ", wanted, " to hold the model alone");
+    return text::concat(
+        "has ", has, " available, needs ", wanted,
+        found.variant->options.train ? " to train the model alone" : " to hold the model alone");
 }
 
 Devices devices_of(const Plan& plan) {
@@ -133,7 +135,7 @@ void accept(const Plan& plan, const VariantSearch& found, Resolution& answer) {
     found.rules->write_command(plan, command);
     answer.argv = std::move(command.argv);
     answer.environment = std::move(command.environment);
-    answer.hints = found.rules->warnings();
+    answer.hints = found.rules->warnings(&plan);
     for (std::size_t index = 0; index < plan.gpus.size(); ++index) {
         answer.model_bytes[plan.gpus[index]->id] = to_bytes(plan.parts[index].total());
     }
@@ -197,6 +199,8 @@ std::vector<Candidate> choose_for_model(std::vector<Candidate>& candidates,
     } else if (found.rules && !candidates.empty()) {
         answer.hints = advise(*found.variant, found.result, nodes, need);
         answer.hints.insert(answer.hints.begin(), explain_miss(*found.variant, found.result));
+    } else if (!found.rules && found.variant != nullptr) {
+        answer.hints.emplace_back(how_to_run_unsized);
     }
     candidates.assign(ranked.begin() + count, ranked.end());
     return {ranked.begin(), ranked.begin() + count};

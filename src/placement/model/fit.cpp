@@ -87,7 +87,8 @@ Variant introduce(const ModelVariant& source) {
 }
 
 /// Weights that no node could hold are a "no", whatever else is unknown.
-void judge_by_weights(Variant& variant, std::span<const NodeDevices> nodes) {
+void judge_by_weights(Variant& variant, const Network& network,
+                      std::span<const NodeDevices> nodes) {
     variant.reason = "only its weights can be sized, so it is unknown whether it fits";
     Bytes most;
     for (const NodeDevices& node : nodes) {
@@ -101,9 +102,12 @@ void judge_by_weights(Variant& variant, std::span<const NodeDevices> nodes) {
         }
         most = std::max(most, sum);
     }
-    if (variant.memory.weights_bytes > most) {
+    const Bytes least = to_bytes(network.weights() - network.narrowable);
+    if (least <= most) {
+        variant.hints.emplace_back(how_to_run_unsized);
+    } else {
         variant.fits = false;
-        variant.short_by_bytes = variant.memory.weights_bytes - most;
+        variant.short_by_bytes = least - most;
         variant.reason = text::format("its weights alone are {} more than any node has available",
                                       to_string(*variant.short_by_bytes));
     }
@@ -135,8 +139,6 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
            std::span<const NodeDevices> nodes) {
     const auto rules = make_rules(source, source.options);
     variant.memory = rules->memory();
-    variant.warnings = rules->warnings();
-    variant.assumed_calls = rules->assumed_calls();
     const bool with_gpus = std::ranges::any_of(nodes, [&](const NodeDevices& node) {
         return std::ranges::any_of(node.gpus,
                                    [&](const Device* gpu) { return rules->can_use(*gpu); });
@@ -148,6 +150,10 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
          std::span(result.options).first(std::min(result.options.size(), max_placements))) {
         variant.placements.push_back(to_placement(inventory, source, *rules, option));
     }
+    const Plan* nearest = result.nearest ? &result.nearest->plan : nullptr;
+    const Plan* shown = result.options.empty() ? nearest : &result.options.front().plan;
+    variant.warnings = rules->warnings(shown);
+    variant.assumed_calls = rules->assumed_calls(shown);
     variant.hints = advise(source, result, nodes);
     if (const Plan* best = result.best_now()) {
         variant.fits = true;
@@ -194,7 +200,7 @@ Fit fit(const Inventory& inventory, const Model& model) {
                  "name it alone to run it"});
         }
         if (variant.accuracy == Accuracy::unknown) {
-            placement::judge_by_weights(variant, nodes);
+            placement::judge_by_weights(variant, source.network, nodes);
         } else {
             placement::judge(variant, source, inventory, nodes);
         }

@@ -4,10 +4,14 @@
 #include "support/format.hpp"
 #include "support/text.hpp"
 
+#include <bit>
+#include <utility>
+
 namespace berth::placement {
 namespace {
 
 constexpr int most_gpus_advised = 16;
+constexpr std::uint64_t shortest_advised = 256;
 
 /// The flags that turn the one into the other.
 std::string flags_between(const ModelOptions& asked, const ModelOptions& changed) {
@@ -31,6 +35,9 @@ std::string flags_between(const ModelOptions& asked, const ModelOptions& changed
         flags.push_back(
             text::format("--batch {} --accumulation {}", *changed.batch, changed.accumulation));
     }
+    if (changed.sequence != asked.sequence) {
+        flags.push_back(text::format("--sequence {}", *changed.sequence));
+    }
     return text::join(flags, " ");
 }
 
@@ -43,7 +50,7 @@ public:
     std::vector<std::string> run() {
         ModelOptions options = asked_;
         options.flash_attention = true;
-        note(options);
+        options.flash_attention = asked_.flash_attention || !note(options);
         options.gradient_checkpointing = true;
         const bool checkpoints_suffice = !asked_.gradient_checkpointing && note(options);
         options.gradient_checkpointing = asked_.gradient_checkpointing;
@@ -63,11 +70,16 @@ public:
         options = asked_;
         for (const TrainMethod method : {TrainMethod::lora, TrainMethod::qlora}) {
             options.train = method;
-            if (method > asked_.train) {
+            if (method > asked_.train && (method != TrainMethod::qlora || can_quantise())) {
                 note_with_what_it_needs(options);
             }
         }
-        note_with_more_gpus();
+        note_with_more_gpus(asked_);
+        if (!fits_here_ && can_quantise() && asked_.train != TrainMethod::qlora) {
+            options.train = TrainMethod::qlora;
+            note_with_more_gpus(options);
+        }
+        note_with_shorter_sequence();
         return std::move(hints_);
     }
 
@@ -99,6 +111,7 @@ private:
     bool note(const ModelOptions& options) {
         const auto place = options != asked_ ? place_for(options) : std::nullopt;
         if (place) {
+            fits_here_ = fits_here_ || options.count <= std::ssize(node_.gpus);
             hints_.push_back(
                 text::format("with {} it fits {}", flags_between(asked_, options), *place));
         }
@@ -133,18 +146,37 @@ private:
         return (thrifty != options && note(thrifty)) || note_with_smaller_batch(thrifty);
     }
 
-    void note_with_more_gpus() {
-        ModelOptions options = asked_;
+    /// Each number that the node has, and then powers of two.
+    void note_with_more_gpus(ModelOptions options) {
         options.sharding = Sharding::fsdp;
-        const int first =
-            asked_.sharding == Sharding::fsdp ? *asked_.count * 2 : std::max(*asked_.count, 2);
-        for (int count = first; count <= most_gpus_advised; count *= 2) {
+        const int first = std::max(std::min(*asked_.count, most_gpus_advised + 1) +
+                                       (asked_.sharding == Sharding::fsdp ? 1 : 0),
+                                   2);
+        for (int count = first; count <= most_gpus_advised; ++count) {
             options.count = count;
-            if (note_with_what_it_needs(options)) {
+            const bool is_worth_trying = std::cmp_less_equal(count, node_.gpus.size()) ||
+                                         std::has_single_bit(static_cast<unsigned>(count));
+            if (is_worth_trying && note_with_what_it_needs(options)) {
                 return;
             }
         }
     }
+
+    /// The last resort, since it changes what the model can learn.
+    void note_with_shorter_sequence() {
+        ModelOptions options = asked_;
+        options.flash_attention = options.gradient_checkpointing = true;
+        options.accumulation = static_cast<int>(
+            std::min<std::int64_t>(std::int64_t{*asked_.batch} * asked_.accumulation, INT32_MAX));
+        options.batch = 1;
+        while (!fits_here_ && *options.sequence > shortest_advised) {
+            options.sequence = std::bit_floor(*options.sequence - 1);
+            note(options);
+        }
+    }
+
+    /// transformers 5 leaves experts as they are.
+    [[nodiscard]] bool can_quantise() const { return changed_.architecture->experts == 0; }
 
     ModelVariant changed_;
     const ModelOptions& asked_;
@@ -153,6 +185,7 @@ private:
     const Requirement& need_;
     std::vector<std::string> hints_;
     bool has_harmless_fix_ = false;
+    bool fits_here_ = false;  ///< Whether some hint needs no other machine.
 };
 
 }  // namespace
