@@ -97,11 +97,11 @@ class Submitter:
     def processes(self, kind):
         """Those of this user's store, "__runner" or "__worker"."""
         found = []
-        for file in Path("/proc").glob("[0-9]*/cmdline"):
+        for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError):
-                words = file.read_bytes().decode(errors="replace").split("\0")
+                words = Path(f"/proc/{pid}/cmdline").read_text(errors="replace").split("\0")
                 if words[1:2] == [kind] and words[2].startswith(f"{self.home}/"):
-                    found.append(int(file.parent.name))
+                    found.append(int(pid))
         return found
 
     def lose_power(self):

@@ -27,10 +27,10 @@ def copy_for_windows(source, target):
 def processes_of(program):
     """The numbers of this machine's processes that run a Windows program."""
     found = []
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
+    for pid in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError):
-            if file.read_bytes().startswith(windows_path(program).encode()):
-                found.append(int(file.parent.name))
+            if Path(f"/proc/{pid}/cmdline").read_bytes().startswith(windows_path(program).encode()):
+                found.append(int(pid))
     return found
 
 
