@@ -79,12 +79,13 @@ std::vector<Flag> model_option_flags() {
     std::vector<Flag> flags = in_group(
         "How the model runs",
         {setting_flag("--engine", "NAME",
-                      "llama.cpp (the default for GGUF), vllm or\ntransformers"),
+                      "llama.cpp (the default for GGUF), ollama, vllm\nor transformers"),
          setting_flag("--context", "N",
                       "tokens over all sequences: 8192, 32k (default\n4096 for each)"),
          setting_flag("--parallel", "N", "sequences at once (default 1)"),
          setting_flag("--kv-type", "TYPE", "of the cache: f16 (the default), q8_0, q4_0, fp8"),
          setting_flag("--flash-attention", "on|off", "default on"),
+         setting_flag("--quant", "TYPE", "as llama.cpp would quantise it: Q4_K_M"),
          setting_flag("--dtype", "TYPE", "bf16, fp16 or fp32: how transformers loads it"),
          setting_flag("--packed", "", "under transformers, no sequence is padded")});
     std::ranges::move(
@@ -112,6 +113,7 @@ std::vector<Flag> source_flags() {
         {setting_flag("--root", "DIR", "a capture, or a folder with sys/ and proc/"),
          setting_flag("--from", "FILE", "saved output of `list --json`; - is standard input"),
          setting_flag("--assume", "NAME", "idle devices of the catalog: \"2x RTX 3090\""),
+         setting_flag("--assume-ram", "SIZE", "give that machine a host with so much memory"),
          setting_flag("--node", "URL",
                       "another node: http(s)://, ssh://, ollama://,\n"
                       "slurm:, kubernetes:, or a configured name"),

@@ -41,6 +41,9 @@ struct Options {
     /// Whether to ask the nodes of the user's config file too. Unset, fleet(), fit(), and resolve()
     /// and its kin do, unless `root`, `from` or `assume` replaces this machine.
     std::optional<bool> configured_nodes{};
+
+    /// Gives the machine of `assume` a host with that memory.
+    std::optional<Bytes> assume_ram{};
 };
 
 /// Thread-safe, and returns within the deadline. It initialises no driver in this process, sets
@@ -50,6 +53,9 @@ struct Options {
 
 /// The usable devices of this machine, and of other nodes only where the options name them.
 [[nodiscard]] std::vector<Device> available(const Options& options = {});
+
+/// The devices that `assume` knows and whose names hold the text, as it would give them.
+[[nodiscard]] Inventory catalog_devices(std::string_view text = {});
 
 /// Call this first in main(), and drivers are probed and jobs are run by copies of your own
 /// program, which then needs no `berth` program beside it. In such a copy it does not return.

@@ -110,8 +110,16 @@ enum class Source : std::uint8_t {
     config,  ///< The user's config file.
 };
 
-/// The program that runs a model. Under the last three, only the weights are sized.
-enum class Engine : std::uint8_t { llama_cpp, vllm, transformers, diffusers, mlx, onnxruntime };
+/// The program that runs a model. Under diffusers, MLX and ONNX Runtime only the weights are sized.
+enum class Engine : std::uint8_t {
+    llama_cpp,
+    vllm,
+    transformers,
+    diffusers,
+    mlx,
+    onnxruntime,
+    ollama
+};
 
 enum class ModelKind : std::uint8_t {
     generator,  ///< It writes text, perhaps from images too.

@@ -80,6 +80,12 @@ struct Placement {
     std::optional<int> max_batch{};
     std::optional<std::uint64_t> max_sequence{};
 
+    // Estimates like `tokens_per_second`. The first two hold it 19 times in 20.
+    std::optional<double> least_tokens_per_second{};
+    std::optional<double> most_tokens_per_second{};
+    std::optional<double> full_context_tokens_per_second{};  ///< Once the context has filled.
+    std::optional<double> prompt_tokens_per_second{};
+
     friend bool operator==(const Placement&, const Placement&) = default;
 };
 
@@ -115,6 +121,10 @@ struct Fit {
 
 /// Discovers first, as resolve() does: it wakes sleeping GPUs, and asks the configured nodes.
 [[nodiscard]] Fit fit(const Model& model, const Options& options = {});
+
+/// The well-known models and those on this disk that fit now, each as its best variant. It sends no
+/// request. Of the options it heeds the context, the sequences and the cache.
+[[nodiscard]] Fit fit_known_models(const Inventory& inventory, const ModelOptions& options = {});
 
 [[nodiscard]] std::string to_json(const Fit& answer);
 

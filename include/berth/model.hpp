@@ -3,6 +3,7 @@
 
 #include <berth/enums.hpp>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -44,6 +45,9 @@ struct ModelOptions {
     std::vector<std::string> lora_targets{};  ///< Such as "q_proj". Empty is "all-linear".
     Sharding sharding = Sharding::ddp;
 
+    /// Sizes a checkpoint as llama.cpp would quantise it: "Q4_K_M".
+    std::optional<std::string> quant{};
+
     friend bool operator==(const ModelOptions&, const ModelOptions&) = default;
 };
 
@@ -55,8 +59,9 @@ public:
 
     /// Reads the headers, never the weights, of a file, a folder, "[hf:]ORG/REPO[:QUANT]" or
     /// "ollama:NAME". Throws Error. A name that Ollama's store here lacks is no error yet, since
-    /// another node may hold it.
-    Model(std::string reference, ModelOptions options = {}, const Progress& progress = {});
+    /// another node may hold it. `timeout` is for all requests together; 10 minutes by default.
+    Model(std::string reference, ModelOptions options = {}, const Progress& progress = {},
+          std::optional<std::chrono::milliseconds> timeout = {});
     Model(const char* reference) : Model(std::string(reference)) {}
 
     [[nodiscard]] const std::string& reference() const { return reference_; }

@@ -36,7 +36,7 @@ constexpr auto sources =
          "kfd", "hip", "level_zero", "opencl", "vulkan", "dxgi", "dxcore", "metal", "system",
          "measured", "slurm", "kubernetes", "config");
 constexpr auto engines =
-    list("llama.cpp", "vllm", "transformers", "diffusers", "mlx", "onnxruntime");
+    list("llama.cpp", "vllm", "transformers", "diffusers", "mlx", "onnxruntime", "ollama");
 constexpr auto model_kinds =
     list("generator", "encoder", "encoder_decoder", "vision", "speech", "pipeline");
 constexpr auto train_methods = list("full", "lora", "qlora");
@@ -121,7 +121,7 @@ BERTH_NAME_ENUM(VisibleAs, uuid, visibility_forms, "visibility form")
 BERTH_NAME_ENUM(Feature, sme, features, "feature")
 BERTH_NAME_ENUM(LinkKind, across_sockets, link_kinds, "link kind")
 BERTH_NAME_ENUM(Source, config, sources, "source")
-BERTH_NAME_ENUM(Engine, onnxruntime, engines, "engine")
+BERTH_NAME_ENUM(Engine, ollama, engines, "engine")
 BERTH_NAME_ENUM(ModelKind, pipeline, model_kinds, "kind of model")
 BERTH_NAME_ENUM(TrainMethod, qlora, train_methods, "method")
 BERTH_NAME_ENUM(Dtype, fp32, dtypes, "type")

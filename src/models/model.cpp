@@ -114,13 +114,16 @@ std::optional<std::string_view> ollama_name(std::string_view reference) {
 
 }  // namespace models
 
-Model::Model(std::string reference, ModelOptions options, const Progress& progress)
+Model::Model(std::string reference, ModelOptions options, const Progress& progress,
+             std::optional<std::chrono::milliseconds> timeout)
     : reference_(std::move(reference)), options_(std::move(options)) {
     models::check(options_);
     auto contents = std::make_shared<models::Contents>();
     std::vector<models::Header> headers;
     try {
-        headers = models::read_headers(reference_, {.progress = progress});
+        headers = models::read_headers(
+            reference_, {.deadline = timeout ? os::Clock::now() + *timeout : os::Deadline::max(),
+                         .progress = progress});
     } catch (const Error& error) {
         if (error.code() != ErrorCode::invalid_input || !models::ollama_name(reference_)) {
             throw;

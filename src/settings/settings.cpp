@@ -155,6 +155,8 @@ constexpr auto table = std::to_array<Setting>({
      [](Settings& to, Text value) { to.model_options.accumulation = parse_whole(value, 1); }},
     {"lora_rank", Topic::model,
      [](Settings& to, Text value) { to.model_options.lora_rank = parse_whole(value, 1); }},
+    {"quant", Topic::model,
+     [](Settings& to, Text value) { to.model_options.quant = text::trim(value); }},
     {"lora_targets", Topic::model, add_lora_targets, repeatedly},
     {"sharding", Topic::model,
      [](Settings& to, Text value) { to.model_options.sharding = parse<Sharding>(value); }, once, "",
@@ -217,11 +219,14 @@ constexpr auto table = std::to_array<Setting>({
      at_least_once},
     {"nodes", Topic::sources,
      [](Settings& to, Text value) { to.options.nodes.emplace_back(value); }, repeatedly, "node"},
+    {"assume_ram", Topic::sources,
+     [](Settings& to, Text value) { to.options.assume_ram = parse_bytes(value); }},
     {"configured_nodes", Topic::sources,
      [](Settings& to, Text value) { to.options.configured_nodes = parse_switch(value); }},
 
     {"timeout", Topic::probing,
-     [](Settings& to, Text value) { to.options.timeout = parse_seconds(value); }},
+     [](Settings& to,
+        Text value) { to.given_timeout = to.options.timeout = parse_seconds(value); }},
     {"program", Topic::probing,
      [](Settings& to, Text value) { to.options.program = parse_path(value); }},
     {"wake", Topic::probing,
@@ -261,7 +266,8 @@ void refuse_auto_vram(const Settings& settings) {
 void read_model(Settings& settings, const Model::Progress& progress) {
     if (settings.model) {
         settings.model_options.count = settings.need.count;
-        settings.need.model.emplace(*settings.model, settings.model_options, progress);
+        settings.need.model.emplace(*settings.model, settings.model_options, progress,
+                                    settings.given_timeout);
     } else if (settings.model_options != ModelOptions{}) {
         throw Error(ErrorCode::invalid_argument, "a model's options are given, but no model",
                     "name it with --model");

@@ -13,6 +13,7 @@ struct Settings {
     Options options{};
     Requirement need{};
     bool location_given = false;
+    std::optional<std::chrono::milliseconds> given_timeout{};  ///< Only then does it cover the Hub.
     std::optional<std::string> model{};  ///< read_model() puts it into `need`.
     ModelOptions model_options{};
     ReserveOptions reserve{};

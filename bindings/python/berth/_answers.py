@@ -154,6 +154,7 @@ class ModelOptions(Record):
     lora_rank: int
     lora_targets: list[str]
     sharding: str
+    quant: str | None
 
 
 class ModelMemory(Record):
@@ -195,6 +196,10 @@ class Placement(Record):
     environment: dict[str, str]
     max_batch: int | None
     max_sequence: int | None
+    least_tokens_per_second: float | None
+    most_tokens_per_second: float | None
+    full_context_tokens_per_second: float | None
+    prompt_tokens_per_second: float | None
 
     _shown = ("node", "strategy", "devices", "fits_now", "max_context")
 

@@ -25,6 +25,7 @@ class Sources(Probing, total=False):
     root: Path | None
     from_: Path | None
     assume: Names | None
+    assume_ram: Size | None
     nodes: Names | None
     configured_nodes: bool | None
 
@@ -46,6 +47,7 @@ class ModelOptions(TypedDict, total=False):
     lora_rank: int | None
     lora_targets: Names | None
     sharding: str | None
+    quant: str | None
 
 class Need(ModelOptions, total=False):
     accelerator: str | None

@@ -70,6 +70,7 @@ void write_model(json::Writer& writer, const Model& model) {
     writer.member("lora_rank", options.lora_rank);
     writer.member("lora_targets", options.lora_targets);
     writer.member("sharding", options.sharding);
+    writer.member("quant", options.quant);
 }
 
 Model model_at(Value root) {
@@ -90,7 +91,10 @@ Model model_at(Value root) {
              .accumulation = int_at(root["accumulation"]).value_or(1),
              .lora_rank = int_at(root["lora_rank"]).value_or(ModelOptions{}.lora_rank),
              .lora_targets = texts_at(root["lora_targets"]),
-             .sharding = name_at<Sharding>(root["sharding"]).value_or(Sharding{})}};
+             .sharding = name_at<Sharding>(root["sharding"]).value_or(Sharding{}),
+             .quant = root["quant"].is_null()
+                          ? std::nullopt
+                          : std::optional(std::string(root["quant"].text().value_or("")))}};
 }
 
 }  // namespace

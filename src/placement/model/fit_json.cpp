@@ -23,6 +23,7 @@ static void write(json::Writer& writer, const ModelOptions& options) {
     writer.member("lora_rank", options.lora_rank);
     writer.member("lora_targets", options.lora_targets);
     writer.member("sharding", options.sharding);
+    writer.member("quant", options.quant);
     writer.end_object();
 }
 
@@ -83,6 +84,10 @@ static void write(json::Writer& writer, const Placement& placement) {
     writer.member("environment", placement.environment);
     writer.member("max_batch", placement.max_batch);
     writer.member("max_sequence", placement.max_sequence);
+    writer.member("least_tokens_per_second", placement.least_tokens_per_second);
+    writer.member("most_tokens_per_second", placement.most_tokens_per_second);
+    writer.member("full_context_tokens_per_second", placement.full_context_tokens_per_second);
+    writer.member("prompt_tokens_per_second", placement.prompt_tokens_per_second);
     writer.end_object();
 }
 
