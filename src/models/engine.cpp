@@ -27,7 +27,7 @@ const EngineTable& table_of(Engine engine) {
 }
 
 Engine default_engine(const Header& header, const ModelOptions& options) {
-    if (header.format == Format::gguf) {
+    if (header.format == Format::gguf || options.quant) {
         return Engine::llama_cpp;
     }
     if (header.format == Format::onnx) {
