@@ -23,11 +23,11 @@ std::string Command::usage() const {
 
 std::span<const MakeCommand> command_makers() {
     static constexpr std::array makers{
-        list_command,   show_command,    topology_command,   resolve_command, check_command,
-        fit_command,    run_command,     submit_command,     jobs_command,    logs_command,
-        wait_command,   cancel_command,  retry_command,      clean_command,   leases_command,
-        fleet_command,  serve_command,   top_command,        tune_command,    bench_command,
-        doctor_command, capture_command, completions_command};
+        list_command,   show_command,    topology_command, resolve_command,    check_command,
+        fit_command,    catalog_command, run_command,      submit_command,     jobs_command,
+        logs_command,   wait_command,    cancel_command,   retry_command,      clean_command,
+        leases_command, fleet_command,   serve_command,    top_command,        tune_command,
+        bench_command,  doctor_command,  capture_command,  completions_command};
     return makers;
 }
 

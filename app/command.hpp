@@ -26,6 +26,7 @@ struct Invocation : settings::Settings {
 
     std::string folder;
     std::string shell_name;
+    std::vector<std::string> catalog_words;
     bool json = false;
     bool shell = false;
     BenchOptions bench;
@@ -79,6 +80,7 @@ Command list_command();
 Command resolve_command();
 Command check_command();
 Command fit_command();
+Command catalog_command();
 Command run_command();
 Command submit_command();
 Command jobs_command();

@@ -119,6 +119,10 @@ void berth_inventory_free(berth_inventory* inventory) {
     delete inventory;
 }
 
+int berth_catalog(const char* text, char** answer) {
+    return answered(answer, [&] { return berth::calls::catalog(text != nullptr ? text : ""); });
+}
+
 int berth_resolve(const berth_inventory* inventory, const char* arguments, char** answer) {
     return answered(answer,
                     [&] { return berth::calls::resolve(value_of(inventory), parsed(arguments)); });

@@ -30,6 +30,11 @@ Options options(const Arguments& arguments) {
     return read(arguments, {}, true).options;
 }
 
+Answer catalog(std::string_view text) {
+    const Inventory found = catalog_devices(text);
+    return {found.devices.empty() ? Status::no : Status::yes, to_json(found)};
+}
+
 Answer resolve(const Inventory* inventory, const Arguments& arguments) {
     const Settings asked =
         read(arguments, {Topic::need, Topic::count, Topic::location, Topic::model},

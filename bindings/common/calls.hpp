@@ -16,6 +16,8 @@ struct Answer {
 /// The options of discover() and its kin.
 Options options(const Arguments& arguments);
 
+Answer catalog(std::string_view text);
+
 // Where `inventory` is null these discover, and only then take the options for that.
 Answer resolve(const Inventory* inventory, const Arguments& arguments);
 Answer fit(const Inventory* inventory, const Arguments& arguments);

@@ -35,6 +35,10 @@ std::string answer_to(const std::string& name, const calls::Arguments& arguments
     if (name == "fleet") {
         return devices_json(fleet(calls::options(arguments)));
     }
+    if (name == "catalog") {
+        return calls::catalog(arguments.at(0).values.value_or(std::vector<std::string>{""}).at(0))
+            .json;
+    }
     if (name == "fit") {
         return calls::fit(inventory, arguments).json;
     }

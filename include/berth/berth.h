@@ -56,6 +56,10 @@ BERTH_API int berth_inventory_from_json(const char* saved, berth_inventory** inv
 
 BERTH_API void berth_inventory_free(berth_inventory* inventory);
 
+/* The devices that "assume" knows and whose names hold `text`, which is plain text, or NULL for
+ * all. BERTH_NO if there is none. */
+BERTH_API int berth_catalog(const char* text, char** answer);
+
 /* Where `inventory` is NULL, these three discover first. They reserve nothing. */
 BERTH_API int berth_resolve(const berth_inventory* inventory, const char* arguments, char** answer);
 BERTH_API int berth_fit(const berth_inventory* inventory, const char* arguments, char** answer);

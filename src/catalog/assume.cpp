@@ -3,20 +3,23 @@
 #include <berth/error.hpp>
 
 #include "catalog/enrich.hpp"
-#include "catalog/lookup.hpp"
+#include "catalog/host.hpp"
 #include "core/fields.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
+#include "support/shell.hpp"
 #include "support/text.hpp"
 
-#include <array>
+#include <algorithm>
 
 namespace berth::catalog {
 namespace {
 
 constexpr std::size_t max_devices = 999;
-constexpr std::size_t max_name_size = 200;
 constexpr std::string_view digits = "0123456789";
+
+/// Candidates whose bandwidths are this close give the same answer, within a speed's error.
+constexpr double max_bandwidth_ratio = 1.15;
 
 [[noreturn]] void throw_error(std::string_view name, const std::string& problem,
                               const std::string& hint = "") {
@@ -47,184 +50,126 @@ std::size_t take_count(std::string& name) {
     return 1;
 }
 
-/// Takes a number with one of the units off the end: "16 GB", "38-core".
-std::optional<int> take_suffix(std::string& name, std::initializer_list<std::string_view> units) {
-    const std::string_view whole = text::trim(name);
-    for (const std::string_view unit : units) {
-        const std::string_view before =
-            text::trim(whole.substr(0, whole.size() - std::min(whole.size(), unit.size())));
-        const std::size_t start = before.find_last_not_of(digits) + 1;
-        if (const auto number = text::integer<int>(before.substr(start));
-            number > 0 && whole.ends_with(unit)) {
-            name = std::string(before.substr(0, start));
-            return number;
-        }
-    }
-    return std::nullopt;
+double figure_of(const Row& row, std::string_view column) {
+    return text::number(row.cell(column)).value_or(0);
 }
 
-std::vector<Row> exactly(const std::string& wanted) {
-    std::vector<Row> rows;
-    std::ranges::copy_if(devices().rows(), std::back_inserter(rows),
-                         [&](const Row& row) { return has_name(row, wanted); });
-    return rows;
+/// What decides which of two candidates is the slower.
+auto speed_of(const Row& row) {
+    return std::tuple(figure_of(row, "bandwidth_gbps"), figure_of(row, "compute_units"),
+                      figure_of(row, "clock_mhz"));
 }
 
-/// The words of a name that are left over, if `wanted` is a run of its whole words.
-std::optional<std::vector<std::string>> leftovers(std::string_view name,
-                                                  const std::string& wanted) {
-    const std::vector<std::string> words = name_words(name);
-    for (auto first = words.begin(); first != words.end(); ++first) {
-        std::string run;
-        for (auto last = first; last != words.end() && run.size() < wanted.size(); ++last) {
-            if (run += *last; run == wanted) {
-                std::vector<std::string> rest(words.begin(), first);
-                rest.insert(rest.end(), last + 1, words.end());
-                return rest;
-            }
-        }
-    }
-    return std::nullopt;
-}
-
-/// The rows whose name holds `wanted`, and has only such other words as `may_omit` allows.
-template <class MayOmit>
-std::vector<Row> rows_with(const std::string& wanted, const MayOmit& may_omit) {
-    const auto is_it = [&](std::string_view name) {
-        const auto rest = leftovers(name, wanted);
-        return rest && std::ranges::all_of(*rest, may_omit);
+/// Whether a model fits on all of them alike, and runs about as fast.
+bool are_alike(const Match& candidates) {
+    const Row slowest = std::ranges::min(candidates.rows, {}, speed_of);
+    const Row fastest = std::ranges::max(candidates.rows, {}, speed_of);
+    const auto is_like_slowest = [&](const Row& row) {
+        return row.cell("target") == slowest.cell("target") &&
+               row.cell("memory_gib") == slowest.cell("memory_gib");
     };
-    std::vector<Row> rows;
-    std::ranges::copy_if(devices().rows(), std::back_inserter(rows), [&](const Row& row) {
-        return is_it(row.cell("name")) || std::ranges::any_of(row.list("aliases"), is_it);
-    });
-    return rows;
+    // Few people know how many cores their chip has, so its name alone is enough.
+    const bool is_one_chip = candidates.text("name").has_value();
+    return std::ranges::all_of(candidates.rows, is_like_slowest) &&
+           (is_one_chip || figure_of(fastest, "bandwidth_gbps") <=
+                               figure_of(slowest, "bandwidth_gbps") * max_bandwidth_ratio);
 }
 
-/// Leaving out "RTX" or "PCIe" names the same product. Leaving out "Ti" or "Laptop" does not.
-std::vector<Row> rows_meant(const std::string& wanted) {
-    const auto is_brand = [](const std::string& word) {
-        return holds(std::array{"rtx", "gtx", "rx", "arc"}, word);
-    };
-    const auto is_packaging = [&](const std::string& word) {
-        return is_brand(word) || word == "pcie" || word == "nvl" || word == "jetson" ||
-               word.starts_with("sxm") || word.starts_with("hbm") || word.ends_with("gb") ||
-               word.ends_with("g");
-    };
-    std::vector<Row> rows = exactly(wanted);
-    rows = rows.empty() ? rows_with(wanted, is_brand) : rows;
-    return rows.empty() ? rows_with(wanted, is_packaging) : rows;
-}
-
-/// A vendor that is named, or one of its brands.
-bool is_of_named_vendor(const Row& row, std::string_view name) {
-    constexpr auto brands =
-        std::to_array<std::pair<std::string_view, std::string_view>>({{"nvidia", "nvidia"},
-                                                                      {"geforce", "nvidia"},
-                                                                      {"tesla", "nvidia"},
-                                                                      {"amd", "amd"},
-                                                                      {"radeon", "amd"},
-                                                                      {"instinct", "amd"},
-                                                                      {"intel", "intel"},
-                                                                      {"apple", "apple"}});
-    return std::ranges::all_of(brands, [&](const auto& brand) {
-        return !text::contains(name, brand.first) || row.cell("vendor") == brand.second;
-    });
-}
-
-/// lspci prints "AD102 [GeForce RTX 4090]", and Mesa adds "(RADV NAVI31)".
-std::string without_chip(std::string_view name) {
-    if (const std::size_t bracket = name.rfind('['); bracket != std::string_view::npos) {
-        name = text::cut(name.substr(bracket + 1), ']').first;
+/// "NVIDIA H100 PCIe (80 GB, 2039 GB/s)".
+std::string with_figures(const Row& row) {
+    std::vector<std::string> figures;
+    if (const double size = figure_of(row, "memory_gib"); size > 0) {
+        figures.push_back(text::format("{:.0f} GB", size));
     }
-    for (const std::string_view addition : {" (radv ", " (nvk ", " (radeonsi", " (dg2", " (bmg"}) {
-        name = name.substr(0, name.find(addition));
+    if (const double bandwidth = figure_of(row, "bandwidth_gbps"); bandwidth > 0) {
+        figures.push_back(text::format("{:.0f} GB/s", bandwidth));
     }
-    return std::string(name);
+    return figures.empty() ? spelling(row)
+                           : text::format("{} ({})", spelling(row), text::join(figures, ", "));
 }
 
-/// The name by which a row can be asked for.
-std::string spelling(const Row& row) {
-    const std::string_view size = row.cell("memory_gib");
-    const std::string_view name = row.cell("name");
-    const auto namesakes = std::ranges::count(devices().rows(), name,
-                                              [](const Row& each) { return each.cell("name"); });
-    return namesakes > 1 && !size.empty() ? text::format("{} {}GB", name, size) : std::string(name);
-}
-
-std::vector<std::string> spellings(const std::vector<Row>& rows) {
+std::string listed(const std::vector<Row>& rows, std::string (*word)(const Row&)) {
     std::vector<std::string> names;
-    for (const Row& row : rows) {
-        add_once(names, spelling(row));
-    }
-    return names;
+    std::ranges::transform(rows, std::back_inserter(names), word);
+    return text::excerpt(text::join(names, ", "), 1000);
 }
 
-struct Choice {
-    Match product;
-    std::optional<int> memory_gib;
-};
-
-/// Leaves `name` without the size and cores that it states.
-Choice candidates_for(std::string& name) {
-    Choice choice{{exactly(simplify_name(name))}, {}};
-    std::vector<Row>& rows = choice.product.rows;
+/// The slowest of the candidates, so that no answer promises more than one of them gives.
+Row choose(std::string_view written, std::string_view name, std::vector<Row> rows,
+           std::vector<Diagnostic>& diagnostics) {
     if (rows.empty()) {
-        choice.memory_gib = take_suffix(name, {"gib", "gb", "g"});
-        const auto units = take_suffix(name, {"-core", "core"});
-        rows = rows_meant(simplify_name(name));
-        std::erase_if(rows, [&](const Row& row) {
-            const auto size = text::integer<int>(row.cell("memory_gib"));
-            return (choice.memory_gib && size && size != choice.memory_gib) ||
-                   (units && text::integer<int>(row.cell("compute_units")) != units);
-        });
-    }
-    std::erase_if(rows, [&](const Row& row) { return !is_of_named_vendor(row, name); });
-    return choice;
-}
-
-Choice choose(std::string_view written, std::string name) {
-    Choice choice = candidates_for(name);
-    const std::vector<Row>& rows = choice.product.rows;
-    if (rows.empty()) {
-        const auto near_misses =
-            spellings(rows_with(simplify_name(name), [](const std::string&) { return true; }));
+        const std::vector<Row> near_rows = near_misses(name);
         throw_error(written, "is not in the catalog",
-                    near_misses.empty()
-                        ? R"(write a product's name, as in "RTX 4090" or "2x H100 PCIe")"
-                        : "it has " + text::excerpt(text::join(near_misses, ", "), 600));
+                    near_rows.empty() ? "`berth catalog` lists the devices that it has"
+                                      : "it has " + listed(near_rows, spelling));
     }
-    if (const auto candidates = spellings(rows); candidates.size() > 1) {
-        throw_error(written, "is ambiguous; it could be " +
-                                 text::excerpt(text::join(candidates, ", "), 1000));
+    if (!are_alike({rows})) {
+        throw_error(written, "is ambiguous; it could be " + listed(rows, spelling),
+                    text::format("they differ in memory, bandwidth or architecture; `berth catalog "
+                                 "{}` compares them",
+                                 text::shell_word(text::trim(name))));
     }
-    return choice;
+    std::ranges::stable_sort(rows, {}, speed_of);
+    const Row slowest = rows.front();
+    rows.erase(rows.begin());
+    if (!rows.empty()) {
+        const bool is_slower =
+            figure_of(slowest, "bandwidth_gbps") < figure_of(rows.back(), "bandwidth_gbps");
+        add_once(diagnostics, {"catalog", is_slower ? Level::warning : Level::info, "assumed",
+                               text::format("'{}' is taken as {}", text::excerpt(written),
+                                            with_figures(slowest)),
+                               "it could also be " + listed(rows, with_figures)});
+    }
+    return slowest;
 }
 
-/// What a system of that much memory lets its integrated GPU use, by default.
-Bytes gpu_share(const Device& device, int system_gib) {
-    const std::uint64_t system = (1_GiB * static_cast<std::uint64_t>(system_gib)).count();
-    if (device.vendor == "apple") {
-        return Bytes{system_gib > 32 ? system / 4 * 3 : system / 3 * 2};
-    }
-    return Bytes{system / 2};
-}
-
-Device idle_device(const Choice& choice) {
-    Device device{.vendor = choice.product.text("vendor"),
+Device idle_device(const Row& row, std::optional<Bytes> system_memory) {
+    Device device{.vendor = std::string(row.cell("vendor")),
                   .type = DeviceType::gpu,
                   .status = DeviceStatus::available};
-    device.accelerators = {native_accelerator(device.vendor.value_or(""))};
+    device.accelerators = {native_accelerator(row.cell("vendor"))};
     credit(device, Source::catalog);
-    enrich_as(device, choice.product);
-    if (choice.memory_gib) {
-        fill_fact(device, device.memory.total_bytes, gpu_share(device, *choice.memory_gib),
+    enrich_as(device, {{row}});
+    if (system_memory) {
+        fill_fact(device, device.memory.total_bytes, gpu_share(device, *system_memory),
                   Source::derived);
     }
     device.memory.free_bytes = device.memory.total_bytes;
     device.metrics.utilization_ratio = 0;
     device.processes.emplace();
     return device;
+}
+
+/// The host's memory chooses among an integrated GPU's variants, as a size in the name does.
+Candidates candidates_with(const std::string& name, std::optional<Bytes> ram) {
+    Candidates candidates = candidates_for(name);
+    if (ram && !candidates.memory_gib && Match{candidates.rows}.text("form") == "integrated") {
+        const std::uint64_t gib = as_sold(*ram).count() / (1_GiB).count();
+        const std::vector<Row> sized = candidates_for(text::format("{} {}gb", name, gib)).rows;
+        candidates.rows = sized.empty() ? candidates.rows : sized;
+    }
+    return candidates;
+}
+
+/// The memory of the system around an integrated GPU. Its row, its name and `ram` must agree.
+std::optional<Bytes> system_memory_of(std::string_view written, const Row& row,
+                                      std::optional<int> named_gib, std::size_t count,
+                                      std::optional<Bytes> ram) {
+    const auto built_in = text::integer<int>(row.cell("memory_gib"));
+    const auto stated_gib = built_in ? built_in : named_gib;
+    if (!stated_gib) {
+        return ram;
+    }
+    const Bytes stated = 1_GiB * static_cast<std::uint64_t>(*stated_gib);
+    if (ram && (ram->count() % count != 0 || ram->count() / count != stated.count())) {
+        throw_error(written,
+                    text::format("shares {} with its host, but --assume-ram gives {}",
+                                 count > 1 ? text::format("{} x {}", count, to_string(stated))
+                                           : to_string(stated),
+                                 to_string(*ram)),
+                    "an integrated GPU and its CPU have one memory; give the same size");
+    }
+    return stated;
 }
 
 }  // namespace
@@ -236,30 +181,49 @@ Accelerator native_accelerator(std::string_view vendor) {
     return vendor == "apple" ? Accelerator::metal : Accelerator::oneapi;
 }
 
-Match match_name(std::string_view written) {
-    std::string name = text::lower(written.substr(0, max_name_size));
-    return simplify_name(name).empty() ? Match{} : candidates_for(name).product;
-}
-
-std::vector<Device> assume(const std::vector<std::string>& names) {
-    std::vector<Device> assumed;
+Inventory assume(const std::vector<std::string>& names, std::optional<Bytes> ram) {
+    Inventory machine;
     std::map<Accelerator, int> counts;
     for (const std::string& written : names) {
         std::string name = text::lower(text::trim(written).substr(0, max_name_size));
         const std::size_t count = take_count(name);
-        if (count == 0 || count > max_devices - assumed.size()) {
+        if (count == 0 || count > max_devices - machine.devices.size()) {
             throw_error(written,
                         text::format("must bring the devices to between 1 and {}", max_devices));
         }
-        Device device = idle_device(choose(written, without_chip(name)));
+        const Candidates candidates = candidates_with(name, ram);
+        const Row row = choose(written, name, candidates.rows, machine.diagnostics);
+        std::optional<Bytes> system_memory;
+        if (row.cell("form") == "integrated") {
+            // Here the size stands for the one in the device's name, and is read as that is.
+            ram = ram ? std::optional(as_sold(*ram)) : std::nullopt;
+            system_memory = system_memory_of(written, row, candidates.memory_gib, count, ram);
+        }
+        Device device = idle_device(row, system_memory);
         for (std::size_t copy = 0; copy < count; ++copy) {
-            device.id = text::format("assumed-{:03}", assumed.size());
+            device.id = text::format("assumed-{:03}", machine.devices.size());
             device.driver_index = counts[device.accelerators.front()]++;
             device.ordinals[device.accelerators.front()] = *device.driver_index;
-            assumed.push_back(device);
+            machine.devices.push_back(device);
         }
     }
-    return assumed;
+    if (ram) {
+        add_assumed_host(machine, *ram);
+    }
+    return machine;
+}
+
+std::vector<Device> assumable(std::string_view part) {
+    if (part.size() > max_name_size) {
+        throw Error(ErrorCode::invalid_argument,
+                    text::format("the text to look for has more than {} bytes", max_name_size));
+    }
+    std::vector<Device> found;
+    for (const Row& row : rows_holding(part)) {
+        found.push_back(idle_device(row, std::nullopt));
+        found.back().id = spelling(row);
+    }
+    return found;
 }
 
 }  // namespace berth::catalog

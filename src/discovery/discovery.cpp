@@ -21,6 +21,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Bytes max_assumed_ram = 65536_GiB;
+
 Inventory load_saved(const std::string& path) {
     try {
         return inventory_from_json(os::read_input(path, max_inventory_size));
@@ -32,9 +34,9 @@ Inventory load_saved(const std::string& path) {
     }
 }
 
-Inventory assumed(const std::vector<std::string>& names) {
-    Inventory inventory{.observed_at = text::utc(std::chrono::system_clock::now()),
-                        .devices = catalog::assume(names)};
+Inventory assumed(const Options& options) {
+    Inventory inventory = catalog::assume(options.assume, options.assume_ram);
+    inventory.observed_at = text::utc(std::chrono::system_clock::now());
     discovery::apply_node_rules(inventory, "assumed");
     for (const Device& device : inventory.devices) {
         if (!device.memory.total_bytes) {
@@ -57,6 +59,15 @@ void discovery::validate(const Options& options) {
                            !options.assume.empty()};
     if (std::ranges::count(given, true) > 1) {
         throw Error(ErrorCode::invalid_argument, "--root, --from and --assume exclude each other");
+    }
+    if (options.assume_ram && options.assume.empty()) {
+        throw Error(ErrorCode::invalid_argument, "--assume-ram needs --assume",
+                    R"(name the machine's GPU: --assume "RTX 4090" --assume-ram 64GiB)");
+    }
+    if (options.assume_ram &&
+        (*options.assume_ram < 1_GiB || *options.assume_ram > max_assumed_ram)) {
+        throw Error(ErrorCode::invalid_argument,
+                    "--assume-ram must be between 1 GiB and " + to_string(max_assumed_ram));
     }
 }
 
@@ -95,7 +106,7 @@ Inventory discovery::read_source(const Options& options) {
     if (options.from) {
         return load_saved(*options.from);
     }
-    return options.assume.empty() ? probe_machine(options) : assumed(options.assume);
+    return options.assume.empty() ? probe_machine(options) : assumed(options);
 }
 
 std::optional<std::string> discovery::machine_of(std::string_view boot_id) {
@@ -109,6 +120,18 @@ std::optional<std::string> discovery::machine_of(std::string_view boot_id) {
         hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
     }
     return text::format("{:016x}", hash);
+}
+
+Inventory catalog_devices(std::string_view text) {
+    Inventory listing{.observed_at = text::utc(std::chrono::system_clock::now())};
+    discovery::apply_node_rules(listing, "assumed");
+    for (Device& device : catalog::assumable(text)) {
+        // Each stands alone, and is no peer of the others.
+        Inventory alone{.devices = {std::move(device)}};
+        discovery::apply_node_rules(alone, "assumed");
+        listing.devices.push_back(std::move(alone.devices.front()));
+    }
+    return listing;
 }
 
 std::string_view version() {

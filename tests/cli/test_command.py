@@ -45,6 +45,11 @@ AMD = ("--root", MACHINES / "apu-and-radeon")
         ("list --from /dev/null --root /", "exclude each other"),
         ("list --assume rtx9999", "not in the catalog"),
         ("list --assume H100", "NVIDIA H100 PCIe, NVIDIA H100 80GB HBM3"),
+        ("list --assume-ram 64GiB", "--assume-ram needs --assume"),
+        ("list --assume 4090 --assume-ram 64MiB", "between 1 GiB and 64 TiB"),
+        ("list --assume 4090 --assume-ram 65TiB", "between 1 GiB and 64 TiB"),
+        ("list --assume GB10 --assume-ram 64GiB", "shares 128 GiB with its host"),
+        (f"catalog {'x' * 201}", "more than 200 bytes"),
         ("show gtx --assume rtx4090", "no device matches 'gtx'"),
         ("show 4090 --assume 2xrtx4090", "ambiguous"),
         ("capture", "DIR is missing"),
@@ -206,7 +211,7 @@ def test_every_command_has_help_with_examples(berth):
         assert max(map(len, (overview + text).splitlines())) <= 80
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/choosing.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/choosing.md", "docs/catalog.md"])
 def test_the_manuals_commands_print_what_it_shows(berth, page):
     text = (REPOSITORY / page).read_text()
     sessions = re.findall(r"^\$ berth (.*)\n((?:[^$`\n].*\n|\n)*)", text, re.M)

@@ -15,7 +15,9 @@ from cli.harness import REPOSITORY, skip, write_program, write_tree
 CASES = [
     ("berth res", "resolve"),
     ("berth resolve --total", "--total-vram"),
-    ("berth --ass", "--assume"),
+    ("berth --fr", "--from"),
+    ("berth fit --assume-r", "--assume-ram"),
+    ("berth cat", "catalog"),
     ("berth run --accelerator ro", "rocm"),
     ("berth check --feature tensor", "tensor_cores"),
     ("berth fit --flash-attention of", "off"),

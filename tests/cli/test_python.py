@@ -44,6 +44,29 @@ def test_answers_are_the_commands(berth, python, tmp_path):
     assert json.dumps(ours) == json.dumps(theirs)
 
 
+def test_the_catalog_is_the_commands_in_python_and_c(berth, python, build):
+    code = """
+        import ctypes
+        library = ctypes.CDLL(sys.argv[1])
+        answer = ctypes.c_char_p()
+
+        def listed(text):
+            status = library.berth_catalog(text, ctypes.byref(answer))
+            return status, json.loads(answer.value)["devices"]
+
+        found = berth.catalog("rtx 3060")
+        assert [each.to_dict() for each in found] == listed(b"rtx 3060")[1]
+        assert len(berth.catalog()) == len(listed(None)[1]) > 300
+        assert (berth.catalog("voodoo"), listed(b"voodoo")) == ([], (1, []))
+        machine = berth.discover(assume=found[1].id, assume_ram="32GiB")
+        print([each.memory.total_bytes >> 30 for each in machine.devices])
+        print(json.dumps([each.to_dict() for each in found]))
+    """
+    sizes, devices = python.script(code, build / "lib/libberth-c.so.1").splitlines()
+    assert sizes == "[12, 32]"
+    assert json.loads(devices) == berth.json("catalog", "rtx 3060")["devices"]
+
+
 def test_discovery_leaves_the_process_alone_and_imports_nothing_slow(python, drivers):
     drivers.install(rtx_4090(1))
     code = """

@@ -74,13 +74,18 @@ TEST(Catalog, EveryRowIsWholeAndNamesItsSource) {
     }
 }
 
-TEST(Catalog, EveryRowCanBeAssumed) {
-    for (const Row& row : catalog::devices().rows()) {
-        const std::string name(row.cell("name"));
-        const bool ambiguous = error_of([&] { return assumed(name); }) != "no error";
-        EXPECT_EQ(
-            assumed(ambiguous ? text::concat(name, " ", row.cell("memory_gib"), "GB") : name).name,
-            name);
+TEST(Catalog, EveryListedDeviceCanBeAssumedByItsId) {
+    const std::vector<Device> listed = catalog_devices().devices;
+    EXPECT_EQ(listed.size(), catalog::devices().rows().size());
+    for (const Device& device : listed) {
+        const Inventory machine = discover({.assume = {device.id}});
+        Device found = machine.devices.at(0);
+        EXPECT_EQ(std::ranges::count(machine.diagnostics, "assumed", &Diagnostic::code), 0)
+            << device.id;
+        found.id = device.id;
+        found.driver_index.reset();
+        found.ordinals.clear();
+        EXPECT_TRUE(found == device) << device.id;
     }
 }
 
@@ -111,8 +116,7 @@ TEST(Assume, TakesNamesAsDriversAndPeopleWriteThem) {
     EXPECT_THAT(assumed("GH200 144GB").name, HasSubstr("GH200"));
     EXPECT_EQ(assumed("7900 XTX").name, "AMD Radeon RX 7900 XTX");
     EXPECT_EQ(assumed("Intel(R) Arc(TM) A770 Graphics 16GB").memory.available_bytes, 16_GiB);
-    EXPECT_EQ(assumed("M2 Max 38-core 64GB").memory.available_bytes, 48_GiB);
-    EXPECT_EQ(assumed("M2 Max").compute_units, std::nullopt);
+    EXPECT_EQ(assumed("M2 Max 38-core 64GB").compute_units, 38);
 }
 
 TEST(Assume, ListsTheCandidatesOfAnAmbiguousName) {
