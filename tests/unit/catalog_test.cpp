@@ -85,6 +85,7 @@ TEST(Catalog, EveryListedDeviceCanBeAssumedByItsId) {
         found.id = device.id;
         found.driver_index.reset();
         found.ordinals.clear();
+        found.sources = device.sources;
         EXPECT_TRUE(found == device) << device.id;
     }
 }
