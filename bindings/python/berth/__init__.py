@@ -38,6 +38,7 @@ from ._answers import (
     Variant,
 )
 from ._call import call as _call
+from ._catalog import catalog
 from ._device import (
     ComputeCapability,
     Cpu,
@@ -99,6 +100,7 @@ __all__ = [
     "Variant",
     "available",
     "cancel",
+    "catalog",
     "check",
     "clean",
     "discover",
