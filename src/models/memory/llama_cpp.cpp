@@ -2,6 +2,7 @@
 #include "models/engine.hpp"
 #include "models/memory/llama_cpp_buffers.hpp"
 #include "models/memory/llama_cpp_command.hpp"
+#include "models/quant/variant.hpp"
 #include "support/format.hpp"
 
 #include <algorithm>
@@ -129,6 +130,9 @@ public:
     }
 
     void write_command(const Plan& plan, Placement& placement) const override {
+        if (variant_.options.quant) {
+            return;  // the file is yet to be made
+        }
         placement.argv =
             llama_server_command(variant_, plan, placement.fits_now ? When::now : When::idle);
     }
@@ -278,7 +282,9 @@ std::vector<std::string> LlamaCpp::warnings(const Plan* /*plan*/) const {
             "--context {} takes less memory",
             *longest, *longest * sequences));
     }
-    if (!variant_.header.revision.empty()) {
+    if (variant_.options.quant) {
+        all.push_back(quant::how_to_get_file(variant_));
+    } else if (!variant_.header.revision.empty()) {
         all.push_back(
             text::format("llama-server fetches the main branch, and not {}; download that "
                          "revision's file, and give berth its path",
@@ -289,9 +295,12 @@ std::vector<std::string> LlamaCpp::warnings(const Plan* /*plan*/) const {
 
 void load_for_llama_cpp(ModelVariant& variant) {
     const Header& header = variant.header;
-    if (header.format != Format::gguf) {
+    if (variant.options.quant) {
+        quant::apply(variant);
+    } else if (header.format != Format::gguf) {
         refuse_options("llama.cpp runs GGUF files, and this model is not one",
-                       text::format("choose a GGUF conversion of it, or the engine {}",
+                       text::format("choose a GGUF conversion of it, or the engine {}; "
+                                    "--quant Q4_K_M sizes one before it is made",
                                     to_string(default_engine(header, {}))));
     }
     Network& network = variant.network = gguf_network(header.model, header.projector);
