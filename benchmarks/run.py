@@ -14,6 +14,7 @@ from pathlib import Path
 from device_speed import bench_cpu, bench_opencl
 from fleet_speed import bench_fleet, bench_serve
 from job_speed import bench_jobs
+from known_speed import bench_known_models
 from lease_speed import bench_leases
 from measuring import median_milliseconds, peak_mebibytes, report
 from model_speed import bench_fit, bench_training
@@ -92,6 +93,7 @@ SECTIONS = {
     "python": bench_python,
     "resolve": bench_resolve,
     "fit": bench_fit,
+    "known": bench_known_models,
     "training": bench_training,
     "serve": bench_serve,
     "fleet": bench_fleet,

@@ -8,6 +8,25 @@
 #include <algorithm>
 
 namespace berth::settings {
+namespace {
+
+Fit fit_one_or_all(const Inventory& inventory, const Settings& settings) {
+    if (settings.need.model) {
+        return fit(inventory, *settings.need.model);
+    }
+    const ModelOptions& given = settings.model_options;
+    const ModelOptions heeded{.context = given.context,
+                              .parallel = given.parallel,
+                              .kv_type = given.kv_type,
+                              .flash_attention = given.flash_attention};
+    if (given != heeded || settings.need.count) {
+        throw Error(ErrorCode::invalid_argument, "fit needs a MODEL for those options",
+                    "with none, it takes --context, --parallel, --kv-type and --flash-attention");
+    }
+    return fit_known_models(inventory, given);
+}
+
+}  // namespace
 
 Status status_of(const Resolution& resolution) {
     if (resolution.target) {
@@ -60,22 +79,14 @@ Inventory discover_for_device(const Settings& settings) {
     return names_node ? discover_fleet(settings) : discover(settings.options);
 }
 
-const Model& model_of(const Settings& settings) {
-    if (!settings.need.model) {
-        throw Error(ErrorCode::invalid_argument, "fit needs a MODEL",
-                    "give a file or folder, hf:ORG/REPO[:QUANT] or ollama:NAME");
-    }
-    return *settings.need.model;
-}
-
 Fit fit_at_location(const Inventory& inventory, const Settings& settings) {
     const Location wanted = settings.need.location;
     if (wanted == Location::any) {
-        return fit(inventory, model_of(settings));
+        return fit_one_or_all(inventory, settings);
     }
     Inventory there = inventory;
     std::erase_if(there.devices, [&](const Device& each) { return each.location != wanted; });
-    return fit(there, model_of(settings));
+    return fit_one_or_all(there, settings);
 }
 
 std::string texts_to_json(std::initializer_list<std::pair<const char*, std::string>> members) {

@@ -30,10 +30,7 @@ bool asks_configured_nodes(const Settings& settings);
 /// Discovers for `settings.device`, which may name a configured node.
 Inventory discover_for_device(const Settings& settings);
 
-/// Throws Error unless a model is named.
-const Model& model_of(const Settings& settings);
-
-/// fit() on the devices at the need's location.
+/// fit() on the devices at the need's location, or fit_known_models() where no model is named.
 Fit fit_at_location(const Inventory& inventory, const Settings& settings);
 
 /// A JSON answer whose members are all text.

@@ -115,3 +115,24 @@ def test_options_that_do_not_go_with_it_are_refused(berth, tmp_path):
         assert "--quant is for llama.cpp" in refusal(berth, model, "--quant", "Q4_0", *other)
     quantised = write_model(tmp_path / "model.gguf", "Q8_0")
     assert "quantised already" in refusal(berth, quantised, "--quant", "Q4_0")
+
+
+def test_experts_in_mxfp4_stay_so(berth, tmp_path):
+    layers, width, experts = 24, 2880, 32
+    config = {"model_type": "gpt_oss", "num_hidden_layers": layers, "hidden_size": width}
+    config |= {"num_attention_heads": 64, "num_key_value_heads": 8, "head_dim": 64}
+    config |= {"intermediate_size": width, "num_local_experts": experts, "vocab_size": 201088}
+    config |= {"num_experts_per_tok": 4, "quantization_config": {"quant_method": "mxfp4"}}
+    tensors = {
+        "model.embed_tokens.weight": ("BF16", [201088, width]),
+        "lm_head.weight": ("BF16", [201088, width]),
+        "model.layers.0.self_attn.weight": ("BF16", [layers, 2 * (64 + 8) * 64, width]),
+        "model.layers.0.mlp.experts.all_blocks": ("F8_E4M3", [layers, experts, 3 * width, 90, 16]),
+        "model.layers.0.mlp.experts.all_scales": ("F8_E4M3", [layers, experts, 3 * width, 90]),
+    }
+    model = tmp_path / "model"
+    write_checkpoint(model, tensors, config)
+    gguf = architectures.gpt_oss(layers, experts, head="Q8_0").write(tmp_path)
+    size = memory(berth, model, "--quant", "MXFP4_MOE")["weights_bytes"]
+    assert size == pytest.approx(memory(berth, gguf)["weights_bytes"], rel=0.001)
+    assert "--quant MXFP4_MOE keeps them" in refusal(berth, model, "--quant", "Q4_K_M")

@@ -40,7 +40,6 @@ MODELS = (
     "microsoft/Phi-4-mini-instruct",
     "MiniMaxAI/MiniMax-M2.7",
     "mistralai/Devstral-Small-2-24B-Instruct-2512",
-    "mistralai/Mixtral-8x7B-Instruct-v0.1",
     "nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B-BF16",
     "Qwen/Qwen2.5-72B-Instruct",
     "Qwen/Qwen3-8B",

@@ -159,10 +159,14 @@ def require(inventory: Inventory | None = None, **need: Unpack[_keywords.Resolve
 
 
 def fit(
-    model: _keywords.Path, *, inventory: Inventory | None = None, **options: Unpack[_keywords.Fit]
+    model: _keywords.Path | None = None,
+    *,
+    inventory: Inventory | None = None,
+    **options: Unpack[_keywords.Fit],
 ) -> Fit:
     """Whether and where a file, a folder, "hf:ORG/REPO[:QUANT]" or "ollama:NAME" fits.
 
+    With no model, the variants are the well-known models and those on this disk that fit.
     It takes engine, context, parallel, kv_type, flash_attention and location.
     """
     return Fit(_call("fit", {"model": model, **options}, inventory)[0])
