@@ -1,5 +1,6 @@
 // `berth fit`.
 #include "fit_bars.hpp"
+#include "fit_list.hpp"
 #include "fit_summary.hpp"
 #include "flags.hpp"
 #include "report.hpp"
@@ -253,13 +254,17 @@ private:
 };
 
 Exit run_fit(const Invocation& invocation) {
-    settings::model_of(invocation);
     const Inventory inventory = settings::discover_for_need(invocation);
     const Fit answer = settings::fit_at_location(inventory, invocation);
     if (invocation.json) {
         print_json(invocation, to_json(answer));
     } else {
-        Report(invocation.out, inventory).print(answer);
+        if (invocation.model) {
+            Report(invocation.out, inventory).print(answer);
+        } else {
+            print_known_models(invocation.out, inventory, answer);
+            print_details_line(invocation, answer);
+        }
         print_diagnostics(invocation, answer.diagnostics);
     }
     return settings::status_of(answer);
@@ -272,10 +277,11 @@ Command fit_command() {
         model_flag("MODEL"),
         setting_flag("--location", "PLACE", "any (the default), local or network"),
         setting_flag("--count", "N", "on exactly N GPUs; for training, 1 by default")};
-    flags.front().required = true;
     std::ranges::move(model_option_flags(), std::back_inserter(flags));
     std::ranges::move(source_flags(), std::back_inserter(flags));
     return {"fit", "Say whether a model fits, where, and how fast",
+            "  berth fit\n"
+            "  berth fit Qwen/Qwen3-32B --quant Q4_K_M\n"
             "  berth fit hf:unsloth/Qwen3-30B-A3B-GGUF\n"
             "  berth fit model.gguf --context 32k --kv-type q8_0\n"
             "  berth fit ollama:llama3.3 --assume \"2x RTX 3090\"\n"
