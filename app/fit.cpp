@@ -9,6 +9,7 @@
 #include "table.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace berth::app {
 namespace {
@@ -16,12 +17,33 @@ namespace {
 constexpr std::size_t max_other_placements = 8;
 
 /// No more digits than an estimate deserves.
-std::string speed_text(const Placement& placement) {
-    if (!placement.tokens_per_second) {
-        return "";
+std::string rate_text(double rate) {
+    if (rate < 10) {
+        return text::format("{:.1f}", rate);
     }
-    const double speed = *placement.tokens_per_second;
-    return speed < 10 ? text::format("{:.1f}", speed) : text::format("{:.0f}", speed);
+    const double step = rate < 100 ? 1 : std::pow(10, std::floor(std::log10(rate)) - 1);
+    return text::format("{:.0f}", std::round(rate / step) * step);
+}
+
+/// The range, or the estimate alone where there is none.
+std::string speed_text(const Placement& placement) {
+    if (placement.least_tokens_per_second && placement.most_tokens_per_second) {
+        return rate_text(*placement.least_tokens_per_second) + "-" +
+               rate_text(*placement.most_tokens_per_second);
+    }
+    return placement.tokens_per_second ? rate_text(*placement.tokens_per_second) : "";
+}
+
+std::string generation_text(const Placement& placement) {
+    std::string words = "an estimated " + speed_text(placement) + " tokens a second";
+    if (!placement.least_tokens_per_second) {
+        return words + "; how far off that may be is unknown";
+    }
+    words += ", most likely " + rate_text(*placement.tokens_per_second);
+    if (const auto full = placement.full_context_tokens_per_second) {
+        words += text::format(" ({} with a full context)", rate_text(*full));
+    }
+    return words;
 }
 
 /// The quantisation, or the file's name where several variants have the same.
@@ -220,12 +242,17 @@ private:
         }
         out_.paragraph("Context: ", context_text(variant, placement), Style::bold);
         if (placement.tokens_per_second) {
-            out_.paragraph(
-                "Speed:   ", "an estimated " + speed_text(placement) + " tokens a second",
-                Style::bold);
+            out_.paragraph("Speed:   ", generation_text(placement), Style::bold);
         } else if (variant.model.kind == ModelKind::generator) {
             out_.paragraph("Speed:   ", "unknown until `berth bench` has measured these devices",
                            Style::bold);
+        }
+        if (const auto prompt = placement.prompt_tokens_per_second) {
+            out_.paragraph("Prompt:  ", "roughly " + rate_text(*prompt) + " tokens a second",
+                           Style::bold);
+        }
+        if (placement.argv.empty()) {
+            return;
         }
         const std::string heading = placement.fits_now ? "Run" : "Run when idle";
         print_heading(with_node_ ? heading + ", on " + placement.node : heading);

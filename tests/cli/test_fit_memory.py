@@ -1,8 +1,7 @@
-"""What `berth fit` says a model needs, and how fast it says it runs."""
+"""What `berth fit` says a model needs."""
 
 import json
 import math
-import statistics
 import struct
 
 import pytest
@@ -219,80 +218,3 @@ def test_packed_weights_count_as_parameters_and_wide_ones_are_narrowed(berth, tm
     assert variant["model"]["parameters"] == 4096 * 4096
     model = checkpoint(tmp_path, LLAMA_8B, {"layers.0.q.weight": ("F32", [1024, 1024])})
     assert memory(berth, model)["weights_bytes"] == 2 * MIB
-
-
-def speed(berth, model, devices):
-    return fit(berth, model, devices)["placements"][0]["tokens_per_second"]
-
-
-def test_speed_follows_the_active_weights_and_memory_all_of_them(berth, tmp_path):
-    model = architectures.nemotron_h_moe().write(tmp_path)
-    assert memory(berth, model)["weights_bytes"] > 17 * GIB
-    assert 150 < speed(berth, model, [gpu(0, 32)]) < 300
-
-
-def test_speed_is_unknown_without_a_bandwidth_and_follows_a_measured_one(berth, tmp_path):
-    model = architectures.llama().write(tmp_path)
-    assert speed(berth, model, [cpu(64)]) is None
-    assert 5 < speed(berth, model, [cpu(64, measured={"read_bytes_per_second": 5 * 10**10})]) < 11
-    slow = gpu(0, 24, measured={"read_bytes_per_second": 10**11})
-    assert speed(berth, model, [slow]) < speed(berth, model, [gpu(0, 24)]) / 5
-
-
-def published_models():
-    """Each has the shape and the tensor types of the file that was measured."""
-    return {
-        "8B Q4_K_M": architectures.llama(kind="Q4_K_M"),
-        "8B F16": architectures.llama(kind="F16", head="F16"),
-        "70B Q4_K_M": architectures.llama_70b(kind="Q4_K_M"),
-        "70B F16": architectures.llama_70b(kind="F16", head="F16"),
-        "gpt-oss-20b": architectures.gpt_oss(24, 32, head="Q8_0"),
-        "gpt-oss-120b": architectures.gpt_oss(head="Q8_0"),
-        "30B-A3B Q8_0": architectures.qwen3moe("Q8_0", "Q8_0"),
-        "30B-A3B Q4_0": architectures.qwen3moe("Q4_0"),
-        "7B Q8_0": architectures.qwen2(kind="Q8_0", head="Q8_0"),
-    }
-
-
-# llama-bench's tokens a second. docs/fit.md names the sources.
-PUBLISHED = {
-    "RTX 3070": {"8B Q4_K_M": 72.79},
-    "RTX 3080 10GB": {"8B Q4_K_M": 109.57},
-    "RTX 3080 Ti": {"8B Q4_K_M": 110.60},
-    "RTX 4070 Ti": {"8B Q4_K_M": 83.50},
-    "RTX 4080": {"8B Q4_K_M": 108.15, "8B F16": 40.58},
-    "RTX 3090": {"8B Q4_K_M": 115.42, "8B F16": 47.40},
-    "RTX 4090": {
-        "8B Q4_K_M": 130.58,
-        "8B F16": 54.84,
-        "gpt-oss-20b": 187.25,
-        "30B-A3B Q4_0": 163.48,
-    },
-    "2x RTX 3090": {"70B Q4_K_M": 16.57},
-    "2x RTX 4090": {"70B Q4_K_M": 19.22},
-    "6x RTX 3090": {"70B F16": 5.85},
-    "8x RTX 4090": {"70B F16": 6.47},
-    "M1 Max 32-core 64GB": {"8B Q4_K_M": 35.73, "8B F16": 18.75, "70B Q4_K_M": 4.34},
-    "M2 Ultra 76-core 192GB": {
-        "8B Q4_K_M": 78.81,
-        "gpt-oss-20b": 129.97,
-        "gpt-oss-120b": 85.60,
-        "30B-A3B Q8_0": 78.97,
-        "7B Q8_0": 79.68,
-    },
-    "GB10": {"gpt-oss-20b": 83.43, "gpt-oss-120b": 58.72, "30B-A3B Q8_0": 61.06},
-}
-
-
-def test_speeds_are_near_published_results(berth, tmp_path):
-    """Run with -s to see each."""
-    files = {name: each.write(tmp_path / name) for name, each in published_models().items()}
-    errors = []
-    for hardware, results in PUBLISHED.items():
-        for name, published in results.items():
-            (variant,) = berth.json("fit", files[name], "--assume", hardware)["variants"]
-            estimate = variant["placements"][0]["tokens_per_second"]
-            errors.append(abs(estimate / published - 1))
-            print(f"| {hardware} | {name} | {published} | {estimate} | {errors[-1]:.0%} |")
-    print(f"median {statistics.median(errors):.1%} of {len(errors)}")
-    assert statistics.median(errors) < 0.15

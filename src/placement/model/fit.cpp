@@ -1,6 +1,7 @@
 #include <berth/fit.hpp>
 
 #include "core/device.hpp"
+#include "models/memory/speed.hpp"
 #include "placement/explain.hpp"
 #include "placement/model/advice.hpp"
 #include "placement/model/limits.hpp"
@@ -30,6 +31,17 @@ PlacedPart placed(const Device& device, const Part& part) {
     result.overhead_bytes =
         result.bytes - result.weights_bytes - result.kv_cache_bytes - result.compute_bytes;
     return result;
+}
+
+void set_speeds(Placement& placement, const models::Speeds& speeds) {
+    const auto rounded = [](std::optional<double> speed) {
+        return speed ? std::optional(std::round(*speed * 100) / 100) : std::nullopt;
+    };
+    placement.tokens_per_second = rounded(speeds.likely);
+    placement.least_tokens_per_second = rounded(speeds.least);
+    placement.most_tokens_per_second = rounded(speeds.most);
+    placement.full_context_tokens_per_second = rounded(speeds.full_context);
+    placement.prompt_tokens_per_second = rounded(speeds.prompt);
 }
 
 Placement to_placement(const Inventory& inventory, const ModelVariant& source, const Rules& rules,
@@ -64,9 +76,8 @@ Placement to_placement(const Inventory& inventory, const ModelVariant& source, c
     if (plan.gpus.empty()) {
         pinned.devices.push_back(*plan.host);
     }
-    const bool has_speed = rules.estimates_speed() && !source.network.embeds;
-    if (const auto speed = has_speed ? tokens_per_second(plan) : std::nullopt) {
-        result.tokens_per_second = std::round(*speed * 100) / 100;
+    if (rules.estimates_speed() && !source.network.embeds) {
+        set_speeds(result, models::estimate_speeds(source, plan));
     }
     pin(pinned, inventory, {});
     result.environment = std::move(pinned.environment);

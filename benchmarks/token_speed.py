@@ -1,0 +1,61 @@
+"""The speed that `berth fit` estimates for this CPU, beside what llama-bench reaches."""
+
+import json
+import os
+import random
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+from measuring import report
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+
+from cli import architectures
+from cli.gguf import Tensor
+
+
+def write_model(folder: Path, kind: str, layers: int) -> Path:
+    """Layers of Llama 3.2 1B's shape. The weights are written out, since a hole is read faster."""
+    network = architectures.llama(layers, 2048, 32, 8, 8192, 32000, kind=kind)
+    # These bytes make small, ordinary scales. Denormal numbers would slow the arithmetic.
+    noise = bytes(random.Random(1).choices(range(0x10, 0x20), k=1 << 16))
+
+    def filled(tensor: Tensor) -> Tensor:
+        pattern = struct.pack("<f", 1) if tensor.type == "F32" else noise
+        return tensor._replace(data=(pattern * (tensor.bytes // len(pattern) + 1))[: tensor.bytes])
+
+    network.tensors = [filled(Tensor(*each)) for each in network.tensors]
+    return network.write(folder)
+
+
+def output_json(*command: str | Path) -> object:
+    return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+
+
+def bench_tokens(programs: Path, scratch: Path) -> None:
+    peer = Path(os.environ.get("BERTH_TOOLS_DIR", ""), "llama.cpp/bin/llama-bench")
+    if not peer.exists():
+        print("The CPU's tokens a second are left out, since llama.cpp is not installed")
+        return
+    print("Tokens a second on the CPU: `berth fit` after `berth bench`, and llama-bench")
+    berth = programs / "berth"
+    output_json(berth, "bench", "cpu", "--accelerator", "cpu", "--json")
+    devices = output_json(berth, "list", "--json")["devices"]
+    (cpu,) = (each for each in devices if each["type"] == "cpu")
+    report("read rate", f"{cpu['measured']['read_bytes_per_second'] / 1e9:.1f} GB/s")
+    inventory = scratch / "cpu.json"
+    inventory.write_text(json.dumps({"schema": 1, "devices": [cpu]}))
+    layers = int(os.environ.get("BERTH_BENCH_LAYERS", "16"))
+    for kind in ("Q4_0", "Q4_K_M", "Q8_0"):
+        model = write_model(scratch, kind, layers)
+        (variant,) = output_json(berth, "fit", model, "--from", inventory, "--json")["variants"]
+        estimate = variant["placements"][0]["tokens_per_second"]
+        flags = f"-p 0 -n 32 -r 3 -ngl 0 -dev none -t {cpu['compute_units']} -o json".split()
+        (result,) = output_json(peer, "-m", model, *flags)
+        error = estimate / result["avg_ts"] - 1
+        figures = f"{estimate:.1f} and {result['avg_ts']:.1f}, {error:+.0%}"
+        name = f"{kind}, {model.stat().st_size >> 20} MiB"
+        report(name, figures, "within 30%", abs(error) < 0.3)
+        model.unlink()
