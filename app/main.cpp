@@ -34,7 +34,10 @@ Exit run(std::vector<std::string> arguments) {
         if (!command) {
             return Exit::yes;
         }
-        read_model_with_progress(invocation);
+        // With no model, fit keeps a model's options for its list.
+        if (invocation.model || command->name != "fit") {
+            read_model_with_progress(invocation);
+        }
         return command->run(invocation);
     } catch (const Error& error) {
         return fail(invocation, error);

@@ -45,9 +45,14 @@ Answer resolve(const Inventory* inventory, const Arguments& arguments) {
 }
 
 Answer fit(const Inventory* inventory, const Arguments& arguments) {
-    const Settings asked =
-        read(arguments, {Topic::model, Topic::count, Topic::location}, inventory == nullptr);
-    settings::model_of(asked);
+    settings::Topics topics{Topic::model, Topic::count, Topic::location};
+    if (inventory == nullptr) {
+        topics.insert(topics.end(), {Topic::sources, Topic::probing});
+    }
+    Settings asked = settings::read(arguments, topics);
+    if (asked.model) {
+        settings::read_model(asked);
+    }
     const Fit answer = inventory != nullptr
                            ? settings::fit_at_location(*inventory, asked)
                            : settings::fit_at_location(settings::discover_for_need(asked), asked);

@@ -1,4 +1,5 @@
 #include "models/engine.hpp"
+#include "models/known/table.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -102,6 +103,12 @@ void add_variants(Contents& contents, std::vector<Header> headers, const std::st
 }
 
 }  // namespace
+
+ModelOptions checked(ModelOptions options) {
+    check(options);
+    options.kv_type = cache_type_name(options.kv_type);
+    return options;
+}
 
 std::optional<std::string_view> ollama_name(std::string_view reference) {
     constexpr std::string_view scheme = "ollama:";

@@ -74,7 +74,7 @@ TEST_F(CInterface, NamesWhatIsWrong) {
 TEST_F(CInterface, GivesTheCommandsStatus) {
     EXPECT_THAT(resolve(R"({"vram": "1TiB"})"), c_reply_of(BERTH_NO, R"("target": null)"));
     EXPECT_EQ(berth_tune(inventory, R"({"threads": 4096})", nullptr), BERTH_NO);
-    EXPECT_EQ(berth_fit(inventory, nullptr, nullptr), BERTH_BAD_INPUT);
+    EXPECT_EQ(berth_fit(inventory, R"({"train": "lora"})", nullptr), BERTH_BAD_INPUT);
 
     berth_inventory* doubtful = nullptr;
     berth_inventory_from_json(R"({"complete": false, "devices": []})", &doubtful, nullptr);

@@ -4,6 +4,7 @@
 #include "models/memory/speed.hpp"
 #include "placement/explain.hpp"
 #include "placement/model/advice.hpp"
+#include "placement/model/best_placement.hpp"
 #include "placement/model/limits.hpp"
 #include "placement/pinning.hpp"
 #include "support/format.hpp"
@@ -186,6 +187,21 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
 }
 
 }  // namespace
+
+Variant with_one_placement(const Inventory& inventory, const ModelVariant& source,
+                           const RankedPlan& option) {
+    const auto rules = make_rules(source, source.options);
+    Variant variant = introduce(source);
+    variant.memory = rules->memory();
+    std::ranges::move(rules->assumptions(!option.plan.gpus.empty()),
+                      std::back_inserter(variant.assumptions));
+    variant.fits = true;
+    variant.placements.push_back(to_placement(inventory, source, *rules, option));
+    variant.reason = "it fits " + describe(option.plan);
+    variant.warnings = rules->warnings(&option.plan);
+    return variant;
+}
+
 }  // namespace placement
 
 Fit fit(const Inventory& inventory, const Model& model) {
