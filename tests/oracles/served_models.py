@@ -40,23 +40,37 @@ MODELS = {name: shape for name, shape in TRAINED.items() if "head" not in shape}
     "OPT-1.3B": {"model_type": "opt", "num_hidden_layers": 24, "hidden_size": 2048}
     | {"num_attention_heads": 32, "ffn_dim": 8192},
     "DeepSeek-V2-Lite": decoder("deepseek_v2", 27, 2048, 16, 16, 10944, 102400, q_lora_rank=None)
-    | {"moe_intermediate_size": 1408, "num_experts_per_tok": 6, "first_k_dense_replace": 1},
+    | {"moe_intermediate_size": 1408, "num_experts_per_tok": 6, "first_k_dense_replace": 1}
+    | {"n_group": 1, "topk_group": 1},
     "DeepSeek-V3": {"model_type": "deepseek_v3", "quantization_config": FP8} | LONG,
     "gpt-oss-20b": {"model_type": "gpt_oss", "num_hidden_layers": 24, "num_local_experts": 32}
     | {"quantization_config": MXFP4},
     "Qwen3-Next-80B": {"model_type": "qwen3_next"},
     "Mamba-Codestral": {"model_type": "mamba2"},
     "Jamba-Mini": {"model_type": "jamba"},
+    "Qwen3.5-9B": {"model_type": "qwen3_5_text"},
+    "Kimi-Linear": {"model_type": "kimi_linear"},
+    "Nemotron-H": {"model_type": "nemotron_h"},
+    "Falcon-H1": {"model_type": "falcon_h1"},
+    "Gemma-4": {"model_type": "gemma4_text"},
+    "Llama-4-Scout": {"model_type": "llama4_text"},
+    "MiniMax-M2": {"model_type": "minimax_m2"},
+    "DeepSeek-V3.2": {"model_type": "deepseek_v32", "quantization_config": FP8},
+    "DeepSeek-V4": {"model_type": "deepseek_v4"},
+    "Llama-2-7B": decoder("llama", 32, 4096, 32, 32, 11008, 32000, max_position_embeddings=4096),
     "Granite-4.0-H-Micro": decoder("granitemoehybrid", 40, 2048, 32, 8, 8192, 100352, **TIED)
     | {"layer_types": ["attention" if n % 10 == 5 else "mamba" for n in range(40)]}
     | {"num_local_experts": 0, "num_experts_per_tok": 0, "shared_intermediate_size": 8192}
     | {"mamba_n_heads": 64, "mamba_d_head": 64, "mamba_d_state": 128},
     "LFM2-1.2B": decoder("lfm2", 16, 2048, 32, 8, 12288, 65536, **TIED)
-    | {"full_attn_idxs": [2, 5, 8, 10, 12, 14]},
+    | {"full_attn_idxs": [2, 5, 8, 10, 12, 14], "conv_dim": 2048},
 }
 MODELS |= {
     "Qwen3-8B-AWQ": quantised("Qwen3-8B", AWQ, dtype="float16"),
     "Llama-2-70B-GPTQ": quantised("Llama-2-70B", GPTQ, dtype="float16"),
+    "Llama-2-7B-AWQ": quantised("Llama-2-7B", AWQ, dtype="float16"),
+    "Llama-2-7B-GPTQ": quantised("Llama-2-7B", GPTQ, dtype="float16"),
+    "Llama-2-7B-FP8": quantised("Llama-2-7B", FP8),
     "Qwen3-8B-FP8": quantised("Qwen3-8B", FP8),
     "Qwen3-30B-A3B-FP8": quantised("Qwen3-30B-A3B", FP8),
 }

@@ -3,8 +3,10 @@
 It needs a stand-in for libcuda to import, and no network.
 """
 
+import importlib
 import os
 import types
+from unittest import mock
 
 os.environ |= dict.fromkeys(
     ["VLLM_NO_USAGE_STATS", "HF_HUB_OFFLINE", "VLLM_HAS_FLASHINFER_CUBIN"], "1"
@@ -20,6 +22,8 @@ card = types.SimpleNamespace(
 torch.cuda.get_device_capability = lambda *_, **__: (card.major, card.minor)
 torch.cuda.get_device_name = lambda *_, **__: card.name
 torch.cuda.get_device_properties = lambda *_, **__: card
+torch.cuda.Stream = torch.cuda.Event = mock.Mock
+CudaPlatform.current_device = staticmethod(lambda: torch.device("meta"))
 vllm.platforms._current_platform = CudaPlatform()
 
 from torch.testing._internal.distributed.fake_pg import FakeStore
@@ -36,6 +40,10 @@ from vllm.utils.torch_utils import set_default_torch_dtype
 from vllm.v1.attention.backends import utils as backends
 from vllm.v1.core import kv_cache_planning as planning
 from vllm.v1.worker.gpu.attn_utils import get_kv_cache_layer_configs
+
+# Imported once, and not in the process of each case.
+for name in ("flashinfer", "vllm.model_executor.models.transformers", "vllm.compilation.backends"):
+    importlib.import_module(name)
 
 # Each case has a process of its own already.
 registry._run_in_subprocess = lambda work: work()
@@ -69,6 +77,7 @@ def join_as_first_rank(config):
         coordinator(self, *arguments, **keywords | alone)
 
     parallel_state.GroupCoordinator.__init__ = without_communicator
+    parallel_state.in_the_same_node_as = lambda *_, **__: [True] * size
     parallel_state.init_distributed_environment(size, 0, "env://", 0, "fake")
     parallel_state.initialize_model_parallel(size)
 
@@ -109,6 +118,7 @@ def cache_for_all_sequences(config):
 def plan(argv):
     """What the first GPU would hold. It raises what vLLM raises for a command that it refuses."""
     config = parse(argv)
+    config.device_config.device = torch.device("meta")
     with set_current_vllm_config(config):
         join_as_first_rank(config)
         with set_default_torch_dtype(config.model_config.dtype), torch.device("meta"):
