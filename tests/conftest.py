@@ -47,6 +47,7 @@ def berth(build, tmp_path, closed_port):
         "LANG": "C.UTF-8",
         "OLLAMA_HOST": f"127.0.0.1:{closed_port}",
         "HF_ENDPOINT": f"http://127.0.0.1:{closed_port}",
+        "BERTH_OLLAMA_REGISTRY": "off",
         # The real software drivers are slow to start, so only their own tests get them.
         "OCL_ICD_VENDORS": str(tmp_path / "bin"),
         "VK_ICD_FILENAMES": "/nonexistent",

@@ -17,6 +17,8 @@ const EngineTable& table_of(Engine engine) {
     switch (engine) {
         case Engine::llama_cpp:
             return llama_cpp_engine;
+        case Engine::ollama:
+            return ollama_engine;
         case Engine::vllm:
             return vllm_engine;
         case Engine::transformers:

@@ -13,7 +13,8 @@ struct CacheType {
 struct EngineTable {
     std::span<const CacheType> cache_types;
 
-    /// Takes a variant whose header still has its tensors, and fills in the rest of it.
+    /// Takes a variant whose header still has its tensors, and whose facts hold only the reference
+    /// as it was given, and fills in the rest of it.
     /// Throws Error for a model that the engine cannot load.
     void (*load)(ModelVariant& variant);
 
@@ -27,6 +28,7 @@ struct EngineTable {
 };
 
 extern const EngineTable llama_cpp_engine;
+extern const EngineTable ollama_engine;
 extern const EngineTable vllm_engine;
 extern const EngineTable transformers_engine;
 extern const EngineTable weights_only_engine;

@@ -1,4 +1,7 @@
 #include "models/engine.hpp"
+#include "models/memory/ollama_files.hpp"
+#include "models/readers/ollama.hpp"
+#include "models/readers/ollama_name.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -54,12 +57,49 @@ void warn(Contents& contents, const std::string& message) {
     add_once(contents.diagnostics, Diagnostic{"model", Level::warning, "model_files", message});
 }
 
+Engine engine_for(const Header& header, const std::string& reference, const ModelOptions& options) {
+    if (options.engine || options.train) {
+        return options.engine.value_or(Engine::transformers);
+    }
+    return ollama_name(reference) ? Engine::ollama : default_engine(header, options);
+}
+
+/// A file that is named by its path is sized all the same, since a fork may load it.
+void check_use_without_ollama(Header& header, const std::string& reference, Engine engine) {
+    const bool is_ollamas = ollama_name(reference).has_value();
+    const auto why =
+        engine == Engine::llama_cpp ? why_only_ollama_loads(header.model) : std::nullopt;
+    if (why) {
+        const std::string problem = "llama.cpp cannot load this file of Ollama's: " + *why;
+        if (is_ollamas) {
+            refuse_options(problem, "leave out --engine, or choose a GGUF conversion on the Hub");
+        }
+        header.warnings.push_back(problem + "; to run it by Ollama, write ollama:NAME");
+    }
+    if (is_ollamas && header.model.path.empty()) {
+        refuse_options(
+            text::format("{} needs the model's file, which is not pulled yet", to_string(engine)),
+            "`ollama pull` it, or leave out --engine");
+    }
+}
+
+/// All that the rules read of the weights, once the engine has loaded them.
+Weights without_details(const Weights& weights) {
+    Weights kept{.path = weights.path};
+    if (const auto context = weights.metadata.number(readers::own_context_key)) {
+        kept.metadata.values.emplace(readers::own_context_key, *context);
+    }
+    return kept;
+}
+
 ModelVariant make_variant(Header header, const std::string& reference, ModelOptions options) {
-    if (!options.engine) {
-        options.engine = options.train ? Engine::transformers : default_engine(header, options);
+    options.engine = engine_for(header, reference, options);
+    if (options.engine != Engine::ollama && !options.train) {
+        check_use_without_ollama(header, reference, *options.engine);
     }
     options.kv_type = cache_type_name(options.kv_type);
     ModelVariant variant{.header = std::move(header), .options = std::move(options)};
+    variant.network.facts.reference = reference;
     table_of(*variant.options.engine).load(variant);
 
     Header& loaded = variant.header;
@@ -71,10 +111,7 @@ ModelVariant make_variant(Header header, const std::string& reference, ModelOpti
     if (loaded.adapter) {
         facts.base = loaded.adapter->base;
     }
-    if (ollama_name(reference)) {
-        variant.network.notes.emplace_back("Ollama's own runner may take more than llama.cpp does");
-    }
-    loaded.model = {.path = loaded.model.path};
+    loaded.model = without_details(loaded.model);
     check_options(variant);
     return variant;
 }
@@ -91,6 +128,9 @@ void add_variants(Contents& contents, std::vector<Header> headers, const std::st
         const std::string name = header.name;
         try {
             contents.variants.push_back(make_variant(std::move(header), own, options));
+            for (const std::string& warning : contents.variants.back().header.warnings) {
+                warn(contents, warning);
+            }
         } catch (const Error& error) {
             first_refusal = first_refusal.value_or(error);
             warn(contents, text::concat(name, " is left out: ", error.what()));
@@ -117,6 +157,7 @@ std::optional<std::string_view> ollama_name(std::string_view reference) {
 Model::Model(std::string reference, ModelOptions options, const Progress& progress,
              std::optional<std::chrono::milliseconds> timeout)
     : reference_(std::move(reference)), options_(std::move(options)) {
+    reference_ = models::readers::as_ollama_reference(reference_).value_or(reference_);
     models::check(options_);
     auto contents = std::make_shared<models::Contents>();
     std::vector<models::Header> headers;
@@ -125,7 +166,7 @@ Model::Model(std::string reference, ModelOptions options, const Progress& progre
             reference_, {.deadline = timeout ? os::Clock::now() + *timeout : os::Deadline::max(),
                          .progress = progress});
     } catch (const Error& error) {
-        if (error.code() != ErrorCode::invalid_input || !models::ollama_name(reference_)) {
+        if (error.code() == ErrorCode::invalid_argument || !models::ollama_name(reference_)) {
             throw;
         }
         contents->absence = error;

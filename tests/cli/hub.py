@@ -18,6 +18,7 @@ class Reply(NamedTuple):
     status: int
     headers: dict
     body: bytes = b""
+    stall: bool = False  # whether the connection stays open after the body
 
 
 @contextlib.contextmanager
@@ -26,13 +27,20 @@ def serving(answer, tls=None):
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            status, headers, body = answer(Request(self.path, self.headers))
+            status, headers, body, stall = answer(Request(self.path, self.headers))
             with contextlib.suppress(OSError):
                 self.send_response(status)
                 for name, value in ({"Content-Length": len(body)} | headers).items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(body)
+                if self.command == "GET":
+                    self.wfile.write(body)
+                    self.wfile.flush()
+                    if stall:
+                        # Until the client hangs up.
+                        self.rfile.read(1)
+
+        do_HEAD = do_GET
 
         def log_message(self, *_):
             pass

@@ -239,20 +239,6 @@ def test_a_no_under_vllm_has_a_remedy(berth, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("written", "corrected"),
-    [
-        ("llama3.1:8b", "ollama:llama3.1:8b"),
-        ("hf:org/model/FILE.gguf", "hf:org/model:FILE.gguf"),
-        ("hf:org/model/tree/main", "hf:org/model"),
-        ("hf:https://huggingface.co/org/model", "hf:org/model"),
-        ("hf:org/model:Q4_K_M@main", "hf:org/model:Q4_K_M"),
-    ],
-)
-def test_a_pasted_reference_is_corrected(berth, written, corrected):
-    assert refusal(berth, written, HF_HUB_OFFLINE=1).endswith(f"write {corrected}")
-
-
-@pytest.mark.parametrize(
     ("files", "cause"),
     [
         ({"m.gguf.crdownload": "GGUF"}, "has not finished"),

@@ -232,7 +232,61 @@ def test_a_passing_failure_is_tried_again(berth, hub, reply):
 )
 def test_a_lasting_failure_is_named(berth, hub, part, reply, status, cause):
     hub.interrupt = lambda request: reply if part in request.target else None
-    assert cause in refusal(berth, MODEL, status)
+    message = refusal(berth, MODEL, status)
+    assert message.startswith(f"{MODEL}: ")
+    assert cause in message
+
+
+@pytest.mark.parametrize("status", [400, 401, 403, 404, 410, 429, 451, 500])
+@pytest.mark.parametrize("part", ["/api/", "Signature"])
+def test_an_http_error_names_the_repository_and_a_cure(berth, hub, part, status):
+    reply = Reply(status, {"Retry-After": "0"})
+    hub.interrupt = lambda request: reply if part in request.target else None
+    is_absent = part == "/api/" and status in (401, 404)
+    error = berth.json("fit", MODEL, "--assume", "L4", status=2 if is_absent else 3)["error"]
+    assert "org/model" in error["message"]
+    assert str(status) in error["message"]
+    assert error["hint"]
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "hf:org/model/m-Q8_0.gguf",
+        "hf:org/model/tree/main",
+        "hf:https://huggingface.co/org/model",
+        "hf:org/model:Q8_0@main",
+        "https://huggingface.co/org/model#usage",
+    ],
+)
+def test_a_reference_in_another_form_is_taken(berth, hub, pasted):
+    assert weights(berth, pasted) == gguf_bytes()
+
+
+def test_a_stalled_reply_is_asked_for_again(berth, hub):
+    # The listing stalls once, and the piece twice.
+    stalled = Reply(200, {"Content-Length": 100}, b"[", stall=True)
+    failures = {"/api/": [stalled], "Signature": [stalled, stalled]}
+
+    def stall(request):
+        return next(
+            (left.pop() for key, left in failures.items() if key in request.target and left), None
+        )
+
+    hub.interrupt = stall
+    assert weights(berth, MODEL, HF_HUB_DOWNLOAD_TIMEOUT=0.5) == gguf_bytes()
+    assert not any(failures.values())
+
+
+@pytest.mark.parametrize("part", ["/api/", "Signature"])
+def test_the_timeout_covers_the_hub(berth, hub, part):
+    stalled = Reply(200, {"Content-Length": 100}, stall=True)
+    hub.interrupt = lambda request: stalled if part in request.target else None
+    # Without the flag, it would outlast the test's own limit.
+    arguments = ("fit", MODEL, "--assume", "L4", "--timeout", 0.5)
+    error = berth.json(*arguments, status=3, HF_HUB_DOWNLOAD_TIMEOUT=600)["error"]
+    assert error["message"].startswith(f"{MODEL}: ")
+    assert "--timeout" in error["hint"]
 
 
 def test_a_repository_with_faults_of_its_own(berth, hub):

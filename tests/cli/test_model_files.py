@@ -208,7 +208,7 @@ def test_what_ollamas_store_cannot_give(berth, tmp_path):
         "m:cloud": "cloud",
         "m:mlx": "MLX",
         "m:out": "64 hexadecimal digits",
-        "../../..:m.gguf": "no such model",
+        "../../..:m.gguf": "not the name",
         "m:": "not the name",
     }.items():
         assert cause in refusal(berth, f"ollama:{name}")
@@ -231,6 +231,28 @@ def test_the_hugging_face_cache_serves_without_the_hub(berth, tmp_path, closed_p
     assert "HF_HUB_OFFLINE" in offline.stderr
     assert "cannot read from" in refusal(berth, "hf:org/model:Q4_0", 3)
     assert "not in the Hugging Face cache" in refusal(berth, "hf:org/other", HF_HUB_OFFLINE=1)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"HF_HUB_CACHE": "~/big/hub", "HUGGINGFACE_HUB_CACHE": "/nonexistent"},
+        {"HUGGINGFACE_HUB_CACHE": "$HOME/big/hub", "HF_HOME": "/nonexistent"},
+        {"HF_HOME": "~/${DISK}", "DISK": "big"},
+    ],
+    ids=lambda variables: next(iter(variables)),
+)
+def test_the_cache_is_where_hugging_faces_client_looks(berth, tmp_path, variables):
+    repository = write_tree(tmp_path / "big/hub/models--org--model", {"refs/main": b"abc123"})
+    write_model(repository / "snapshots/abc123/m.gguf")
+    assert weights(berth, "hf:org/model", HF_HUB_OFFLINE=1, **variables) == gguf_bytes()
+
+
+@pytest.mark.parametrize("kind", ["eagle3", "dflash", "dspark"])
+def test_a_draft_for_speculation_is_no_variant(berth, tmp_path, kind):
+    write_model(tmp_path / "m/Big-Q8_0.gguf")
+    write_model(tmp_path / f"m/{kind}-Big-F16.gguf", "F16")
+    assert weights(berth, tmp_path / "m") == gguf_bytes()
 
 
 @pytest.mark.servers

@@ -141,7 +141,7 @@ Role role_of_gguf(std::string_view path) {
         return Role::draft;
     }
     // Drafts that llama-server loads only when it is told to.
-    if (name.starts_with("eagle3-") || name.starts_with("dflash-")) {
+    if (name.starts_with("eagle3-") || name.starts_with("dflash-") || name.starts_with("dspark-")) {
         return Role::other;
     }
     const bool is_matrix = text::contains(name, "imatrix") && label_in(name).empty();

@@ -4,34 +4,38 @@
 #include "models/readers/assemble.hpp"
 #include "models/readers/disk.hpp"
 #include "models/readers/names.hpp"
+#include "models/readers/ollama_registry.hpp"
 #include "os/files.hpp"
 #include "support/text.hpp"
 
 namespace berth::models::readers {
 namespace {
 
-constexpr Bytes max_manifest_size = 4_MiB;
+constexpr Bytes max_parameters_size = 1_MiB;
+constexpr std::uint64_t longest_own_context = 1U << 30U;
 
-/// The host, the namespace, the model and the tag.
-std::vector<std::string_view> parts_of(std::string_view name) {
-    std::vector<std::string_view> parts = text::split(name, '/');
-    const auto [model, tag] = text::cut(parts.back(), ':');
-    const bool has_tag = model.size() < parts.back().size();
-    parts.back() = model;
-    parts.push_back(has_tag ? tag : "latest");
-    if (parts.size() == 2) {
-        parts.insert(parts.begin(), "library");
+class StoredBlobs final : public BlobSource {
+public:
+    StoredBlobs(const std::string& store, os::Deadline deadline)
+        : store_(store == service_store ? store : os::real_path(store).value_or(store)),
+          deadline_(deadline) {}
+
+    [[nodiscard]] std::string path_of(const Blob& blob) const override {
+        return text::concat(store_, "/blobs/sha256-", blob.hash);
     }
-    if (parts.size() == 3) {
-        parts.insert(parts.begin(), "registry.ollama.ai");
+
+    [[nodiscard]] FileHeader read_header(const Blob& blob) const override {
+        return read_file_header(path_of(blob), deadline_);
     }
-    if (parts.size() != 4 || std::ranges::any_of(parts, &std::string_view::empty)) {
-        throw Error(ErrorCode::invalid_argument,
-                    in_quotes(name) + " is not the name of an Ollama model",
-                    "write it as `ollama list` does, such as ollama:llama3.1:8b");
+
+    [[nodiscard]] std::string read_text(const Blob& blob, Bytes limit) const override {
+        return read_small_file(path_of(blob), limit);
     }
-    return parts;
-}
+
+private:
+    std::string store_;
+    os::Deadline deadline_;
+};
 
 std::vector<std::string> stores(const ReadOptions& options) {
     std::string given = variable(options, "OLLAMA_MODELS");
@@ -41,8 +45,7 @@ std::vector<std::string> stores(const ReadOptions& options) {
     }
     std::vector<std::string> folders{home_folder(options) + "/.ollama/models"};
     // Where the Linux service keeps its own.
-    if (const std::string service = "/usr/share/ollama/.ollama/models";
-        os::is_native_path(service)) {
+    if (const std::string service(service_store); os::is_native_path(service)) {
         folders.push_back(service);
     }
     return folders;
@@ -69,51 +72,68 @@ std::optional<std::string> find_manifest(const std::string& store,
     return path;
 }
 
-/// The files of the layers, by what stands last in their media type.
-std::multimap<std::string, std::string> layers_of(const std::string& manifest) {
-    const json::Document document(read_small_file(manifest, max_manifest_size));
-    std::multimap<std::string, std::string> layers;
+/// By what stands last in their media type.
+using Blobs = std::multimap<std::string, Blob>;
+
+Blobs layers_of(std::string_view manifest) {
+    const json::Document document(manifest);
+    Blobs layers;
     for (const json::Value layer : document.root()["layers"].items()) {
         const auto [algorithm, hash] = text::cut(layer["digest"].text().value_or(""), ':');
         if (algorithm != "sha256" || hash.size() != 64 || !is_hexadecimal(hash)) {
             layer.throw_error("must have a digest of sha256: and 64 hexadecimal digits");
         }
         const std::string_view type = layer["mediaType"].text().value_or("");
-        layers.emplace(type.substr(type.rfind('.') + 1), text::concat("sha256-", hash));
+        layers.emplace(type.substr(type.rfind('.') + 1),
+                       Blob{std::string(hash), layer["size"].as_uint().value_or(0)});
     }
     return layers;
 }
 
-Header read_manifest(const std::string& store, const std::string& manifest,
-                     const ReadOptions& options) {
-    const auto layers = reading(manifest, [&] { return layers_of(manifest); });
-    Header header;
-    const auto read_layer = [&](const std::string& kind) -> std::optional<Weights> {
-        if (!layers.contains(kind)) {
-            return std::nullopt;
+Weights read_weights(const BlobSource& source, const Blob& blob, std::vector<std::string>& notes) {
+    const std::string path = source.path_of(blob);
+    return reading(path.empty() ? "the layer sha256:" + blob.hash : path, [&] {
+        const FileHeader file = source.read_header(blob);
+        if (file.format != Format::gguf) {
+            throw_error("not a GGUF file");
         }
-        const std::string path = text::concat(store, "/blobs/", layers.lower_bound(kind)->second);
-        return reading(path, [&] {
-            const FileHeader file = read_file_header(path, options.deadline);
-            if (file.format != Format::gguf) {
-                throw_error("not a GGUF file");
-            }
-            const Shard whole{.header = &file};
-            Weights weights = join_shards({&whole, 1}, header.notes);
-            weights.path = os::real_path(path).value_or(path);
-            return weights;
-        });
-    };
+        const Shard whole{.header = &file};
+        Weights weights = join_shards({&whole, 1}, notes);
+        weights.path = path;
+        return weights;
+    });
+}
+
+void read_own_context(const BlobSource& source, const Blob& parameters, Metadata& metadata) {
+    const auto context = reading("its parameters", [&] {
+        const std::string content = source.read_text(parameters, max_parameters_size);
+        return json::Document(content).root()["num_ctx"].as_uint();
+    });
+    if (context > 0U) {
+        metadata.values.emplace(own_context_key,
+                                static_cast<double>(std::min(*context, longest_own_context)));
+    }
+}
+
+Header read_layers(std::string_view name, const Blobs& layers, const BlobSource& source) {
     if (layers.contains("tensor") && !layers.contains("model")) {
         throw_error(
             "stored as separate tensors for Ollama's MLX engine, for which berth has no rules",
             "pull one of the model's GGUF tags");
     }
     if (!layers.contains("model")) {
-        throw_error("has no weights on this machine, as is so for a model in Ollama's cloud");
+        throw_error("has no weights to run here, as is so for a model in Ollama's cloud");
     }
-    header.model = *read_layer("model");
-    header.projector = read_layer("projector");
+    const auto first = [&](const std::string& kind) { return layers.lower_bound(kind)->second; };
+    Header header{.name = std::string(name)};
+    header.model = read_weights(source, first("model"), header.notes);
+    if (layers.contains("projector")) {
+        header.projector = read_weights(source, first("projector"), header.notes);
+    }
+    header.model.metadata.values.erase(std::string(own_context_key));
+    if (layers.contains("params")) {
+        read_own_context(source, first("params"), header.model.metadata);
+    }
     header.quantization = quantization_of(header.model);
     if (layers.contains("adapter")) {
         header.notes.emplace_back("the model's LoRA adapter is not counted");
@@ -121,30 +141,72 @@ Header read_manifest(const std::string& store, const std::string& manifest,
     return header;
 }
 
-}  // namespace
-
-Header read_ollama_model(std::string_view name, const ReadOptions& options) {
-    const std::vector<std::string_view> parts = parts_of(name);
-    const std::vector<std::string> folders = stores(options);
-    for (const std::string& store : folders) {
-        if (const auto manifest = find_manifest(store, parts)) {
-            Header header = read_manifest(store, *manifest, options);
-            header.name = name;
-            return header;
+/// Empty where the registry has no such model.
+std::optional<Header> read_from_registry(std::string_view written, const OllamaName& name,
+                                         const ReadOptions& options) {
+    try {
+        const OllamaRegistry registry(name, options);
+        const std::optional<std::string> manifest = registry.read_manifest();
+        if (!manifest) {
+            return std::nullopt;
         }
+        const Blobs layers =
+            reading("the registry's manifest", [&] { return layers_of(*manifest); });
+        return read_layers(written, layers, registry);
+    } catch (const Error& error) {
+        const bool is_unread =
+            error.code() == ErrorCode::network || error.code() == ErrorCode::timed_out;
+        throw is_unread
+            ? Error(error.code(), text::concat("not in Ollama's store here, and ", error.what()),
+                    error.hint())
+            : error;
     }
-    const std::vector<std::string_view> untagged(parts.begin(), parts.end() - 1);
+}
+
+[[noreturn]] void refuse_absent(const OllamaName& name, const std::vector<std::string>& folders,
+                                bool asked_registry) {
+    const std::string also = asked_registry ? text::concat(", nor has ", name.host) : "";
     for (const std::string& store : folders) {
-        std::vector<std::string> tags =
-            os::list_folder(find_manifest(store, untagged).value_or(""));
+        const auto folder = find_manifest(store, {name.host, name.owner, name.model});
+        std::vector<std::string> tags = os::list_folder(folder.value_or(""));
         std::ranges::sort(tags);
         if (!tags.empty()) {
-            throw_error("Ollama's store has no tag " + in_quotes(parts.back()),
+            throw_error("Ollama's store has no tag " + in_quotes(name.tag) + also,
                         "it has " + text::excerpt(text::join(tags, ", "), 600));
         }
     }
-    throw_error("no such model can be read in " + text::join(folders, " or "),
-                "`ollama pull` it, or set OLLAMA_MODELS to the server's folder");
+    const std::string problem = "no such model can be read in " + text::join(folders, " or ");
+    if (asked_registry) {
+        throw_error(text::concat(problem, ", and ", name.host, " has none"),
+                    "check the name and the tag, or set OLLAMA_MODELS to the server's folder");
+    }
+    throw_error(problem, "`ollama pull` it, or set OLLAMA_MODELS to the server's folder");
+}
+
+}  // namespace
+
+Header read_ollama_model(std::string_view name, const ReadOptions& options) {
+    const std::optional<OllamaName> parts = parse_ollama_name(name);
+    if (!parts) {
+        throw Error(ErrorCode::invalid_argument,
+                    in_quotes(name) + " is not the name of an Ollama model",
+                    "write it as `ollama list` does, such as ollama:llama3.1:8b");
+    }
+    const std::vector<std::string> folders = stores(options);
+    for (const std::string& store : folders) {
+        if (const auto manifest =
+                find_manifest(store, {parts->host, parts->owner, parts->model, parts->tag})) {
+            const Blobs layers = reading(*manifest, [&] {
+                return layers_of(read_small_file(*manifest, max_manifest_size));
+            });
+            return read_layers(name, layers, StoredBlobs(store, options.deadline));
+        }
+    }
+    const bool may_ask = may_ask_registry(options);
+    if (auto header = may_ask ? read_from_registry(name, *parts, options) : std::nullopt) {
+        return std::move(*header);
+    }
+    refuse_absent(*parts, folders, may_ask);
 }
 
 }  // namespace berth::models::readers

@@ -1,11 +1,18 @@
-// Models in Ollama's store. It reads the files, so the server need not run.
+// Ollama's models: from its store, so the server need not run, or else from its registry.
 #pragma once
 
 #include "models/header.hpp"
 
 namespace berth::models::readers {
 
-/// `name` is [HOST/][NAMESPACE/]MODEL[:TAG].
+/// Where the model's metadata holds the `num_ctx` of its Modelfile.
+inline constexpr std::string_view own_context_key = "ollama.num_ctx";
+
+/// The store of Ollama's Linux service.
+inline constexpr std::string_view service_store = "/usr/share/ollama/.ollama/models";
+
+/// `name` is [HOST/][NAMESPACE/]MODEL[:TAG]. The model's path is STORE/blobs/FILE, or empty where
+/// it is not pulled yet.
 Header read_ollama_model(std::string_view name, const ReadOptions& options);
 
 }  // namespace berth::models::readers

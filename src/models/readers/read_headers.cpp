@@ -23,16 +23,12 @@ bool is_file_name(std::string_view path) {
 [[noreturn]] void refuse_missing(const std::string& path) {
     if (text::contains(path, "://")) {
         throw_error("berth reads no such web address",
-                    "for a model on the Hub, write hf:ORG/REPO[:QUANT]");
+                    "give the address of a model's page at huggingface.co or ollama.com");
     }
     if (os::read_link(path)) {
         throw_error("a link to a file that is missing", "download it again");
     }
-    const bool may_be_ollamas =
-        !is_file_name(path) && !text::contains(path, "/") && text::contains(path, ":");
-    throw_error(
-        "no such file or folder",
-        may_be_ollamas ? "for a model of Ollama's, write ollama:" + text::excerpt(path) : forms);
+    throw_error("no such file or folder", forms);
 }
 
 /// "hf:..." for ORG/REPO or the address of a page on the Hub. A mistyped path is not sent there.
@@ -136,8 +132,12 @@ std::vector<Header> read_headers(std::string_view reference, const ReadOptions& 
     ReadOptions bounded = options;
     bounded.deadline =
         std::min<os::Deadline>(options.deadline, os::Clock::now() + readers::longest_read);
-    return readers::reading(
-        reference, [&] { return readers::read_with_base(std::string(reference), bounded); });
+    try {
+        return readers::read_with_base(std::string(reference), bounded);
+    } catch (const Error& error) {
+        throw error.code() == ErrorCode::invalid_argument ? error
+                                                          : readers::about(reference, error);
+    }
 }
 
 }  // namespace berth::models

@@ -99,7 +99,7 @@ std::string reason_against(const Device& device, const VariantSearch& found) {
     }
     if (!found.rules) {
         return found.variant != nullptr ? "the model's need for memory is unknown"
-                                        : "the model's size is unknown, as it is not stored here";
+                                        : "the model is not stored here";
     }
     if (!is_cpu(device) && !(is_gpu(device) && found.rules->can_use(device))) {
         return text::concat(to_string(*found.variant->options.engine), " cannot use it");
@@ -164,7 +164,17 @@ std::vector<Candidate> choose_for_model(std::vector<Candidate>& candidates,
     }
     std::ranges::copy(contents.diagnostics, std::back_inserter(answer.diagnostics));
     const auto nodes = nodes_for(candidates, inventory, need);
-    const VariantSearch found = search_variants(contents.variants, nodes, need);
+    const auto holders = nodes_holding(inventory, *need.model);
+    const auto holds_it = [&](const Candidate& each) {
+        return is_ollama_server(*each.device) && holders.contains(each.device->node);
+    };
+    // A server that holds the model goes before a device that would have to download it.
+    const bool is_only_there = std::ranges::any_of(candidates, holds_it) &&
+                               std::ranges::all_of(contents.variants, [](const ModelVariant& each) {
+                                   return each.header.model.path.empty();
+                               });
+    const VariantSearch found =
+        is_only_there ? VariantSearch{} : search_variants(contents.variants, nodes, need);
 
     std::vector<Candidate> ranked;
     DeviceSet placed;
@@ -175,11 +185,10 @@ std::vector<Candidate> choose_for_model(std::vector<Candidate>& candidates,
             }
         }
     }
-    const auto holders = nodes_holding(inventory, *need.model);
     std::vector<Candidate> servers;
     for (const Candidate& candidate : candidates) {
         const Device& device = *candidate.device;
-        if (is_ollama_server(device) && holders.contains(device.node)) {
+        if (holds_it(candidate)) {
             servers.push_back(candidate);
         } else if (!placed.contains(&device)) {
             answer.rejected.push_back(reject(device, {reason_against(device, found)}));

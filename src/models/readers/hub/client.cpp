@@ -41,7 +41,7 @@ std::string find_token(const ReadOptions& options) {
     constexpr std::size_t max_token_size = 4096;
     std::string token = variable(options, "HF_TOKEN");
     if (token.empty()) {
-        const std::string given = variable(options, "HF_TOKEN_PATH");
+        const std::string given = path_variable(options, "HF_TOKEN_PATH");
         const std::string path = given.empty() ? hugging_face_home(options) + "/token" : given;
         token = text::trim(os::read_file(path, max_token_size).value_or(""));
         token.erase(0, token.starts_with("\xEF\xBB\xBF") ? 3 : 0);
@@ -75,9 +75,11 @@ std::optional<std::chrono::seconds> asked_wait(const os::HttpReply& reply) {
 std::optional<std::chrono::milliseconds> wait_before_retry(const os::HttpReply& reply,
                                                            int retries) {
     if (reply.status == 0) {
-        // A connection that broke, as opposed to one that could not be made.
-        const bool broke = !reply.timed_out && !reply.headers.empty();
-        return broke && retries == 0 ? std::optional(0ms) : std::nullopt;
+        // A reply that stalled or broke off, as opposed to a connection that was refused. Each try
+        // at a server that says nothing at all costs the whole wait.
+        const bool began = !reply.headers.empty();
+        const int most = began && reply.timed_out ? max_retries : 1;
+        return (began || reply.timed_out) && retries < most ? std::optional(0ms) : std::nullopt;
     }
     if ((reply.status != 429 && reply.status < 500) || retries == max_retries) {
         return std::nullopt;
@@ -100,15 +102,22 @@ struct Attempt {
 }  // namespace
 
 Client::Client(const ReadOptions& options)
-    : endpoint_(variable(options, "HF_ENDPOINT")),
-      token_(find_token(options)),
+    : Client(options, "HF_ENDPOINT", "https://huggingface.co") {
+    token_ = find_token(options);
+}
+
+Client::Client(const ReadOptions& options, std::string endpoint_variable,
+               std::string usual_endpoint)
+    : endpoint_variable_(std::move(endpoint_variable)),
+      endpoint_(variable(options, endpoint_variable_)),
       patience_(find_patience(options)) {
     endpoint_.erase(endpoint_.find_last_not_of('/') + 1);
     if (endpoint_.empty()) {
-        endpoint_ = "https://huggingface.co";
+        endpoint_ = std::move(usual_endpoint);
     }
     if (!is_web_address(endpoint_)) {
-        throw Error(ErrorCode::invalid_argument, "HF_ENDPOINT must start with https:// or http://");
+        throw Error(ErrorCode::invalid_argument,
+                    endpoint_variable_ + " must start with https:// or http://");
     }
     // Those who work behind a proxy that inspects TLS have set one of these for Python.
     for (const char* name : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
@@ -159,7 +168,7 @@ std::vector<os::HttpReply> Client::get(std::vector<os::HttpRequest> requests, By
                 pause = std::max(pause, *wait);
                 again.push_back({index, redirects, retries + 1});
             } else {
-                fail(url, reply);
+                fail(url, reply, deadline);
             }
         }
         std::this_thread::sleep_for(pause);
@@ -168,20 +177,35 @@ std::vector<os::HttpReply> Client::get(std::vector<os::HttpRequest> requests, By
     return results;
 }
 
-void Client::fail(const std::string& url, const os::HttpReply& reply) const {
+void Client::fail(const std::string& url, const os::HttpReply& reply, os::Deadline deadline) const {
     const std::string host = host_of(url);
-    const std::string_view code = header_of(reply, "x-error-code");
-    const std::string answer = text::format("{} answered {}", host, reply.status);
-    const bool is_hub = host == host_of(endpoint_);
+    const std::string check =
+        "check the network, " + endpoint_variable_ + " and the proxy variables";
     if (reply.timed_out) {
         throw Error(ErrorCode::timed_out, host + " did not answer in time",
-                    "check the network; HF_HUB_DOWNLOAD_TIMEOUT is the seconds to wait");
+                    os::Clock::now() >= deadline
+                        ? "check the network, or give a longer --timeout"
+                        : "check the network; HF_HUB_DOWNLOAD_TIMEOUT is the seconds to wait for "
+                          "one reply");
     }
     if (reply.status == 0) {
         throw Error(ErrorCode::network,
-                    text::format("cannot read from {}: {}", host, reply.problem),
-                    "check the network, HF_ENDPOINT and the proxy variables");
+                    text::format("cannot read from {}: {}", host, reply.problem), check);
     }
+    const std::string answer = text::format("{} answered {}", host, reply.status);
+    explain(url, reply, answer);
+    const std::string_view said =
+        reply.status / 100 == 3 ? "too many redirects" : header_of(reply, "x-error-message");
+    const std::string problem = answer + (said.empty() ? "" : ": " + text::excerpt(said, 200));
+    const bool may_pass = reply.status == 429 || reply.status >= 500;
+    throw Error(ErrorCode::network, problem,
+                may_pass ? "the server is in trouble: try again later" : check);
+}
+
+void Client::explain(const std::string& url, const os::HttpReply& reply,
+                     const std::string& answer) const {
+    const std::string_view code = header_of(reply, "x-error-code");
+    const bool is_hub = host_of(url) == host_of(endpoint_);
     if (reply.status == 429) {
         const auto wait = asked_wait(reply);
         throw Error(ErrorCode::network, answer + ": too many requests",
@@ -194,10 +218,12 @@ void Client::fail(const std::string& url, const os::HttpReply& reply) const {
                                    : "accept its terms on its page, with the account of HF_TOKEN");
     }
     if (code == "RevisionNotFound") {
-        throw_error("the repository has no such revision (" + answer + ")");
+        throw_error("the repository has no such revision (" + answer + ")",
+                    "check the name after the @, or leave it out for the main branch");
     }
     if (code == "EntryNotFound" || (reply.status == 404 && text::contains(url, "/resolve/"))) {
-        throw_error("a file that the repository lists was not found (" + answer + ")");
+        throw_error("a file that the repository lists was not found (" + answer + ")",
+                    "the repository may have just changed: try again");
     }
     // The Hub does not tell a stranger whether a private repository exists.
     if (is_hub && (reply.status == 401 || reply.status == 404)) {
@@ -205,9 +231,11 @@ void Client::fail(const std::string& url, const os::HttpReply& reply) const {
                     token_.empty() ? "check the name; for a private one, set HF_TOKEN"
                                    : "check the name, and that HF_TOKEN is valid and may read it");
     }
-    const std::string_view said =
-        reply.status / 100 == 3 ? "too many redirects" : header_of(reply, "x-error-message");
-    throw Error(ErrorCode::network, answer + (said.empty() ? "" : ": " + text::excerpt(said, 200)));
+    if (const std::string_view said = header_of(reply, "x-error-message");
+        is_hub && reply.status == 403 && !said.empty()) {
+        throw Error(ErrorCode::network, answer + ": " + text::excerpt(said, 200),
+                    "see the repository's page, and check that HF_TOKEN may read it");
+    }
 }
 
 std::string_view header_of(const os::HttpReply& reply, const std::string& name) {
@@ -232,7 +260,8 @@ std::string follow(const std::string& from, std::string_view target) {
     if (!is_web_address(url) || (is_secure(from) && !is_secure(url))) {
         throw Error(ErrorCode::network,
                     text::format("{} redirects to {}, which berth does not follow", host_of(from),
-                                 in_quotes(text::cut(target, '?').first)));
+                                 in_quotes(text::cut(target, '?').first)),
+                    "check the server's address and the proxy variables");
     }
     return escaped(url, "!#$%&'()*+,/:;=?@[]");
 }

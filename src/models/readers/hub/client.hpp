@@ -11,8 +11,9 @@ namespace berth::models::readers::hub {
 class Client {
 public:
     explicit Client(const ReadOptions& options);
+    virtual ~Client() = default;
 
-    /// HF_ENDPOINT, without a slash at its end.
+    /// Without a slash at its end.
     [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
     /// Side by side. Every reply has the status 200 or 206: any other is thrown as an Error.
@@ -20,10 +21,20 @@ public:
     [[nodiscard]] std::vector<os::HttpReply> get(std::vector<os::HttpRequest> requests,
                                                  Bytes expected, os::Deadline deadline) const;
 
+protected:
+    /// For another server than the Hub, which gets no token. The variable may name its mirror.
+    Client(const ReadOptions& options, std::string endpoint_variable, std::string usual_endpoint);
+
+    /// Throws for a status that has a meaning of its own on this server. `answer` tells the status.
+    virtual void explain(const std::string& url, const os::HttpReply& reply,
+                         const std::string& answer) const;
+
 private:
     [[nodiscard]] os::HttpRequest prepared(os::HttpRequest request) const;
-    [[noreturn]] void fail(const std::string& url, const os::HttpReply& reply) const;
+    [[noreturn]] void fail(const std::string& url, const os::HttpReply& reply,
+                           os::Deadline deadline) const;
 
+    std::string endpoint_variable_;
     std::string endpoint_;
     std::string token_;
     std::string ca_file_;

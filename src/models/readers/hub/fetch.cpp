@@ -33,7 +33,7 @@ std::string_view piece_of(const os::HttpReply& reply, Range range, std::uint64_t
     }
     if (start > range.offset || reply.body.size() < range.offset - start + range.size) {
         throw Error(ErrorCode::network, "the server sent another part of a file than was asked for",
-                    "check HF_ENDPOINT and the proxy variables");
+                    "check the server's address and the proxy variables");
     }
     return std::string_view(reply.body).substr(range.offset - start, range.size);
 }

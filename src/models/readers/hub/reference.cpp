@@ -17,6 +17,56 @@ bool is_repository(std::string_view name) {
            text::lower(name).find_first_not_of(allowed) == std::string::npos;
 }
 
+/// With `$NAME`, `${NAME}` and a leading `~` filled in, as Hugging Face's own client does.
+std::string expanded(std::string_view path, const ReadOptions& options) {
+    constexpr std::string_view letters =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    std::string result;
+    if (path == "~" || path.starts_with("~/") || path.starts_with("~\\")) {
+        result = home_folder(options);
+        path.remove_prefix(1);
+    }
+    while (text::contains(path, "$")) {
+        const auto [before, after] = text::cut(path, '$');
+        const bool has_braces = after.starts_with('{') && text::contains(after, "}");
+        const std::string_view name = has_braces
+                                          ? text::cut(after.substr(1), '}').first
+                                          : after.substr(0, after.find_first_not_of(letters));
+        const bool is_set = options.variables.contains(name);
+        result += text::concat(before, is_set ? variable(options, name) : "$");
+        path = is_set ? after.substr(name.size() + (has_braces ? 2 : 0)) : after;
+    }
+    return result.append(path);
+}
+
+/// Empty where it is not in berth's own form.
+std::optional<Reference> parse_plain_reference(std::string_view written) {
+    const auto [place, selector] =
+        text::cut(written.substr(written.starts_with("//") ? 2 : 0), ':');
+    const auto [name, revision] = text::cut(place, '@');
+    Reference reference{.repository = std::string(name.substr(0, name.find_last_not_of('/') + 1)),
+                        .selector = std::string(selector)};
+    if (name.size() < place.size()) {
+        reference.revision = revision;
+    }
+    const bool is_misplaced = selector.starts_with("//") || text::contains(selector, "@");
+    if (is_misplaced || !is_repository(reference.repository) || !stays_inside(reference.revision)) {
+        return std::nullopt;
+    }
+    return reference;
+}
+
+/// Whether it is a page's address, a file's path, or has its revision last.
+bool is_in_another_form(std::string_view written) {
+    for (const std::string_view part :
+         {"huggingface.co/", "hf.co/", "/tree/", "/blob/", "/resolve/"}) {
+        if (text::contains_ignoring_case(written, part)) {
+            return true;
+        }
+    }
+    return has_ending(written, ".gguf") || text::contains(text::cut(written, ':').second, "@");
+}
+
 }  // namespace
 
 std::optional<std::string> corrected_reference(std::string_view written) {
@@ -24,7 +74,8 @@ std::optional<std::string> corrected_reference(std::string_view written) {
          {"https://", "http://", "www.", "huggingface.co/", "hf.co/"}) {
         written.remove_prefix(text::starts_with_ignoring_case(written, prefix) ? prefix.size() : 0);
     }
-    const auto [place, after_colon] = text::cut(text::cut(written, '?').first, ':');
+    const auto [place, after_colon] =
+        text::cut(written.substr(0, written.find_first_of("?#")), ':');
     const auto [path, first_revision] = text::cut(place, '@');
     const auto [quantization, last_revision] = text::cut(after_colon, '@');
     std::string_view revision = first_revision.empty() ? last_revision : first_revision;
@@ -52,37 +103,43 @@ std::optional<std::string> corrected_reference(std::string_view written) {
 
 Reference parse_reference(std::string_view written) {
     written = text::trim(written);
-    const auto [place, selector] =
-        text::cut(written.substr(written.starts_with("//") ? 2 : 0), ':');
-    const auto [name, revision] = text::cut(place, '@');
-    Reference reference{.repository = std::string(name.substr(0, name.find_last_not_of('/') + 1)),
-                        .selector = std::string(selector)};
-    if (name.size() < place.size()) {
-        reference.revision = revision;
+    std::optional<Reference> reference = parse_plain_reference(written);
+    const auto corrected = reference ? std::nullopt : corrected_reference(written);
+    if (corrected && is_in_another_form(written)) {
+        reference = parse_plain_reference(text::cut(*corrected, ':').second);
     }
-    const bool is_misplaced = selector.starts_with("//") || text::contains(selector, "@");
-    if (is_misplaced || !is_repository(reference.repository) || !stays_inside(reference.revision)) {
-        const auto corrected = corrected_reference(written);
+    if (!reference) {
         const bool helps = corrected && *corrected != text::concat("hf:", written);
         throw Error(ErrorCode::invalid_argument,
                     in_quotes(written) + " is not the name of a repository on the Hub",
                     "write " + (helps ? *corrected : "hf:ORG/REPO[@REVISION][:QUANT]"));
     }
-    return reference;
+    return *reference;
+}
+
+std::string path_variable(const ReadOptions& options, std::string_view name) {
+    return expanded(variable(options, name), options);
 }
 
 std::string hugging_face_home(const ReadOptions& options) {
-    const std::string given = variable(options, "HF_HOME");
-    if (!given.empty()) {
-        return given.starts_with("~/") ? home_folder(options) + given.substr(1) : given;
+    if (std::string given = path_variable(options, "HF_HOME"); !given.empty()) {
+        return given;
     }
-    const std::string cache = variable(options, "XDG_CACHE_HOME");
+    const std::string cache = path_variable(options, "XDG_CACHE_HOME");
     return (cache.empty() ? home_folder(options) + "/.cache" : cache) + "/huggingface";
 }
 
+std::string hub_cache_folder(const ReadOptions& options) {
+    for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
+        if (std::string given = path_variable(options, name); !given.empty()) {
+            return given;
+        }
+    }
+    return hugging_face_home(options) + "/hub";
+}
+
 std::string cached_repository(const Reference& reference, const ReadOptions& options) {
-    const std::string given = variable(options, "HF_HUB_CACHE");
-    return text::concat(given.empty() ? hugging_face_home(options) + "/hub" : given, "/models--",
+    return text::concat(hub_cache_folder(options), "/models--",
                         text::join(text::split(reference.repository, '/'), "--"));
 }
 

@@ -17,8 +17,14 @@ Reference parse_reference(std::string_view written);
 /// "hf:ORG/REPO:FILE.gguf" for a page's address, or for the way another tool writes it.
 std::optional<std::string> corrected_reference(std::string_view written);
 
+/// A variable that names a file or folder, with `~` and other variables in it filled in.
+std::string path_variable(const ReadOptions& options, std::string_view name);
+
 /// HF_HOME, or where it is by default.
 std::string hugging_face_home(const ReadOptions& options);
+
+/// The Hugging Face cache, which holds a folder for each repository.
+std::string hub_cache_folder(const ReadOptions& options);
 
 /// The repository's folder in the Hugging Face cache, which need not exist.
 std::string cached_repository(const Reference& reference, const ReadOptions& options);

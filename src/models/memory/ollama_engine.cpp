@@ -1,0 +1,365 @@
+// How Ollama 0.24 loads a model. It lays layers out as llama.cpp does, so this file holds only what
+// differs. The facts are from its llm/server.go, server/sched.go, fs/ggml/ggml.go and kvcache/.
+#include "models/engine.hpp"
+#include "models/memory/llama_cpp_buffers.hpp"
+#include "models/readers/ollama.hpp"
+#include "support/format.hpp"
+#include "support/lists.hpp"
+#include "support/text.hpp"
+
+#include <array>
+#include <utility>
+
+namespace berth::models {
+namespace {
+
+constexpr auto ollama_cache_types =
+    std::to_array<CacheType>({{"f16", 2}, {"q8_0", 34.0 / 32}, {"q4_0", 18.0 / 32}});
+
+/// Ollama runs these in an engine of its own, and all others in a copy of llama.cpp.
+constexpr auto in_own_engine = std::to_array<std::string_view>(
+    {"bert",        "deepseek2", "deepseekocr", "gemma3",     "gemma3n",        "gemma4",
+     "glm4moelite", "glmocr",    "gpt-oss",     "gptoss",     "lfm2",           "lfm2moe",
+     "llama4",      "mistral3",  "mllama",      "nemotron_h", "nemotron_h_moe", "nemotron_h_omni",
+     "nomic-bert",  "olmo3",     "qwen25vl",    "qwen3",      "qwen35",         "qwen35moe",
+     "qwen3moe",    "qwen3next", "qwen3vl",     "qwen3vlmoe"});
+
+constexpr auto one_sequence_only = std::to_array<std::string_view>(
+    {"lfm2", "lfm2moe", "mllama", "nemotron_h", "nemotron_h_moe", "nemotron_h_omni", "qwen35",
+     "qwen35moe", "qwen3next", "qwen3vl", "qwen3vlmoe"});
+
+/// The least tokens that a windowed layer keeps. Any other architecture keeps the whole context.
+struct KeptWindow {
+    std::string_view architecture;
+    double least;
+};
+constexpr auto kept_windows = std::to_array<KeptWindow>(
+    {{"gemma3", 0}, {"gemma3n", 0}, {"gemma4", 4096}, {"gpt-oss", 4096}, {"gptoss", 4096}});
+
+/// Its own engine keeps so many earlier copies of each recurrent state.
+constexpr double state_checkpoints = 24;
+
+/// Ollama leaves up to 512 MiB of a GPU free. llama.cpp's rules allow half that for Metal and
+/// Vulkan, and all of it for the others.
+constexpr double light_driver_margin = 256 * mebibyte;
+
+/// The context that a server takes when it is told none, by the memory of all its GPUs.
+struct ContextTier {
+    double memory;
+    std::uint64_t tokens;
+};
+constexpr auto context_tiers =
+    std::to_array<ContextTier>({{23 * gibibyte, 32768}, {47 * gibibyte, 262144}});
+
+/// The one after Ollama's own, on which a server often runs already.
+constexpr int first_server_port = 11435;
+
+std::string gguf_architecture(const Network& network) {
+    return network.facts.architecture.value_or("");
+}
+
+bool has_flash_attention(const Network& network) {
+    const std::string architecture = gguf_architecture(network);
+    const auto is_uneven = [](const Layer& layer) {
+        return layer.has_cache && layer.key_length != layer.value_length;
+    };
+    return !network.embeds && architecture != "gemma2" && architecture != "grok" &&
+           std::ranges::none_of(network.layers, is_uneven);
+}
+
+/// Ollama shortens a context to what the model was trained for.
+std::uint64_t tokens_of_each(const Network& network, const ModelOptions& options) {
+    const std::uint64_t asked = *options.context / static_cast<std::uint64_t>(options.parallel);
+    return std::min(asked, network.facts.trained_context.value_or(asked));
+}
+
+/// A model under which llama.cpp's rules give Ollama's sizes.
+ModelVariant as_llama_cpp(const Network& network, const ModelOptions& options) {
+    ModelVariant variant{.network = network, .options = options};
+    variant.options.engine = Engine::llama_cpp;
+    variant.options.context =
+        tokens_of_each(network, options) * static_cast<std::uint64_t>(options.parallel);
+    const std::string architecture = gguf_architecture(network);
+    if (holds(in_own_engine, architecture)) {
+        variant.network.output += std::exchange(variant.network.tied, 0);
+        // It makes logits for one token of each sequence, and not for the whole batch.
+        variant.network.vocabulary *= options.parallel / static_cast<double>(default_batch);
+    } else {
+        // Its scheduler makes room for the attention scores, even under flash attention.
+        variant.options.flash_attention = false;
+    }
+    const auto kept = std::ranges::find(kept_windows, architecture, &KeptWindow::architecture);
+    // All sequences share the room for one batch, where llama.cpp gives it to each.
+    const double shared = static_cast<double>(default_batch) * (1 - (1.0 / options.parallel));
+    for (Layer& layer : variant.network.layers) {
+        const bool slides = layer.window > 0 && kept != kept_windows.end();
+        layer.window = slides ? std::max(std::max(layer.window, kept->least) - shared, 1.0) : 0;
+    }
+    return variant;
+}
+
+bool needs_vulkan(const Device& gpu) {
+    return !gpu.reachable_by(Accelerator::cuda) && !gpu.reachable_by(Accelerator::rocm) &&
+           !gpu.reachable_by(Accelerator::metal);
+}
+
+class OllamaRules final : public Rules {
+public:
+    OllamaRules(const ModelVariant& variant, const ModelOptions& options)
+        : variant_(variant),
+          options_(options),
+          is_own_engine_(holds(in_own_engine, gguf_architecture(variant.network))),
+          plain_(as_llama_cpp(variant.network, options)),
+          sizes_(make_rules(plain_, plain_.options)) {}
+
+    [[nodiscard]] Part whole() const override {
+        Part part = sizes_->whole();
+        part.cache += checkpoints(0, part.layers);
+        return part;
+    }
+
+    [[nodiscard]] bool can_use(const Device& gpu) const override {
+        return !needs_vulkan(gpu) || gpu.reachable_by(Accelerator::vulkan);
+    }
+
+    [[nodiscard]] std::optional<Plan> arrange(Plan plan, When when) const override;
+
+    void resize(Plan& plan) const override {
+        sizes_->resize(plan);
+        int first = plan.host_part.layers;
+        plan.host_part.cache += checkpoints(0, first);
+        for (std::size_t index = 0; index < plan.parts.size(); ++index) {
+            Part& part = plan.parts[index];
+            part.cache += checkpoints(first, first + part.layers);
+            part.overhead += margin(*plan.gpus[index]);
+            first += part.layers;
+        }
+    }
+
+    void write_command(const Plan& plan, Placement& placement) const override;
+    [[nodiscard]] std::vector<std::string> assumptions(bool with_gpus) const override;
+    [[nodiscard]] std::vector<std::string> warnings(const Plan* plan) const override;
+
+private:
+    [[nodiscard]] double checkpoints(int first, int end) const {
+        double states = 0;
+        for (int index = first; index < end; ++index) {
+            states += plain_.network.layers[static_cast<std::size_t>(index)].state;
+        }
+        return is_own_engine_ ? states * state_checkpoints * options_.parallel : 0;
+    }
+
+    /// What Ollama leaves free on a GPU, beyond the allowance in llama.cpp's rules.
+    [[nodiscard]] double margin(const Device& gpu) const {
+        const bool is_light = needs_vulkan(gpu) || gpu.reachable_by(Accelerator::metal);
+        double bytes = is_light ? light_driver_margin : 0;
+        if (!is_own_engine_) {
+            const Part layer = LlamaCppBuffers(plain_.network, plain_.options).layers(0, 1);
+            bytes += layer.weights + layer.cache;
+        }
+        return bytes;
+    }
+
+    /// Empty where a server left to itself would take no longer a context than this one.
+    [[nodiscard]] std::optional<ModelOptions> options_at(const ContextTier& tier) const {
+        ModelOptions longer = options_;
+        const auto sequences = static_cast<std::uint64_t>(options_.parallel);
+        longer.context = tier.tokens * sequences;
+        longer.context = tokens_of_each(variant_.network, longer) * sequences;
+        const bool is_fixed = variant_.header.model.metadata.has(readers::own_context_key);
+        return !is_fixed && longer.context > options_.context ? std::optional(longer)
+                                                              : std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<std::string> default_context_warning(const Plan& plan) const;
+
+    const ModelVariant& variant_;
+    ModelOptions options_;
+    bool is_own_engine_;
+    ModelVariant plain_;
+    std::unique_ptr<Rules> sizes_;  ///< They refer to `plain_`.
+};
+
+/// llama.cpp's rules choose the layers, for GPUs that are smaller by the margin and for layers
+/// that are larger by their checkpoints.
+std::optional<Plan> OllamaRules::arrange(Plan plan, When when) const {
+    if (plan.strategy == Strategy::experts_on_cpu) {
+        return std::nullopt;
+    }
+    const Devices gpus = plan.gpus;
+    std::vector<Device> smaller(gpus.size());
+    for (std::size_t index = 0; index < gpus.size(); ++index) {
+        Device& gpu = smaller[index] = *gpus[index];
+        const Bytes kept_free = to_bytes(margin(gpu));
+        for (auto* size : {&gpu.memory.total_bytes, &gpu.memory.available_bytes}) {
+            *size = *size ? std::optional(**size - kept_free) : std::nullopt;
+        }
+        plan.gpus[index] = &gpu;
+    }
+    ModelVariant larger = plain_;
+    for (int index = 0; index < std::ssize(larger.network.layers); ++index) {
+        larger.network.layers[static_cast<std::size_t>(index)].weights +=
+            checkpoints(index, index + 1);
+    }
+    std::optional<Plan> arranged = make_rules(larger, larger.options)->arrange(plan, when);
+    if (arranged) {
+        for (const Device*& gpu : arranged->gpus) {
+            gpu = gpus[static_cast<std::size_t>(gpu - smaller.data())];
+        }
+        resize(*arranged);
+    }
+    return arranged;
+}
+
+/// A server of its own, since one that runs already would obey neither these variables nor those
+/// that pin it to the GPUs.
+void OllamaRules::write_command(const Plan& plan, Placement& placement) const {
+    placement.argv = {"ollama", "serve"};
+    auto& variables = placement.environment;
+    // Servers on different GPUs get different ports.
+    const int index = plan.gpus.empty() ? 0 : plan.gpus.front()->driver_index.value_or(0);
+    variables["OLLAMA_HOST"] =
+        text::format("127.0.0.1:{}", first_server_port + std::clamp(index, 0, 999));
+    variables["OLLAMA_CONTEXT_LENGTH"] = std::to_string(tokens_of_each(variant_.network, options_));
+    variables["OLLAMA_NUM_PARALLEL"] = std::to_string(options_.parallel);
+    variables["OLLAMA_FLASH_ATTENTION"] = options_.flash_attention ? "1" : "0";
+    if (options_.kv_type != "f16") {
+        variables["OLLAMA_KV_CACHE_TYPE"] = options_.kv_type;
+    }
+    // Through Vulkan it would find GPUs that are hidden from CUDA and ROCm.
+    const auto on_vulkan = [](const Device* gpu) { return needs_vulkan(*gpu); };
+    variables["OLLAMA_VULKAN"] = std::ranges::any_of(plan.gpus, on_vulkan) ? "1" : "0";
+    // It would otherwise delete what another server is downloading into the same store.
+    variables["OLLAMA_NOPRUNE"] = "1";
+    if (variant_.header.model.path.starts_with(text::concat(readers::service_store, "/"))) {
+        variables["OLLAMA_MODELS"] = readers::service_store;
+    }
+}
+
+std::vector<std::string> OllamaRules::assumptions(bool with_gpus) const {
+    std::vector<std::string> all{
+        "the rules of Ollama 0.24, which decides for itself how many layers go to each GPU",
+        text::format("the command starts a server; with the same OLLAMA_HOST, `ollama run {}` {}",
+                     variant_.header.name,
+                     variant_.header.model.path.empty() ? "downloads the model and loads it"
+                                                        : "loads the model")};
+    std::optional<std::uint64_t> told;
+    for (const ContextTier& tier : context_tiers) {
+        const auto longer = with_gpus ? options_at(tier) : std::nullopt;
+        if (longer && std::exchange(told, longer->context) != longer->context) {
+            all.push_back(text::format(
+                "without OLLAMA_CONTEXT_LENGTH, a server with {} of GPU memory or more takes {} "
+                "tokens a sequence, and {} in all",
+                to_string(to_bytes(tier.memory)), tokens_of_each(variant_.network, *longer),
+                to_string(to_bytes(OllamaRules(variant_, *longer).whole().total()))));
+        }
+    }
+    if (const double projector = variant_.network.projector.weights; projector > 0) {
+        all.push_back("the projector takes " + to_string(to_bytes(projector)));
+    }
+    return all;
+}
+
+std::optional<std::string> OllamaRules::default_context_warning(const Plan& plan) const {
+    double memory = 0;
+    for (const Device* gpu : plan.gpus) {
+        memory += to_double(gpu->memory.total_bytes.value_or(Bytes{}));
+    }
+    std::optional<ModelOptions> longer;
+    for (const ContextTier& tier : context_tiers) {
+        longer = memory >= tier.memory ? options_at(tier) : longer;
+    }
+    if (!longer || plan.runs_on_cpu() || !fits(plan, When::idle)) {
+        return std::nullopt;
+    }
+    const OllamaRules by_default(variant_, *longer);
+    const std::optional<Plan> arranged = by_default.arrange(plan, When::idle);
+    if (arranged && by_default.fits(*arranged, When::idle)) {
+        return std::nullopt;
+    }
+    return text::format(
+        "without OLLAMA_CONTEXT_LENGTH, Ollama takes {} tokens a sequence {}, and the model then "
+        "no longer fits there",
+        tokens_of_each(variant_.network, *longer), describe(plan));
+}
+
+std::vector<std::string> OllamaRules::warnings(const Plan* plan) const {
+    std::vector<std::string> all;
+    const std::uint64_t each = tokens_of_each(variant_.network, options_);
+    if (each < *options_.context / static_cast<std::uint64_t>(options_.parallel)) {
+        all.push_back(text::format(
+            "the model was trained for {} tokens a sequence, and Ollama uses no more", each));
+    }
+    const auto own = variant_.header.model.metadata.count(readers::own_context_key);
+    if (own && std::min(*own, variant_.network.facts.trained_context.value_or(*own)) != each) {
+        all.push_back(text::format(
+            "the model's Modelfile sets num_ctx to {}, which wins over the server's setting; send "
+            "num_ctx {} with each request",
+            *own, each));
+    }
+    if (auto warning = plan != nullptr ? default_context_warning(*plan) : std::nullopt) {
+        all.push_back(std::move(*warning));
+    }
+    return all;
+}
+
+void load_for_ollama(ModelVariant& variant) {
+    const Header& header = variant.header;
+    if (!ollama_name(variant.network.facts.reference)) {
+        refuse_options("Ollama runs a model by its name there, and this is no such name",
+                       "write ollama:NAME, or ollama:hf.co/ORG/REPO:QUANT for a GGUF on the Hub; "
+                       "`ollama create` gives a file a name");
+    }
+    Network& network = variant.network = gguf_network(header.model, header.projector);
+    network.accuracy = std::max(network.accuracy, Accuracy::approximate);
+    // Under latent attention it caches the values beside the keys, which hold them already.
+    const auto value_length =
+        header.model.metadata.count(gguf_architecture(network) + ".attention.value_length");
+    for (Layer& layer : network.layers) {
+        if (layer.is_latent()) {
+            layer.value_length = static_cast<double>(value_length.value_or(0));
+        }
+    }
+
+    ModelOptions& options = variant.options;
+    options.flash_attention = options.flash_attention && has_flash_attention(network);
+    const auto own = header.model.metadata.count(readers::own_context_key);
+    if (own && !options.context) {
+        options.context = std::min(*own, network.facts.trained_context.value_or(*own)) *
+                          static_cast<std::uint64_t>(options.parallel);
+    }
+    fill_in_context(variant);
+}
+
+void check_for_ollama(const ModelVariant& variant) {
+    const ModelOptions& options = variant.options;
+    const Network& network = variant.network;
+    refuse_transformers_options(options);
+    if (options.quant) {
+        refuse_options("--quant is for checkpoints, and Ollama's models are quantised already",
+                       "choose the tag of that quantisation");
+    }
+    if (options.parallel > 1 &&
+        (network.embeds || holds(one_sequence_only, gguf_architecture(network)))) {
+        refuse_options("Ollama runs one sequence at a time of this model", "leave out --parallel");
+    }
+    if (!has_flash_attention(network) && (options.flash_attention || options.kv_type != "f16")) {
+        refuse_options("Ollama has no flash attention for this model, and so no quantised cache",
+                       "leave out --kv-type");
+    }
+    if (!options.flash_attention && options.kv_type != "f16") {
+        refuse_options("Ollama needs flash attention for a quantised cache");
+    }
+    llama_cpp_engine.check(variant);
+}
+
+std::unique_ptr<Rules> ollama_rules(const ModelVariant& variant, const ModelOptions& options) {
+    return std::make_unique<OllamaRules>(variant, options);
+}
+
+}  // namespace
+
+const EngineTable ollama_engine{ollama_cache_types, load_for_ollama, check_for_ollama, ollama_rules,
+                                true};
+
+}  // namespace berth::models
