@@ -60,6 +60,22 @@ def qwen3():
     return dense("qwen3", normed=True, tied=True, merges=True)
 
 
+def mistral3():
+    return dense("mistral3", merges=True)
+
+
+def cohere2():
+    net = start("cohere2", 8)
+    net.heads(4, 2)
+    net.set(logit_scale=0.25)
+    net.set("attention", sliding_window=4096)
+    for _ in net.blocks():
+        net.norms("attn_norm")
+        net.attention(4, 2, 64)
+        net.feed_forward(INNER)
+    return net.head(tied=True)
+
+
 def gemma2():
     return dense("gemma2", GEMMA_NORMS, tied=True, window=4096)
 
@@ -146,4 +162,7 @@ def deepseek2():
     return net.head()
 
 
-ALL = (llama, qwen2, qwen3, gemma2, gemma3, gemma4, gptoss, qwen35, lfm2, deepseek2)
+ALL = (
+    *(llama, qwen2, gemma2, cohere2),  # in Ollama's copy of llama.cpp
+    *(qwen3, mistral3, gemma3, gemma4, gptoss, qwen35, lfm2, deepseek2),
+)

@@ -100,8 +100,8 @@ def test_ollama_takes_what_berth_says(berth, tool, tmp_path, make):
         ]
         print(setting, ours, real)
         assert ours[0] == pytest.approx(real[0], rel=0.01, abs=0.1), setting
-        assert ours[1] == pytest.approx(real[1], rel=0.02, abs=0.1), setting
-        assert sum(real) * 0.97 <= sum(ours), setting
+        assert real[1] - 0.1 <= ours[1] <= real[1] * 1.03 + 0.1, setting
+        assert sum(real) * 0.99 <= sum(ours) <= sum(real) + 256, setting
 
 
 def test_a_modelfiles_context_wins_and_the_trained_one_is_the_limit(berth, tool, tmp_path):
@@ -117,7 +117,7 @@ def test_a_modelfiles_context_wins_and_the_trained_one_is_the_limit(berth, tool,
 
 
 def test_run_starts_a_pinned_server_beside_one_that_runs(berth, drivers, tool, tmp_path):
-    store_model(tmp_path / ".ollama/models", "m", ollama_models.llama().write(tmp_path))
+    store_model(tmp_path / ".ollama/models", "tiny", ollama_models.llama().write(tmp_path))
     drivers.install(*(rtx_4090(bus, **EMPTY_24_GIB) for bus in (1, 2)), parts=["nvml"])
     ollama = tool("ollama") / "bin/ollama"
     with Sandbox(tmp_path, "localhost") as box:
@@ -125,14 +125,14 @@ def test_run_starts_a_pinned_server_beside_one_that_runs(berth, drivers, tool, t
         box.environment |= {"PATH": f"{ollama.parent}:/usr/bin", "OLLAMA_HOST": "127.0.0.1:11434"}
         box.add_client(ollama)
         box.start(ollama, "serve")
-        box.wait_until(lambda: "m:latest" in box.run("ollama", "list", check=False))
+        box.wait_until(lambda: "tiny:latest" in box.run("ollama", "list", check=False))
 
-        model = ("--model", "m:latest", "--context", "2048")
+        model = ("--model", "tiny:latest", "--context", "2048")
         box.start(berth.program, "run", *model, "--exclude", "gpu0")
         box.add_client(ollama, OLLAMA_HOST="127.0.0.1:11436")
         try:
-            box.wait_until(lambda: "m:latest" in box.run("ollama", "list", check=False))
-            box.run("ollama", "run", "m", "", stdin="")
+            box.wait_until(lambda: "tiny:latest" in box.run("ollama", "list", check=False))
+            box.run("ollama", "run", "tiny", "", stdin="")
             assert " 2048 " in box.run("ollama", "ps")
         finally:
             for daemon in box.daemons:

@@ -73,6 +73,19 @@ std::uint64_t tokens_of_each(const Network& network, const ModelOptions& options
     return std::min(asked, network.facts.trained_context.value_or(asked));
 }
 
+/// The window for which llama.cpp would keep as many tokens. Empty where Ollama keeps them all.
+std::optional<double> kept_window(std::string_view architecture, double window,
+                                  const ModelOptions& options) {
+    const auto rule = std::ranges::find(kept_windows, architecture, &KeptWindow::architecture);
+    if (rule == kept_windows.end()) {
+        return std::nullopt;
+    }
+    const double kept = std::max(window + (options.parallel > 1 ? 1 : 0), rule->least);
+    // The sequences share the room for one batch, where llama.cpp gives it to each.
+    const double shared = static_cast<double>(default_batch) * (1 - (1.0 / options.parallel));
+    return std::max(kept - shared, 1.0);
+}
+
 /// A model under which llama.cpp's rules give Ollama's sizes.
 ModelVariant as_llama_cpp(const Network& network, const ModelOptions& options) {
     ModelVariant variant{.network = network, .options = options};
@@ -88,12 +101,16 @@ ModelVariant as_llama_cpp(const Network& network, const ModelOptions& options) {
         // Its scheduler makes room for the attention scores, even under flash attention.
         variant.options.flash_attention = false;
     }
-    const auto kept = std::ranges::find(kept_windows, architecture, &KeptWindow::architecture);
-    // All sequences share the room for one batch, where llama.cpp gives it to each.
-    const double shared = static_cast<double>(default_batch) * (1 - (1.0 / options.parallel));
+    const auto tokens = static_cast<double>(*variant.options.context);
     for (Layer& layer : variant.network.layers) {
-        const bool slides = layer.window > 0 && kept != kept_windows.end();
-        layer.window = slides ? std::max(std::max(layer.window, kept->least) - shared, 1.0) : 0;
+        if (layer.window > 0) {
+            layer.window = kept_window(architecture, layer.window, options).value_or(tokens);
+        }
+        // The sequences share one cache, so a token's scores, or its 16-bit mask, span them all.
+        if (layer.kv_heads > 0 && options.parallel > 1) {
+            const double per_cell = variant.options.flash_attention ? 0.5 : layer.heads;
+            layer.activations = std::max(layer.activations, per_cell * tokens);
+        }
     }
     return variant;
 }

@@ -22,8 +22,9 @@ bool is_file_name(std::string_view path) {
 
 [[noreturn]] void refuse_missing(const std::string& path) {
     if (text::contains(path, "://")) {
-        throw_error("berth reads no such web address",
-                    "give the address of a model's page at huggingface.co or ollama.com");
+        throw_error(
+            "berth reads no such web address",
+            "give the address of a model's page at huggingface.co or ollama.com, or hf:ORG/REPO");
     }
     if (os::read_link(path)) {
         throw_error("a link to a file that is missing", "download it again");
