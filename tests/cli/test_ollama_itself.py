@@ -98,7 +98,6 @@ def test_ollama_takes_what_berth_says(berth, tool, tmp_path, make):
         ours = [
             variant["memory"][f"{key}_bytes"] / MIB for key in ("weights", "kv_cache", "compute")
         ]
-        print(setting, ours, real)
         assert ours[0] == pytest.approx(real[0], rel=0.01, abs=0.1), setting
         assert real[1] - 0.1 <= ours[1] <= real[1] * 1.03 + 0.1, setting
         assert sum(real) * 0.99 <= sum(ours) <= sum(real) + 256, setting
@@ -128,7 +127,7 @@ def test_run_starts_a_pinned_server_beside_one_that_runs(berth, drivers, tool, t
         box.wait_until(lambda: "tiny:latest" in box.run("ollama", "list", check=False))
 
         model = ("--model", "tiny:latest", "--context", "2048")
-        box.start(berth.program, "run", *model, "--exclude", "gpu0")
+        box.start(berth.program, "run", *model, "--exclude", "cuda:0")
         box.add_client(ollama, OLLAMA_HOST="127.0.0.1:11436")
         try:
             box.wait_until(lambda: "tiny:latest" in box.run("ollama", "list", check=False))
