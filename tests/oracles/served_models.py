@@ -49,12 +49,12 @@ MODELS = {name: shape for name, shape in TRAINED.items() if "head" not in shape}
     "Mamba-Codestral": {"model_type": "mamba2"},
     "Jamba-Mini": {"model_type": "jamba"},
     "Qwen3.5-9B": {"model_type": "qwen3_5_text"},
-    "Kimi-Linear": {"model_type": "kimi_linear"},
-    "Nemotron-H": {"model_type": "nemotron_h"},
+    "Kimi-Linear": {"model_type": "kimi_linear", "mla_use_nope": True},
+    "Nemotron-H": {"model_type": "nemotron_h", "hybrid_override_pattern": "M-M-M*E" * 4},
     "Falcon-H1": {"model_type": "falcon_h1"},
     "Gemma-4": {"model_type": "gemma4_text"},
     "Llama-4-Scout": {"model_type": "llama4_text"},
-    "MiniMax-M2": {"model_type": "minimax_m2"},
+    "MiniMax-M2": {"model_type": "minimax_m2", "rotary_dim": 64, "use_routing_bias": True, "scoring_func": "sigmoid"},
     "DeepSeek-V3.2": {"model_type": "deepseek_v32", "quantization_config": FP8},
     "DeepSeek-V4": {"model_type": "deepseek_v4"},
     "Llama-2-7B": decoder("llama", 32, 4096, 32, 32, 11008, 32000, max_position_embeddings=4096),
@@ -63,7 +63,7 @@ MODELS = {name: shape for name, shape in TRAINED.items() if "head" not in shape}
     | {"num_local_experts": 0, "num_experts_per_tok": 0, "shared_intermediate_size": 8192}
     | {"mamba_n_heads": 64, "mamba_d_head": 64, "mamba_d_state": 128},
     "LFM2-1.2B": decoder("lfm2", 16, 2048, 32, 8, 12288, 65536, **TIED)
-    | {"full_attn_idxs": [2, 5, 8, 10, 12, 14], "conv_dim": 2048},
+    | {"full_attn_idxs": [2, 5, 8, 10, 12, 14], "conv_dim": 2048, "block_dim": 2048},
 }
 MODELS |= {
     "Qwen3-8B-AWQ": quantised("Qwen3-8B", AWQ, dtype="float16"),

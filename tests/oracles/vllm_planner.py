@@ -49,6 +49,16 @@ for name in ("flashinfer", "vllm.model_executor.models.transformers", "vllm.comp
 registry._run_in_subprocess = lambda work: work()
 
 
+class OnMeta(torch.overrides.TorchFunctionMode):
+    """Some layers name the device of their buffers themselves."""
+
+    def __torch_function__(self, function, _, arguments=(), keywords=None):
+        keywords = keywords or {}
+        if "cuda" in str(keywords.get("device")):
+            keywords["device"] = "meta"
+        return function(*arguments, **keywords)
+
+
 def pose_as(name, capability, total_bytes, count):
     card.name, card.total_memory = name, total_bytes
     card.major, card.minor = capability
@@ -119,7 +129,7 @@ def plan(argv):
     """What the first GPU would hold. It raises what vLLM raises for a command that it refuses."""
     config = parse(argv)
     config.device_config.device = torch.device("meta")
-    with set_current_vllm_config(config):
+    with set_current_vllm_config(config), OnMeta():
         join_as_first_rank(config)
         with set_default_torch_dtype(config.model_config.dtype), torch.device("meta"):
             model = initialize_model(config)
