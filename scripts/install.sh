@@ -142,6 +142,11 @@ install_pytorch() {
         'accelerate==1.*' 'bitsandbytes==0.*'
 }
 
+# 9 GB, so only ./dev oracles asks for it.
+install_vllm() {
+    install_tool vllm from_pypi vllm==0.36.0
+}
+
 # The program of the last release, to run beside this one. A clone without that commit does without.
 build_release() {
     local folder=$1 commit=$2

@@ -23,6 +23,7 @@ constexpr auto statuses = std::to_array<Term>({
 constexpr auto variables = std::to_array<Term>({
     {"BERTH_STATE_DIR", "The folder of the lease store, which all users must share."},
     {"BERTH_TOKEN", "The token that serve demands, and that goes to nodes named by --node."},
+    {"BERTH_OLLAMA_REGISTRY", "The address of Ollama's registry, or off."},
     {"BERTH_LEASE", "Set by run. A run that inherits it divides that lease."},
     {"XDG_CONFIG_HOME", "Holds berth/config.toml, which lists other nodes; ~/.config by default."},
     {"XDG_CACHE_HOME", "Holds the cache in berth/, which is safe to delete; ~/.cache by default."},

@@ -108,7 +108,8 @@ struct Variant {
 };
 
 struct Fit {
-    std::vector<Variant> variants{};        ///< The smallest first.
+    /// The smallest first. Those of fit_known_models() are in the order of its list.
+    std::vector<Variant> variants{};
     std::optional<std::size_t> best{};      ///< The variant to run, if any fits now.
     bool complete = true;                   ///< As in the inventory.
     std::vector<Diagnostic> diagnostics{};  ///< The inventory's, and files that were left out.

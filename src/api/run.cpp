@@ -199,6 +199,9 @@ Dispatch dry_run(const Requirement& need, const Job& job, const Options& options
                                     : leases::dry_run(sized, how, discover_here(options))};
     here.argv = job.command.empty() ? here.resolution.argv : job.command;
     here.environment = here.resolution.environment;
+    if (!job.command.empty()) {
+        here.environment.erase("OLLAMA_HOST");
+    }
     return here;
 }
 

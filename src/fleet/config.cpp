@@ -98,7 +98,7 @@ std::shared_ptr<const GpuTable> read_gpus(const toml::table& parent, GpuTable gp
         const std::string model = text_of(value, key.str());
         if (catalog::match_name(model).rows.empty()) {
             throw_error(value, text::format("'{}' is not in the catalog", text::excerpt(model)),
-                        "`berth list --assume NAME` lists the names that are near");
+                        "`berth catalog TEXT` lists the names that hold a text");
         }
         gpus.models[text::lower(key.str())] = model;
     }

@@ -125,6 +125,10 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
     const std::vector<std::string>& command =
         launch.command.empty() ? lease_.argv() : launch.command;
     limit_pytorch_for(command.front());
+    if (!launch.command.empty()) {
+        // That address is for the engine's own command, and would mislead a client.
+        variables_.erase("OLLAMA_HOST");
+    }
     if (!launch.submitted_as.empty()) {
         variables_["BERTH_JOB"] = launch.submitted_as;
     }

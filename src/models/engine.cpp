@@ -112,8 +112,10 @@ void refuse_transformers_options(const ModelOptions& options) {
 
 void fill_in_context(ModelVariant& variant) {
     ModelOptions& options = variant.options;
+    const Network& network = variant.network;
     const std::uint64_t each =
-        std::min(variant.network.facts.trained_context.value_or(default_context), default_context);
+        std::min({network.facts.trained_context.value_or(default_context),
+                  network.engines_limit.value_or(default_context), default_context});
     options.context = options.context.value_or(each * static_cast<std::uint64_t>(options.parallel));
 }
 

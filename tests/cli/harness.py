@@ -44,7 +44,7 @@ class Berth:
             text=True,
             timeout=120,
         )
-        assert result.returncode == status, result.stderr + result.stdout[:2000]
+        assert status in (None, result.returncode), result.stderr + result.stdout[:2000]
         return result
 
     def json(self, *arguments, **options):

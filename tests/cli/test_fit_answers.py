@@ -72,7 +72,7 @@ def test_llama_cpp_is_promised_no_more_than_the_trained_context(berth, tmp_path)
         (None, 512),
         ({"rope_type": "llama3", "factor": 8}, 512),
         ({"type": "linear", "factor": 2}, 1024),
-        ({"rope_type": "yarn", "factor": 8, "original_max_position_embeddings": 256}, 2048),
+        ({"rope_type": "yarn", "factor": 8, "original_max_position_embeddings": 256}, 512),
     ],
 )
 def test_vllm_refuses_more_than_the_config_allows(berth, tmp_path, scaling, most):

@@ -162,30 +162,6 @@ def test_options_may_be_typed_in_several_ways(berth, tmp_path):
     assert sizes == {2048 * 34 // 32 * 32768}
 
 
-@pytest.mark.parametrize(
-    ("config", "token"),
-    [
-        (LLAMA_8B, 131072),
-        (LLAMA_8B | {"head_dim": 256}, 262144),
-        ({"model_type": "gemma3", "text_config": LLAMA_8B}, 131072),
-        (LLAMA_8B | {"kv_lora_rank": 512, "qk_rope_head_dim": 64}, 32 * 576 * 2),
-        (
-            LLAMA_8B
-            | {"num_hidden_layers": 36, "head_dim": 64, "sliding_window": 128}
-            | {"layer_types": ["sliding_attention", "full_attention"] * 18},
-            73728,
-        ),
-        (LLAMA_8B | {"layer_types": (["linear_attention"] * 3 + ["full_attention"]) * 8}, 32768),
-        ({"model_type": "gpt2", "n_layer": 12, "n_head": 12, "n_embd": 768}, 36864),
-        (LLAMA_8B | {"model_type": "bert"}, 0),
-    ],
-)
-def test_vllms_cache_for_each_token(berth, tmp_path, config, token):
-    model = checkpoint(tmp_path, config)
-    assert cache(berth, model, 1000) == token * 1008
-    assert cache(berth, model, 1024, "--kv-type", "fp8") == token * 512
-
-
 def test_vllm_takes_a_share_of_the_total_memory(berth, tmp_path):
     model = checkpoint(tmp_path, LLAMA_8B)
     variant = fit(berth, model, [gpu(0, 80)], "--context", "32k", "--parallel", 4)
@@ -196,8 +172,6 @@ def test_vllm_takes_a_share_of_the_total_memory(berth, tmp_path):
     share = float(value_of(placement, "--gpu-memory-utilization")) * 80 * GIB
     assert variant["memory"]["total_bytes"] < share < placement["devices"][0]["bytes"] < 23 * GIB
 
-    # The parts alone would fit, but not into nine tenths of the card.
-    assert fit(berth, model, [gpu(0, 19)], status=1)["memory"]["total_bytes"] < 17 * GIB
     assert "GGUF" in berth.run("fit", model, "--engine", "llama.cpp", status=2).stderr
 
 
@@ -207,8 +181,6 @@ def test_vllm_splits_every_layer_among_a_number_that_divides_the_heads(berth, tm
     (placement,) = fit(berth, model, [gpu(index, 24) for index in range(5)])["placements"]
     assert layout(placement) == [(f"gpu{index}", 32) for index in range(4)]
     assert value_of(placement, "--tensor-parallel-size") == "4"
-    # Four GPUs cannot share two heads, so each has a whole one.
-    assert_has(placement["devices"][0], {"weights_bytes": 10 * GIB, "kv_cache_bytes": 64 * MIB})
 
 
 def test_packed_weights_count_as_parameters_and_wide_ones_are_narrowed(berth, tmp_path):

@@ -37,6 +37,7 @@ def berth(build, wine, tmp_path, closed_port):
     environment = wine.environment | {
         "OLLAMA_HOST": f"127.0.0.1:{closed_port}",
         "XDG_CACHE_HOME": windows_path(tmp_path / "cache"),
+        "BERTH_OLLAMA_REGISTRY": "off",
         "BERTH_STATE_DIR": windows_path(tmp_path / "leases"),
         # Under Wine, Mesa and PoCL would take that for a relative Linux path.
         "MESA_SHADER_CACHE_DISABLE": "true",

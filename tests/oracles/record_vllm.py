@@ -37,29 +37,33 @@ def any_setting(checkpoint, chance):
         "card": card,
         "capability": CARDS[card][0],
         "total_bytes": CARDS[card][1],
-        "count": chance.choice([1, 1, 1, 2, 2, 3, 4, 8]),
-        "length": chance.choice([*lengths, *lengths, longest, longest + 1]),
+        "count": chance.choice([1, 1, 1, 1, 2, 2, 2, 3, 4, 4, 8, 8]),
+        "length": chance.choice([*lengths * 3, longest, longest, longest + 1]),
         "parallel": chance.choice([1, 1, 4, 32]),
         "kv_type": chance.choice(["auto"] * 3 + ["fp8"]),
     }
 
 
-def flags_of(setting):
+def flags_of(setting, config):
+    """As berth is to print them, which the tests check."""
     flags = ["--max-model-len", setting["length"], "--max-num-seqs", setting["parallel"]]
     flags += ["--kv-cache-dtype", "fp8"] if setting["kv_type"] == "fp8" else []
     flags += ["--tensor-parallel-size", setting["count"]] if setting["count"] > 1 else []
+    has_blocks = "weight_block_size" in config.get("quantization_config", {})
+    if has_blocks and config.get("moe_intermediate_size", 0) % (128 * setting["count"]):
+        flags += ["--enable-expert-parallel"]
     return list(map(str, flags))
 
 
 def with_plan(case):
     setting, config = case
     vllm_planner.pose_as(*(setting[key] for key in ("card", "capability", "total_bytes", "count")))
-    row = setting | {"flags": flags_of(setting)}
+    row = setting | {"flags": flags_of(setting, config)}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "config.json").write_text(json.dumps(config))
         try:
             return row | vllm_planner.plan(["vllm", "serve", folder, *row["flags"]])
-        except Exception as error:
+        except (ValueError, AssertionError, NotImplementedError) as error:
             words = " ".join(str(error).replace(folder, "MODEL").split())
             return row | {"refusal": f"{type(error).__name__}: {words[:200]}"}
 

@@ -16,6 +16,10 @@ MXFP4 = {
     "quant_method": "mxfp4",
     "modules_to_not_convert": ["model.layers.*.self_attn", "model.layers.*.mlp.router", "lm_head"],
 }
+KDA = {"head_dim": 128, "num_heads": 32, "short_conv_kernel_size": 4} | {
+    "full_attn_layers": [4, 8, 12, 16, 20, 24, 27],
+    "kda_layers": [layer for layer in range(1, 27) if layer % 4],
+}
 LONG = {"max_position_embeddings": 131072}
 
 
@@ -49,7 +53,7 @@ MODELS = {name: shape for name, shape in TRAINED.items() if "head" not in shape}
     "Mamba-Codestral": {"model_type": "mamba2"},
     "Jamba-Mini": {"model_type": "jamba"},
     "Qwen3.5-9B": {"model_type": "qwen3_5_text"},
-    "Kimi-Linear": {"model_type": "kimi_linear", "mla_use_nope": True},
+    "Kimi-Linear": {"model_type": "kimi_linear", "mla_use_nope": True, "linear_attn_config": KDA},
     "Nemotron-H": {"model_type": "nemotron_h", "hybrid_override_pattern": "M-M-M*E" * 4},
     "Falcon-H1": {"model_type": "falcon_h1"},
     "Gemma-4": {"model_type": "gemma4_text"},

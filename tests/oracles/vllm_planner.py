@@ -4,7 +4,9 @@ It needs a stand-in for libcuda to import, and no network.
 """
 
 import importlib
+import json
 import os
+import sys
 import types
 from unittest import mock
 
@@ -142,3 +144,9 @@ def plan(argv):
             "batch_tokens": config.scheduler_config.max_num_batched_tokens,
             "dtype": str(config.model_config.dtype).removeprefix("torch."),
         }
+
+
+if __name__ == "__main__":
+    # A card as pose_as() takes it, in JSON, and then a command.
+    pose_as(*json.loads(sys.argv[1]))
+    print(json.dumps(plan(sys.argv[2:])))

@@ -11,8 +11,9 @@ total_vram, linked, ram, min_compute_capability, location, policy, only, exclude
 model with engine, context, parallel, kv_type and flash_attention. They take what the command's
 flags take.
 
-A call that discovers also takes root, from_, assume, nodes, configured_nodes, wake, timeout and
-program. Every call is thread-safe, releases the GIL, and in the main thread answers Ctrl-C.
+A call that discovers also takes root, from_, assume, assume_ram, nodes, configured_nodes, wake,
+timeout and program. Every call is thread-safe, releases the GIL, and in the main thread answers
+Ctrl-C.
 """
 
 from __future__ import annotations

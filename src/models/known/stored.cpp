@@ -1,6 +1,7 @@
 #include "models/known/stored.hpp"
 
 #include "models/readers/hub/reference.hpp"
+#include "models/readers/ollama.hpp"
 #include "models/readers/store.hpp"
 #include "os/files.hpp"
 #include "support/format.hpp"
@@ -32,20 +33,6 @@ std::vector<std::string> sorted_names(const std::string& folder) {
     return names;
 }
 
-std::vector<std::string> ollama_folders(const ReadOptions& options) {
-    std::string given = readers::variable(options, "OLLAMA_MODELS");
-    std::erase(given, '"');
-    if (!given.empty()) {
-        return {given};
-    }
-    std::vector<std::string> folders{readers::home_folder(options) + "/.ollama/models"};
-    if (const std::string service = "/usr/share/ollama/.ollama/models";
-        os::is_native_path(service)) {
-        folders.push_back(service);
-    }
-    return folders;
-}
-
 /// Each is HOST/NAMESPACE/MODEL/TAG. One beyond the limit shows that there are more.
 std::vector<std::string> manifests_in(const std::string& folder) {
     std::vector<std::string> paths = sorted_names(folder);
@@ -66,7 +53,7 @@ std::vector<std::string> manifests_in(const std::string& folder) {
 
 std::vector<StoredModel> in_ollamas_store(const ReadOptions& options) {
     std::vector<StoredModel> found;
-    for (const std::string& store : ollama_folders(options)) {
+    for (const std::string& store : readers::ollama_stores(options)) {
         for (std::string& path : manifests_in(store + "/manifests")) {
             if (os::kind_of(text::concat(store, "/manifests/", path)) != os::FileKind::file) {
                 continue;
@@ -87,7 +74,7 @@ std::vector<StoredModel> in_ollamas_store(const ReadOptions& options) {
 
 std::vector<StoredModel> in_hubs_cache(const ReadOptions& options) {
     constexpr std::string_view prefix = "models--";
-    const std::string cache = os::folder_of(readers::hub::cached_repository({}, options));
+    const std::string cache = readers::hub::hub_cache_folder(options);
     std::vector<StoredModel> found;
     for (const std::string& folder : sorted_names(cache)) {
         if (!folder.starts_with(prefix) || found.size() > max_stored_models) {

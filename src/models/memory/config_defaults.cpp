@@ -19,6 +19,9 @@ struct ConfigDefault {
 constexpr auto config_defaults =
     std::to_array<ConfigDefault>({{"gemma", "head_dim", 256},
                                   {"gemma2", "head_dim", 256},
+                                  {"gemma2", "sliding_window_pattern", 2},
+                                  {"cohere2", "sliding_window_pattern", 4},
+                                  {"gemma3_text", "sliding_window_pattern", 6},
                                   {"gemma3_text", "head_dim", 256},
                                   {"gemma3_text", "hidden_size", 2304},
                                   {"gemma3_text", "intermediate_size", 9216},

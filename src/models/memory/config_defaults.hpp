@@ -15,7 +15,7 @@ Metadata completed_config(const Weights& weights);
 /// By layer, the numbers in a token's keys over all heads. Empty where no tensor tells it.
 std::map<std::size_t, double> key_widths(const Weights& weights, double width);
 
-/// The longest sequence that vLLM allows by `rope_scaling` or `model_max_length`, or 0.
+/// The longest sequence that `rope_scaling` or `model_max_length` allows, or 0.
 double stretched_context(const Metadata& config, double trained);
 
 /// Whether a tensor is of the encoder for images or sound.

@@ -21,8 +21,8 @@ double Network::bits_per_weight() const {
 }
 
 std::optional<std::uint64_t> Network::longest_sequence() const {
-    if (!facts.trained_context) {
-        return std::nullopt;
+    if (engines_limit || !facts.trained_context) {
+        return engines_limit;
     }
     return std::max(*facts.trained_context, to_bytes(rope_context).count());
 }

@@ -19,13 +19,21 @@ struct Layer {
     double experts = 0;  ///< The routed experts, of which a token reads a few.
     double largest_tensor = 0;
 
+    // Parts of `weights` that tensor parallelism does not cut evenly.
+    double common_weights = 0;  ///< Each GPU has all of them.
+    double kv_weights = 0;      ///< Each GPU has those of one head at least.
+
     double heads = 0;
     double kv_heads = 0;
     double key_length = 0;
     double value_length = 0;  ///< 0 under latent attention, whose key holds the value too.
     double window = 0;        ///< 0 where it attends to the whole context.
     bool has_cache = false;
-    double state = 0;  ///< Bytes of recurrent state for each sequence.
+    double state = 0;         ///< Bytes of recurrent state for each sequence.
+    double common_state = 0;  ///< The part of it that all heads share.
+    bool is_chunked = false;  ///< Whether the window moves in jumps of its own length.
+    double index_bytes = 0;   ///< For each cached token, by which sparse attention picks tokens.
+    double compression = 0;   ///< The tokens that share one cached vector, if several do.
 
     /// The numbers that its feed-forward or recurrent part holds at once, for each token.
     double activations = 0;
@@ -49,23 +57,27 @@ struct Network {
     std::size_t draft_layers = 0;  ///< How many of the last are a built-in draft head.
     double input = 0;              ///< Tables of which a token reads one row.
     double output = 0;
-    double tied = 0;  ///< The part of `input` that serves as the output matrix too.
-    double narrowable =
-        0;  ///< Of weights that alone are sized, what loading in 16 bits would save.
+    double tied = 0;    ///< The part of `input` that serves as the output matrix too.
+    double common = 0;  ///< Of the weights outside the layers, those that each GPU of a split has.
+
+    /// Of weights that alone are sized, what loading in 16 bits would save.
+    double narrowable = 0;
     Projector projector{};
     double width = 0;
     double inputs_per_token = 0;  ///< Numbers kept through all layers, beside the hidden state.
     double vocabulary = 0;
     double active_share = 1;  ///< Of the routed experts.
     double rope_context = 0;  ///< The sequence that `rope_scaling` stretches it to, if any.
+    std::optional<std::uint64_t> engines_limit{};  ///< On a sequence, where the engine has its own.
     bool encoder = false;
+    bool hears_an_encoder = false;   ///< Whether the layers' `state` is what an encoder gave them.
     bool embeds = false;             ///< Whether its speed cannot be told in tokens a second.
     bool takes_input_whole = false;  ///< Whether an input must fit into one batch.
 
     [[nodiscard]] double weights() const;
     [[nodiscard]] double bits_per_weight() const;
 
-    /// The longest sequence that it was trained for, or is stretched to.
+    /// The longest sequence that the engine takes, else that it was trained for or is stretched to.
     [[nodiscard]] std::optional<std::uint64_t> longest_sequence() const;
 
     /// The bytes of a layer that one token reads, apart from the cache.

@@ -81,6 +81,11 @@ public:
         return {};
     }
 
+    /// Where that runtime is another release of the engine than the one that these rules are for.
+    [[nodiscard]] virtual std::optional<std::string> warn_of(const Runtime& /*installed*/) const {
+        return std::nullopt;
+    }
+
     /// What is particular to the engine, for a plan that does not fit on a node with those GPUs.
     [[nodiscard]] virtual std::vector<std::string> hints(const Plan& /*miss*/,
                                                          const Devices& /*gpus*/) const {

@@ -37,20 +37,6 @@ private:
     os::Deadline deadline_;
 };
 
-std::vector<std::string> stores(const ReadOptions& options) {
-    std::string given = variable(options, "OLLAMA_MODELS");
-    std::erase_if(given, [](char each) { return each == '"'; });
-    if (!given.empty()) {
-        return {given};
-    }
-    std::vector<std::string> folders{home_folder(options) + "/.ollama/models"};
-    // Where the Linux service keeps its own.
-    if (const std::string service(service_store); os::is_native_path(service)) {
-        folders.push_back(service);
-    }
-    return folders;
-}
-
 /// Ollama ignores letter case. Each part is looked for among a folder's names, so none can lead
 /// out.
 std::optional<std::string> find_manifest(const std::string& store,
@@ -185,6 +171,20 @@ std::optional<Header> read_from_registry(std::string_view written, const OllamaN
 
 }  // namespace
 
+std::vector<std::string> ollama_stores(const ReadOptions& options) {
+    std::string given = variable(options, "OLLAMA_MODELS");
+    std::erase_if(given, [](char each) { return each == '"'; });
+    if (!given.empty()) {
+        return {given};
+    }
+    std::vector<std::string> folders{home_folder(options) + "/.ollama/models"};
+    // Where the Linux service keeps its own.
+    if (const std::string service(service_store); os::is_native_path(service)) {
+        folders.push_back(service);
+    }
+    return folders;
+}
+
 Header read_ollama_model(std::string_view name, const ReadOptions& options) {
     const std::optional<OllamaName> parts = parse_ollama_name(name);
     if (!parts) {
@@ -192,7 +192,7 @@ Header read_ollama_model(std::string_view name, const ReadOptions& options) {
                     in_quotes(name) + " is not the name of an Ollama model",
                     "write it as `ollama list` does, such as ollama:llama3.1:8b");
     }
-    const std::vector<std::string> folders = stores(options);
+    const std::vector<std::string> folders = ollama_stores(options);
     for (const std::string& store : folders) {
         if (const auto manifest =
                 find_manifest(store, {parts->host, parts->owner, parts->model, parts->tag})) {

@@ -200,6 +200,11 @@ private:
             });
         }
         lift_text_config(metadata);
+        // An embedder's limit on its input may stand in these alone.
+        add_config_file(metadata, beside(shard, "sentence_bert_config.json"), "sentence_bert.");
+        if (metadata.text("position_embedding_type") == "absolute") {
+            add_config_file(metadata, beside(shard, "tokenizer_config.json"), "tokenizer.");
+        }
         // Before transformers knew of them, each method kept its settings in a file of its own.
         constexpr std::array<std::pair<std::string_view, std::string_view>, 3> older = {
             {{"quantize_config.json", "gptq"},

@@ -183,7 +183,7 @@ std::vector<std::string> advise(const ModelVariant& variant, const SearchResult&
         add(text::format("it is {} short of running wholly {}", size_text(miss->lacking),
                          describe(miss->plan)));
     } else if (result.needs_host) {
-        add(text::format("a host with {} of RAM available would run it {}",
+        add(text::format("a host with {} of RAM available would run it {}; try --assume-ram",
                          size_text(result.needs_host->host_part.total()),
                          describe(*result.needs_host)));
     }

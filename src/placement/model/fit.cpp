@@ -8,6 +8,7 @@
 #include "placement/model/limits.hpp"
 #include "placement/pinning.hpp"
 #include "support/format.hpp"
+#include "support/lists.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -165,6 +166,12 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
     const Plan* nearest = result.nearest ? &result.nearest->plan : nullptr;
     const Plan* shown = result.options.empty() ? nearest : &result.options.front().plan;
     variant.warnings = rules->warnings(shown);
+    for (const Runtime& runtime : inventory.runtimes) {
+        const auto warning = rules->warn_of(runtime);
+        if (warning && (shown == nullptr || runtime.node == shown->lead().node)) {
+            add_once(variant.warnings, *warning);
+        }
+    }
     variant.assumed_calls = rules->assumed_calls(shown);
     variant.hints = advise(source, result, nodes);
     if (const Plan* best = result.best_now()) {

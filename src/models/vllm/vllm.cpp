@@ -3,7 +3,12 @@
 #include "core/device.hpp"
 #include "models/engine.hpp"
 #include "models/kind.hpp"
+#include "models/memory/config_defaults.hpp"
+#include "models/vllm/cache.hpp"
+#include "models/vllm/support.hpp"
+#include "models/vllm/weights.hpp"
 #include "support/format.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -13,14 +18,10 @@
 namespace berth::models {
 namespace {
 
-constexpr double block_tokens = 16;
-constexpr double default_percent = 90;
-
-/// vLLM finds its peak with a trial batch of about this many tokens, in --max-num-seqs sequences.
-constexpr double trial_tokens = 8192;
-
-/// Allowances. The context exists before vLLM measures, so it lies outside the share.
+// Allowances. These two exist before vLLM measures, so they lie outside its share.
 constexpr double driver_overhead = 512 * mebibyte;
+constexpr double nccl_overhead = 1664 * mebibyte;
+
 constexpr double graphs_overhead = gibibyte;
 constexpr double exchange_overhead = 1.5 * gibibyte;
 constexpr double image_overhead = 2 * gibibyte;
@@ -33,6 +34,15 @@ double total_of(const Device& gpu) {
     return to_double(gpu.memory.total_bytes.value_or(Bytes{}));
 }
 
+/// The default of --max-num-batched-tokens.
+double batch_limit(const Device* gpu) {
+    if (gpu == nullptr || total_of(*gpu) < 70 * gibibyte || text::contains(label(*gpu), "A100") ||
+        text::contains(label(*gpu), "GB10")) {
+        return 2048;
+    }
+    return total_of(*gpu) < 160 * gibibyte ? 8192 : 16384;
+}
+
 class Vllm final : public Rules {
 public:
     Vllm(const ModelVariant& variant, const ModelOptions& options)
@@ -42,29 +52,23 @@ public:
           length_(*options.context / static_cast<std::uint64_t>(options.parallel)),
           number_size_(cache_number_size(options)) {}
 
-    [[nodiscard]] Part whole() const override { return slice(1); }
+    [[nodiscard]] Part whole() const override { return slice({}); }
 
     [[nodiscard]] bool can_use(const Device& gpu) const override {
-        if (gpu.reachable_by(Accelerator::cuda)) {
-            return !gpu.compute_capability || gpu.compute_capability >= ComputeCapability{7, 0};
-        }
-        return gpu.reachable_by(Accelerator::rocm) || gpu.reachable_by(Accelerator::oneapi);
+        return (gpu.reachable_by(Accelerator::cuda) || gpu.reachable_by(Accelerator::rocm) ||
+                gpu.reachable_by(Accelerator::oneapi)) &&
+               vllm::missing_feature(variant_, options_, gpu).empty();
     }
 
     [[nodiscard]] std::optional<double> room(const Device& device, When when) const override {
-        const auto memory = Rules::room(device, when);
-        if (is_cpu(device) || !memory) {
-            return memory;
-        }
-        return total_of(device) > 0
-                   ? std::optional(std::min(*memory, taken(device, default_percent)))
-                   : std::nullopt;
+        // A share needs a total.
+        return is_cpu(device) || total_of(device) > 0 ? Rules::room(device, when) : std::nullopt;
     }
 
     [[nodiscard]] std::optional<Plan> arrange(Plan plan, When /*when*/) const override {
         const bool cpu_can = plan.gpus.empty() && variant_.header.format != Format::gguf;
         if ((plan.runs_on_cpu() && !cpu_can) ||
-            !divides_among(static_cast<double>(plan.gpus.size()))) {
+            !vllm::divides_among(variant_, static_cast<double>(plan.gpus.size()))) {
             return std::nullopt;
         }
         plan.side_by_side = true;
@@ -80,12 +84,14 @@ public:
             plan.host_part.overhead += (cpu_cache_space() * gibibyte) - plan.host_part.cache;
             return;
         }
-        Part part = slice(static_cast<double>(plan.gpus.size()));
-        const double share = percent(plan);
+        Part part = slice(plan.gpus);
+        const double share = percent(plan.gpus, part);
+        const double outside = driver_overhead + (plan.gpus.size() > 1 ? nccl_overhead : 0);
         plan.parts.clear();
         for (const Device* gpu : plan.gpus) {
             part.overhead = 0;
-            part.overhead = std::max(taken(*gpu, share) - part.total(), 0.0);
+            part.overhead =
+                std::max(std::ceil(total_of(*gpu) * share / 100) + outside - part.total(), 0.0);
             plan.parts.push_back(part);
         }
     }
@@ -120,25 +126,49 @@ public:
         if (plan.gpus.size() > 1) {
             set("--tensor-parallel-size", plan.gpus.size());
         }
-        set("--gpu-memory-utilization", text::format("{:.2f}", percent(plan) / 100));
+        if (vllm::needs_whole_experts(config(), static_cast<double>(plan.gpus.size()))) {
+            placement.argv.emplace_back("--enable-expert-parallel");
+        }
+        const double share = percent(plan.gpus, slice(plan.gpus));
+        set("--gpu-memory-utilization", text::format("{:.2f}", share / 100));
     }
 
     [[nodiscard]] std::vector<std::string> assumptions(bool with_gpus) const override {
-        std::vector<std::string> all{
-            "the rules follow vLLM's source, and are not tested against a running vLLM",
-            "vLLM supports the architecture and the quantisation on this hardware",
-            "a layer with a sliding window is given a cache for the whole context",
-            "the CPU alone needs vLLM's build for CPUs"};
+        std::vector<std::string> all{text::format("the rules are those of vLLM {}", vllm::release),
+                                     "the CPU alone needs vLLM's build for CPUs"};
         if (with_gpus) {
+            all.emplace_back("vLLM takes the share of each GPU that the command names");
             all.emplace_back(
-                "vLLM takes the share of each GPU that the command names, 90% at most");
-            all.emplace_back(
-                "the driver and captured graphs take 1.5 GiB of each GPU, or 3 GiB in a split");
+                "the driver and captured graphs take 1.5 GiB of each GPU, or 4.6 GiB in a split");
         }
         if (variant_.header.format == Format::gguf) {
             all.emplace_back("vLLM has its GGUF plugin, which is experimental");
         }
         return all;
+    }
+
+    [[nodiscard]] std::vector<std::string> warnings(const Plan* plan) const override {
+        std::vector<std::string> all;
+        if (const auto last = vllm::last_release_for(config())) {
+            all.push_back(text::format(
+                "the command needs vLLM {} or older: later releases have dropped this architecture",
+                *last));
+        }
+        if (plan != nullptr && is_widened(plan->gpus)) {
+            all.emplace_back("vLLM runs this model in 32 bits here: the GPU has no bfloat16");
+        }
+        return all;
+    }
+
+    [[nodiscard]] std::optional<std::string> warn_of(const Runtime& installed) const override {
+        if (installed.name != "vllm" || !installed.version ||
+            !vllm::is_before(*installed.version, vllm::release)) {
+            return std::nullopt;
+        }
+        return text::format(
+            "vLLM {} is installed, and these rules are for {}: an older one may run on a V100, "
+            "lack this model, or size its cache otherwise",
+            text::excerpt(*installed.version), vllm::release);
     }
 
     [[nodiscard]] std::vector<std::string> hints(const Plan& miss,
@@ -150,22 +180,24 @@ public:
             const double has = to_double(memory_of(*miss.gpus[index], When::now).value_or(Bytes{}));
             over = std::max(over, miss.parts[index].total() - has);
         }
-        if (over <= gibibyte) {
-            all.push_back(text::format(
-                "it may fit {} with --gpu-memory-utilization above 0.90{}", describe(miss),
-                over == 0 ? ", or with --enforce-eager" : " and --enforce-eager"));
+        if (over > 0 && over <= graphs_overhead) {
+            all.push_back(text::format("it may fit {} with --enforce-eager", describe(miss)));
         }
-        if (gpus.size() > miss.gpus.size() && !divides_among(static_cast<double>(gpus.size()))) {
-            all.push_back(text::format(
-                "vLLM cannot split it over all {} GPUs: their number must divide the heads",
-                gpus.size()));
+        if (gpus.size() > miss.gpus.size() &&
+            !vllm::divides_among(variant_, static_cast<double>(gpus.size()))) {
+            all.push_back(
+                text::format("vLLM cannot split it over all {} GPUs: their number must divide its "
+                             "heads and widths",
+                             gpus.size()));
         }
         return all;
     }
 
     [[nodiscard]] std::string instead_on(const Device& gpu) const override {
         const bool other_can = make_rules(variant_, {Engine::llama_cpp, 1})->can_use(gpu);
-        return other_can ? "; llama.cpp can, with a GGUF of the model" : "";
+        const std::string missing = vllm::missing_feature(variant_, options_, gpu);
+        return (missing.empty() ? "" : ": " + missing) +
+               (other_can ? "; llama.cpp can, with a GGUF of the model" : "");
     }
 
     [[nodiscard]] std::string why_not_on_cpu() const override {
@@ -173,52 +205,48 @@ public:
     }
 
 private:
-    /// What each of so many GPUs holds.
-    [[nodiscard]] Part slice(double gpus) const {
-        const double tokens = round_up(static_cast<double>(length_), block_tokens);
-        Part part{.weights = network_.weights() / gpus,
-                  .read = (network_.output + network_.tied) / gpus,
+    [[nodiscard]] const Metadata& config() const { return variant_.header.model.metadata; }
+
+    [[nodiscard]] bool is_widened(const Devices& gpus) const {
+        return !gpus.empty() && vllm::needs_32_bits(config(), *gpus.front());
+    }
+
+    /// What each of these GPUs holds. With none, it is the whole model under the smallest batch.
+    [[nodiscard]] Part slice(const Devices& gpus) const {
+        const Device* first = gpus.empty() ? nullptr : gpus.front();
+        const double count = std::max(static_cast<double>(gpus.size()), 1.0);
+        const double widening = is_widened(gpus) ? 2 : 1;
+        const double sequences = options_.parallel;
+        const auto length = static_cast<double>(length_);
+        const vllm::CacheSetting setting{
+            .length = length,
+            .batch = std::min(batch_limit(first), sequences * length),
+            .gpus = count,
+            .number_size = number_size_ < 2 ? number_size_ : number_size_ * widening};
+        Part part{.weights = widening * vllm::weights_slice(variant_, count, first),
+                  .cache = sequences * vllm::sequence_cache(network_, setting),
+                  .read = widening * (network_.output + network_.tied) / count,
                   .layers = static_cast<int>(network_.layers.size())};
         double activations = 0;
         for (const Layer& layer : network_.layers) {
-            // Where the GPUs outnumber the heads, several hold the same one.
-            const double heads = std::max(std::floor(layer.kv_heads / gpus), 1.0);
-            const double token = heads * (layer.key_length + layer.value_length) * number_size_;
-            part.cache += (layer.has_cache ? token * tokens : 0) + (layer.state / gpus);
-            part.read += network_.read_by_token(layer) / gpus;
+            part.read += widening * network_.read_by_token(layer) / count;
             activations = std::max(activations, layer.activations);
         }
-        part.cache *= options_.parallel;
-        const double sequences = options_.parallel;
+        // vLLM finds its peak with a trial batch.
         const double logits = network_.encoder ? 0 : 3 * sequences * network_.vocabulary;
-        part.compute = (trial_tokens * (activations + (4 * network_.width)) * 2) +
+        part.compute = (setting.batch * (activations + (4 * network_.width)) * 2 * widening) +
                        (logits * sizeof(float)) +
                        (network_.projector.weights > 0 ? image_overhead : 0);
         return part;
     }
 
-    [[nodiscard]] bool divides_among(double gpus) const {
-        return gpus < 2 || std::ranges::all_of(
-                               network_.layers,
-                               [&](const Layer& layer) {
-                                   const double fewer =
-                                       std::max(std::min(layer.kv_heads, gpus), 1.0);
-                                   return std::fmod(layer.heads, gpus) == 0 &&
-                                          std::fmod(std::max(layer.kv_heads, gpus), fewer) == 0;
-                               });
-    }
-
     /// The least share, the same for all GPUs, that holds a slice on each.
-    [[nodiscard]] double percent(const Plan& plan) const {
-        const double needs = slice(static_cast<double>(plan.gpus.size())).total() +
-                             graphs_overhead + (plan.gpus.size() > 1 ? exchange_overhead : 0);
-        const double smallest = total_of(**std::ranges::min_element(
-            plan.gpus, {}, [](const Device* gpu) { return total_of(*gpu); }));
+    static double percent(const Devices& gpus, const Part& each) {
+        const double needs =
+            each.total() + graphs_overhead + (gpus.size() > 1 ? exchange_overhead : 0);
+        const double smallest = total_of(
+            **std::ranges::min_element(gpus, {}, [](const Device* gpu) { return total_of(*gpu); }));
         return std::ceil(100 * needs / std::max(smallest, 1.0));
-    }
-
-    static double taken(const Device& gpu, double percent) {
-        return std::ceil(total_of(gpu) * percent / 100) + driver_overhead;
     }
 
     /// In whole GiB.
@@ -233,18 +261,6 @@ private:
     double number_size_;
 };
 
-/// vLLM loads a checkpoint of 32-bit numbers as 16-bit ones. Returns whether this is one.
-bool narrow_to_16_bits(Header& header) {
-    if (header.format == Format::gguf || header.quantization != "F32" ||
-        !header.model.metadata.has("model_type")) {
-        return false;
-    }
-    for (Tensor& tensor : header.model.tensors) {
-        tensor.bytes /= tensor.type == "F32" ? 2U : 1U;
-    }
-    return true;
-}
-
 void load_for_vllm(ModelVariant& variant) {
     Header& header = variant.header;
     const bool is_gguf = header.format == Format::gguf;
@@ -253,11 +269,17 @@ void load_for_vllm(ModelVariant& variant) {
         (usual != Engine::transformers || !vllm_serves(header))) {
         refuse_model(variant);
     }
-    const bool is_narrowed = narrow_to_16_bits(header);
+    const bool is_narrowed = !is_gguf && vllm::narrow_to_16_bits(header);
+    if (!is_gguf) {
+        vllm::drop_unused_tensors(header.model);
+    }
     Network& network = variant.network =
         is_gguf ? gguf_network(header.model, header.projector) : safetensors_network(header);
     if (is_narrowed) {
         network.notes.emplace_back("the 32-bit weights are loaded as 16-bit ones");
+    }
+    if (!is_gguf) {
+        network.engines_limit = vllm::longest_sequence(completed_config(header.model));
     }
     network.output += header.adapter ? 2 * static_cast<double>(header.adapter->parameters) : 0;
     network.accuracy = std::max(network.accuracy, Accuracy::approximate);

@@ -1,0 +1,165 @@
+#include "models/vllm/support.hpp"
+
+#include "models/memory/config_defaults.hpp"
+#include "support/format.hpp"
+#include "support/lists.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace berth::models::vllm {
+namespace {
+
+using Name = std::string_view;
+
+constexpr ComputeCapability turing{7, 5};
+constexpr ComputeCapability ampere{8, 0};
+
+/// Their `factor` is in max_position_embeddings already.
+constexpr auto unstretched_ropes =
+    std::to_array<Name>({"su", "longrope", "llama3", "yarn", "deepseek_yarn",
+                         "deepseek_llama_scaling", "proportional"});
+
+constexpr auto overflowing_types =
+    std::to_array<Name>({"gemma2", "gemma3", "gemma3_text", "glm4", "shieldgemma2"});
+
+constexpr auto methods_from_ampere =
+    std::to_array<Name>({"mxfp4", "fbgemm_fp8", "experts_int8", "modelopt"});
+
+/// By `model_type`.
+constexpr auto last_releases = std::to_array<std::pair<Name, Name>>(
+    {{"phi3small", "0.9.2"}, {"mllama", "0.10.2"}, {"phi4flash", "0.10.2"},
+     {"jais", "0.22"},       {"baichuan", "0.23"}, {"bamba", "0.23"},
+     {"dots1", "0.23"},      {"internlm", "0.23"}, {"minimax", "0.23"},
+     {"qwen", "0.23"},       {"xverse", "0.23"},   {"aquila", "0.24"},
+     {"persimmon", "0.25"},  {"plamo2", "0.26"},   {"arctic", "0.28"},
+     {"mpt", "0.28"},        {"dbrx", "0.34"},     {"falcon_mamba", "0.34"},
+     {"jamba", "0.34"},      {"mamba", "0.34"}});
+
+Name type_of(const Metadata& config) {
+    return config.text("model_type").value_or("");
+}
+
+Name method_of(const Metadata& config) {
+    return config.text("quantization_config.quant_method").value_or("");
+}
+
+double rope_factor(const Metadata& config) {
+    for (const Name prefix : {"rope_scaling.", "rope_parameters."}) {
+        const auto key = [&](Name name) { return text::concat(prefix, name); };
+        const Name type =
+            config.text(key("rope_type")).value_or(config.text(key("type")).value_or(""));
+        if (config.has(key("factor")) && !holds(unstretched_ropes, type) &&
+            !type_of(config).starts_with("gemma3")) {
+            return config.number(key("factor")).value_or(1);
+        }
+    }
+    return 1;
+}
+
+bool is_multiple(double whole, double part) {
+    return std::fmod(whole, part) == 0;
+}
+
+double fp8_block(const Metadata& config) {
+    const std::vector<double> block = config.numbers("quantization_config.weight_block_size");
+    return block.empty() ? 1 : std::max(block.back(), 1.0);
+}
+
+/// A slice must hold whole groups of the weights that share a scale. GPTQ's kernels pad theirs.
+double scale_group(const Metadata& config) {
+    if (method_of(config) == "awq") {
+        return first_count(
+            config, {"quantization_config.group_size", "quantization_config.q_group_size"}, 1);
+    }
+    return fp8_block(config);
+}
+
+bool heads_divide(const Layer& layer, double gpus) {
+    const double fewer = std::max(std::min(layer.kv_heads, gpus), 1.0);
+    return is_multiple(layer.heads, gpus) && is_multiple(std::max(layer.kv_heads, gpus), fewer);
+}
+
+std::pair<int, int> major_and_minor(Name version) {
+    const auto [major, rest] = text::cut(version, '.');
+    return {text::integer<int>(major).value_or(0),
+            text::integer<int>(text::cut(rest, '.').first).value_or(0)};
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> longest_sequence(const Metadata& config) {
+    double longest = HUGE_VAL;
+    for (const Name key :
+         {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length",
+          "max_target_positions", "max_sequence_length", "max_seq_length", "seq_len"}) {
+        longest = std::min(longest, first_count(config, {key}, HUGE_VAL));
+    }
+    const double stated = first_count(config, {"model_max_length"});
+    longest = stated > 0 ? stated : longest;
+    longest = std::min(longest, first_count(config, {"tokenizer.model_max_length"}, HUGE_VAL));
+    longest = first_count(config, {"sentence_bert.max_seq_length"}, longest * rope_factor(config));
+    if (!std::isfinite(longest)) {
+        return std::nullopt;
+    }
+    return to_bytes(std::floor(std::max({longest, stated, 1.0}))).count();
+}
+
+std::string missing_feature(const ModelVariant& variant, const ModelOptions& options,
+                            const Device& gpu) {
+    if (!gpu.reachable_by(Accelerator::cuda) || !gpu.compute_capability) {
+        return {};
+    }
+    const Metadata& config = variant.header.model.metadata;
+    if (gpu.compute_capability < turing) {
+        const bool is_volta = gpu.compute_capability >= ComputeCapability{7, 0};
+        return text::format("vLLM {} needs compute capability 7.5{}", release,
+                            is_volta ? ", though older releases ran on 7.0" : "");
+    }
+    if (gpu.compute_capability < ampere && holds(methods_from_ampere, method_of(config))) {
+        return text::format("{} needs compute capability 8.0", method_of(config));
+    }
+    (void)options;
+    return {};
+}
+
+bool needs_32_bits(const Metadata& config, const Device& gpu) {
+    return gpu.compute_capability && gpu.compute_capability < ampere &&
+           holds(overflowing_types, type_of(config));
+}
+
+bool divides_among(const ModelVariant& variant, double gpus) {
+    if (gpus < 2) {
+        return true;
+    }
+    const Metadata& config = variant.header.model.metadata;
+    const double inner = first_count(config, {"intermediate_size", "n_inner", "ffn_dim"});
+    const double experts_inner = first_count(config, {"moe_intermediate_size"});
+    const double recurrent_heads =
+        first_count(config, {"linear_num_key_heads", "linear_attn_config.num_heads",
+                             "mamba_num_heads", "mamba_n_heads"});
+    return is_multiple(inner, gpus * scale_group(config)) && is_multiple(experts_inner, gpus) &&
+           is_multiple(recurrent_heads, gpus) &&
+           is_multiple(round_up(variant.network.vocabulary, 64), gpus) &&
+           std::ranges::all_of(variant.network.layers,
+                               [&](const Layer& layer) { return heads_divide(layer, gpus); });
+}
+
+bool needs_whole_experts(const Metadata& config, double gpus) {
+    return gpus > 1 && fp8_block(config) > 1 &&
+           !is_multiple(first_count(config, {"moe_intermediate_size"}), gpus * fp8_block(config));
+}
+
+std::optional<std::string_view> last_release_for(const Metadata& config) {
+    const auto* const found =
+        std::ranges::find(last_releases, type_of(config), &std::pair<Name, Name>::first);
+    return found == last_releases.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool is_before(std::string_view version, std::string_view other) {
+    return major_and_minor(version) < major_and_minor(other);
+}
+
+}  // namespace berth::models::vllm

@@ -1,0 +1,153 @@
+"""The engine vllm, against what vLLM's own planner answered. The devices are made up."""
+
+import json
+import statistics
+import subprocess
+
+import pytest
+
+from cli.fitting import ask, fit, gpu, value_of
+from cli.harness import GIB
+from cli.model_files import write_safetensors
+from cli.training import ORACLES, read_lines
+
+HEADING, *ROWS = read_lines(ORACLES / "vllm_plans.jsonl")
+MODELS = {each["model"]: each for each in read_lines(ORACLES / "vllm_models.jsonl")}
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """Writes a model with its real tensors' names and shapes. The weights are a hole."""
+
+    def write(name, without=(), **changes):
+        folder = tmp_path_factory.mktemp("served")
+        tensors = {
+            tensor.format(layer): (kind, shape)
+            for tensor, kind, shape, layers in MODELS[name]["tensors"]
+            for layer in layers
+        }
+        write_safetensors(folder / "model.safetensors", tensors)
+        config = {key: each for key, each in MODELS[name]["config"].items() if key not in without}
+        (folder / "config.json").write_text(json.dumps(config | changes))
+        return folder
+
+    return write
+
+
+def cards(total, count=1, capability=(9, 0), **facts):
+    version = "{}.{}".format(*capability)
+    return [gpu(index, total, compute_capability=version, **facts) for index in range(count)]
+
+
+def variant_for(berth, model, row):
+    """The cards have room for anything, so that every row has an answer."""
+    room = {"available_bytes": 1 << 50}
+    devices = cards(
+        row["total_bytes"] / GIB, row["count"], row["capability"], name=row["card"], memory=room
+    )
+    flags = ["--context", row["length"] * row["parallel"], "--parallel", row["parallel"]]
+    flags += ["--count", row["count"], "--kv-type", row["kv_type"], "--from=-", "--json"]
+    done = berth.run("fit", model, *flags, stdin=json.dumps({"devices": devices}), status=None)
+    assert done.returncode in (0, 1, 2)
+    return json.loads(done.stdout)["variants"][0] if done.returncode == 0 else None
+
+
+def test_weights_and_cache_are_vllms(berth, served):
+    rows = [row for row in ROWS if "refusal" not in row]
+    assert len({MODELS[row["model"]]["config"]["model_type"] for row in rows}) >= 25
+    errors = {"weights_bytes": [], "cache_bytes": []}
+    wrong = []
+    for row in rows:
+        variant = variant_for(berth, served(row["model"]), row)
+        if variant is None:
+            wrong.append(("refused", row))
+            continue
+        (placement,) = variant["placements"]
+        assert placement["argv"][3:-2] == row["flags"], row
+        first = placement["devices"][0]
+        sizes = {"weights_bytes": first["weights_bytes"], "cache_bytes": first["kv_cache_bytes"]}
+        for key, size in sizes.items():
+            errors[key].append(abs(size / row[key] - 1))
+            if errors[key][-1] > 0.02:
+                wrong.append((f"{key} is {size / row[key]:.3f} of vLLM's", row))
+    for key, each in errors.items():
+        print(f"{len(each)} {key}: median {statistics.median(each):.2%}, worst {max(each):.2%}")
+    assert not wrong, "\n".join(map(str, wrong))
+
+
+def test_no_command_is_one_that_vllm_refuses(berth, served):
+    rows = [row for row in ROWS if "refusal" in row]
+    assert len(rows) >= 30
+    offered = []
+    for row in rows:
+        variant = variant_for(berth, served(row["model"]), row)
+        if variant and not any("or older" in warning for warning in variant["warnings"]):
+            offered.append(row)
+    assert not offered, "\n".join(map(str, offered))
+
+
+@pytest.mark.servers
+def test_vllm_itself_takes_the_whole_command(berth, served, tools):
+    if not (tools / "vllm").is_dir():
+        pytest.skip("vLLM is not installed; ./dev oracles vllm does that")
+    planner = [ORACLES / "in_vllm.sh", tools / "vllm", "vllm_planner.py"]
+    model = served("Qwen3-30B-A3B-FP8")
+    (placement,) = fit(berth, model, cards(16, 4, (8, 9)), "--context=8k")["placements"]
+    card = json.dumps(["Made-up GPU", [8, 9], 16 * GIB, 4])
+    printed = subprocess.check_output([*planner, card, *placement["argv"]])
+    plan = json.loads(printed.splitlines()[-1])
+    first = placement["devices"][0]
+    assert first["weights_bytes"] == pytest.approx(plan["weights_bytes"], rel=0.02)
+    assert first["kv_cache_bytes"] == pytest.approx(plan["cache_bytes"], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Gemma-2-2B", "Gemma-3-27B", "Command-R7B", "Llama-4-Scout", "Kimi-Linear", "LFM2-1.2B"],
+)
+def test_a_config_need_not_name_its_layers(berth, served, name):
+    """Published configs mostly do not, while the recorded ones do."""
+    flags = [cards(4096), "--context=8k" if "2B" in name else "--context=32k"]
+    changes = {"max_position_embeddings": 131072}
+    named = fit(berth, served(name, **changes), *flags)
+    unnamed = fit(berth, served(name, without=["layer_types"], **changes), *flags)
+    assert unnamed["memory"] == named["memory"]
+
+
+def test_the_share_may_pass_nine_tenths_and_a_split_keeps_room_outside_it(berth, served):
+    """Qwen2.5-72B has run on two H100s at 0.95. Logs show up to 2.07 GiB outside the share."""
+    (placement,) = fit(berth, served("Qwen2.5-72B"), cards(79.19, 2))["placements"]
+    share = float(value_of(placement, "--gpu-memory-utilization"))
+    assert 0.9 < share <= 0.95
+    assert placement["devices"][0]["bytes"] - share * 79.19 * GIB > 2.07 * GIB
+
+
+def test_a_v100_is_too_old(berth, served):
+    variant = fit(berth, served("Llama-3.2-1B"), cards(32, capability=(7, 0)), status=1)
+    assert "needs compute capability 7.5, though older releases ran" in json.dumps(variant)
+
+
+@pytest.mark.parametrize(("version", "warns"), [("0.9.2", True), ("0.36.0", False), ("1.0", False)])
+def test_an_older_installation_gets_a_warning(berth, served, version, warns):
+    runtimes = [{"name": "vllm", "node": "box", "version": version}]
+    answer = ask(berth, cards(24), "fit", served("Llama-3.2-1B"), runtimes=runtimes)
+    assert (f"vLLM {version} is installed" in str(answer["variants"][0]["warnings"])) == warns
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("sentence_bert_config.json", {"max_seq_length": 256}),
+        ("tokenizer_config.json", {"model_max_length": 256}),
+    ],
+)
+def test_an_embedders_limit_may_stand_in_another_file(berth, tmp_path, file, content):
+    config = {"model_type": "bert", "hidden_size": 384, "num_hidden_layers": 6}
+    config |= {"num_attention_heads": 12, "max_position_embeddings": 512}
+    config |= {"position_embedding_type": "absolute"}
+    tensors = {"embeddings.word_embeddings.weight": ("F32", [30522, 384])}
+    write_safetensors(tmp_path / "m/model.safetensors", tensors)
+    (tmp_path / "m/config.json").write_text(json.dumps(config))
+    (tmp_path / "m" / file).write_text(json.dumps(content))
+    (placement,) = fit(berth, tmp_path / "m", cards(24))["placements"]
+    assert value_of(placement, "--max-model-len") == "256"
