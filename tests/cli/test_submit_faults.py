@@ -258,23 +258,31 @@ def read_journal(journal):
     return starts, ends
 
 
-def test_two_thousand_jobs_with_random_kills(alice_and_bob, two_users):
+def test_thousands_of_jobs_with_random_kills(alice_and_bob, two_users, build):
     chance = random.Random(20261230)
+    # A process with a sanitizer takes ten times as long to start.
+    sweep = 40 if build.name == "sanitize" else 250
     journal = two_users / "journal"
     journal.touch()
     journal.chmod(0o666)
     for size in 5, 7, 11, 23:
         for each in alice_and_bob:
             command = ["sh", "-c", JOURNALLED, journal, each.account, size]
-            each.submit(f"--vram={size}GiB", "--each=n=1..250", "--retries=1", command=command)
+            flags = [f"--vram={size}GiB", f"--each=n=1..{sweep}", "--retries=1"]
+            each.submit(*flags, command=command)
 
     killed = collections.Counter()
     waits = [each.start("wait", 1, 2, 3, 4) for each in alice_and_bob]
-    deadline = time.monotonic() + 600
-    while any(wait.poll() is None for wait in waits):
-        assert time.monotonic() < deadline
+
+    def is_done():
+        return all(wait.poll() is not None for wait in waits)
+
+    # Kills keep pace with the jobs. At a fixed rate they would starve a slow machine.
+    while not is_done():
         kill_something(chance, alice_and_bob, journal, killed)
-        time.sleep(chance.uniform(0, 0.05))
+        size = journal.stat().st_size
+        wait_until(lambda size=size: is_done() or journal.stat().st_size > size, "another job")
+        time.sleep(chance.uniform(0, 0.02))
     for wait in waits:
         wait.communicate()
 
@@ -289,7 +297,7 @@ def test_two_thousand_jobs_with_random_kills(alice_and_bob, two_users):
             if job["state"] == "succeeded" and job["attempts"] == 1:
                 assert starts[key] == ends[key] == 1, job
             assert ends[key] >= 1 or job["state"] != "succeeded", job
-    assert states.total() == 2000
+    assert states.total() == 8 * sweep
     assert states.keys() <= {"succeeded", "failed", "lost"}
     assert states["lost"] <= killed["worker"]
     assert 2 * states["failed"] <= killed["job"]
