@@ -84,15 +84,6 @@ void check_use_without_ollama(Header& header, const std::string& reference, Engi
     }
 }
 
-/// All that the rules read of the weights, once the engine has loaded them.
-Weights without_details(const Weights& weights) {
-    Weights kept{.path = weights.path};
-    if (const auto context = weights.metadata.number(readers::own_context_key)) {
-        kept.metadata.values.emplace(readers::own_context_key, *context);
-    }
-    return kept;
-}
-
 ModelVariant make_variant(Header header, const std::string& reference, ModelOptions options) {
     options.engine = engine_for(header, reference, options);
     if (options.engine != Engine::ollama && !options.train) {
@@ -112,7 +103,8 @@ ModelVariant make_variant(Header header, const std::string& reference, ModelOpti
     if (loaded.adapter) {
         facts.base = loaded.adapter->base;
     }
-    loaded.model = without_details(loaded.model);
+    // The network has all that the rules need of them.
+    loaded.model.tensors = std::vector<Tensor>();
     check_options(variant);
     return variant;
 }

@@ -30,7 +30,7 @@ CONFIG = {
     "vocab_size": 512,
     "torch_dtype": "bfloat16",
 }
-BITS = {"BF16": 16, "F16": 16, "F32": 32, "I32": 32, "U32": 32, "F8_E4M3": 8}
+BITS = {"BF16": 16, "F16": 16, "F32": 32, "I32": 32, "U32": 32, "F8_E4M3": 8, "U8": 8}
 LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 4920739232"
 WEB_PAGE = "<!DOCTYPE html>\n<html><head><title>404</title></head><body>Not found</body></html>"
 

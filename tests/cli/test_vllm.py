@@ -1,6 +1,7 @@
 """The engine vllm, against what vLLM's own planner answered. The devices are made up."""
 
 import json
+import os
 import statistics
 import subprocess
 
@@ -35,7 +36,7 @@ def served(tmp_path_factory):
 
 
 def cards(total, count=1, capability=(9, 0), **facts):
-    version = "{}.{}".format(*capability)
+    version = {"major": capability[0], "minor": capability[1]}
     return [gpu(index, total, compute_capability=version, **facts) for index in range(count)]
 
 
@@ -59,11 +60,16 @@ def test_weights_and_cache_are_vllms(berth, served):
     wrong = []
     for row in rows:
         variant = variant_for(berth, served(row["model"]), row)
+        if row["model"] == "DeepSeek-V4" and row["capability"] < [9, 0]:
+            # Its kernels declare 9.0, which vLLM does not check before it runs them.
+            assert variant is None
+            continue
         if variant is None:
             wrong.append(("refused", row))
             continue
         (placement,) = variant["placements"]
-        assert placement["argv"][3:-2] == row["flags"], row
+        if placement["argv"][3:-2] != row["flags"]:
+            wrong.append((placement["argv"][3:], row))
         first = placement["devices"][0]
         sizes = {"weights_bytes": first["weights_bytes"], "cache_bytes": first["kv_cache_bytes"]}
         for key, size in sizes.items():
@@ -93,8 +99,8 @@ def test_vllm_itself_takes_the_whole_command(berth, served, tools):
     planner = [ORACLES / "in_vllm.sh", tools / "vllm", "vllm_planner.py"]
     model = served("Qwen3-30B-A3B-FP8")
     (placement,) = fit(berth, model, cards(16, 4, (8, 9)), "--context=8k")["placements"]
-    card = json.dumps(["Made-up GPU", [8, 9], 16 * GIB, 4])
-    printed = subprocess.check_output([*planner, card, *placement["argv"]])
+    card = os.environ | {"POSED_CARD": json.dumps(["Made-up GPU", [8, 9], 16 * GIB])}
+    printed = subprocess.check_output([*planner, "4", *placement["argv"]], env=card)
     plan = json.loads(printed.splitlines()[-1])
     first = placement["devices"][0]
     assert first["weights_bytes"] == pytest.approx(plan["weights_bytes"], rel=0.02)

@@ -4,16 +4,17 @@ usage: record_vllm.py [--seed N] [--count N] [--output FOLDER]
 """
 
 import argparse
+import importlib
 import importlib.metadata
 import json
 import multiprocessing
 import os
 import random
+import sys
 import tempfile
 import warnings
 from pathlib import Path
 
-import vllm_planner
 from served_models import MODELS, checkpoint_of
 
 MIB = 1 << 20
@@ -57,7 +58,8 @@ def flags_of(setting, config):
 
 def with_plan(case):
     setting, config = case
-    vllm_planner.pose_as(*(setting[key] for key in ("card", "capability", "total_bytes", "count")))
+    vllm_planner = importlib.import_module("vllm_planner")
+    vllm_planner.pose_as_several(setting["count"])
     row = setting | {"flags": flags_of(setting, config)}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "config.json").write_text(json.dumps(config))
@@ -66,6 +68,20 @@ def with_plan(case):
         except (ValueError, AssertionError, NotImplementedError) as error:
             words = " ".join(str(error).replace(folder, "MODEL").split())
             return row | {"refusal": f"{type(error).__name__}: {words[:200]}"}
+        except Exception as error:
+            print(
+                f"left out, as vLLM needs a real GPU for it: {setting}: {error!r}", file=sys.stderr
+            )
+            return None
+
+
+def record_card(card, cases, path):
+    os.environ["POSED_CARD"] = json.dumps([card, *CARDS[card]])
+    importlib.import_module("vllm_planner")
+    pool = multiprocessing.Pool(os.cpu_count(), maxtasksperchild=1)
+    with pool, path.open("a") as table:
+        rows = list(pool.imap(with_plan, [case for case in cases if case[0]["card"] == card]))
+        table.writelines(json.dumps(row) + "\n" for row in rows if row)
 
 
 def main():
@@ -82,12 +98,18 @@ def main():
     chance = random.Random(arguments.seed)
     chosen = [checkpoints[row % len(checkpoints)] for row in range(arguments.count)]
     cases = [(any_setting(each, chance), each["config"]) for each in chosen]
-    versions = {name: importlib.metadata.version(name) for name in ("vllm", "torch", "transformers")}
-    pool = multiprocessing.get_context("fork").Pool(os.cpu_count(), maxtasksperchild=1)
-    with pool, (arguments.output / "vllm_plans.jsonl").open("w", buffering=1) as table:
-        print(json.dumps({"seed": arguments.seed, "versions": versions}), file=table)
-        for row in pool.imap(with_plan, cases):
-            print(json.dumps(row), file=table)
+    versions = {
+        name: importlib.metadata.version(name) for name in ("vllm", "torch", "transformers")
+    }
+    path = arguments.output / "vllm_plans.jsonl"
+    path.write_text(json.dumps({"seed": arguments.seed, "versions": versions}) + "\n")
+    multiprocessing.set_start_method("fork")
+    for card in CARDS:
+        process = multiprocessing.Process(target=record_card, args=(card, cases, path))
+        process.start()
+        process.join()
+        if process.exitcode != 0:
+            sys.exit(f"the planner failed on the {card}")
 
 
 if __name__ == "__main__":

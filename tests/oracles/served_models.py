@@ -53,12 +53,22 @@ MODELS = {name: shape for name, shape in TRAINED.items() if "head" not in shape}
     "Mamba-Codestral": {"model_type": "mamba2"},
     "Jamba-Mini": {"model_type": "jamba"},
     "Qwen3.5-9B": {"model_type": "qwen3_5_text"},
-    "Kimi-Linear": {"model_type": "kimi_linear", "mla_use_nope": True, "linear_attn_config": KDA},
+    "Kimi-Linear": {
+        "model_type": "kimi_linear",
+        "mla_use_nope": True,
+        "first_k_dense_replace": 1,
+        "linear_attn_config": KDA,
+    },
     "Nemotron-H": {"model_type": "nemotron_h", "hybrid_override_pattern": "M-M-M*E" * 4},
     "Falcon-H1": {"model_type": "falcon_h1"},
     "Gemma-4": {"model_type": "gemma4_text"},
     "Llama-4-Scout": {"model_type": "llama4_text"},
-    "MiniMax-M2": {"model_type": "minimax_m2", "rotary_dim": 64, "use_routing_bias": True, "scoring_func": "sigmoid"},
+    "MiniMax-M2": {
+        "model_type": "minimax_m2",
+        "rotary_dim": 64,
+        "use_routing_bias": True,
+        "scoring_func": "sigmoid",
+    },
     "DeepSeek-V3.2": {"model_type": "deepseek_v32", "quantization_config": FP8},
     "DeepSeek-V4": {"model_type": "deepseek_v4"},
     "Llama-2-7B": decoder("llama", 32, 4096, 32, 32, 11008, 32000, max_position_embeddings=4096),
@@ -116,7 +126,9 @@ def checkpoint_of(name):
         general = re.sub(r"\.\d+\.", ".{}.", key, count=1)
         stored = as_stored(general, list(parameter.shape), TYPES[shape["dtype"]], how)
         for tensor, (kind, size) in stored.items():
-            tensors.setdefault((tensor, kind, tuple(size)), []).append(int(layer[1]) if layer else 0)
+            tensors.setdefault((tensor, kind, tuple(size)), []).append(
+                int(layer[1]) if layer else 0
+            )
     saved = json.loads(model.config.to_json_string()) | {"architectures": [type(model).__name__]}
     saved |= {"quantization_config": how} if how else {}
     listed = [[*tensor, layers] for tensor, layers in tensors.items()]

@@ -1,6 +1,7 @@
 """vLLM's own parser, model and cache planner, on the meta device of a GPU that is not there.
 
-It needs a stand-in for libcuda to import, and no network.
+It needs a stand-in for libcuda to import, and no network. vLLM keeps what it learns of the GPU
+while it is imported, so the variable POSED_CARD gives that: [name, [major, minor], bytes].
 """
 
 import importlib
@@ -18,12 +19,14 @@ import torch
 import vllm.platforms
 from vllm.platforms.cuda import CudaPlatform
 
+NAME, (MAJOR, MINOR), TOTAL_BYTES = json.loads(os.environ["POSED_CARD"])
 card = types.SimpleNamespace(
-    name="NVIDIA H100", major=9, minor=0, total_memory=80 << 30, multi_processor_count=100
+    name=NAME, major=MAJOR, minor=MINOR, total_memory=TOTAL_BYTES, multi_processor_count=100
 )
 torch.cuda.get_device_capability = lambda *_, **__: (card.major, card.minor)
 torch.cuda.get_device_name = lambda *_, **__: card.name
 torch.cuda.get_device_properties = lambda *_, **__: card
+torch.cuda.current_device = lambda: 0
 torch.cuda.Stream = torch.cuda.Event = mock.Mock
 CudaPlatform.current_device = staticmethod(lambda: torch.device("meta"))
 vllm.platforms._current_platform = CudaPlatform()
@@ -61,9 +64,8 @@ class OnMeta(torch.overrides.TorchFunctionMode):
         return function(*arguments, **keywords)
 
 
-def pose_as(name, capability, total_bytes, count):
-    card.name, card.total_memory = name, total_bytes
-    card.major, card.minor = capability
+def pose_as_several(count):
+    assert tuple(vllm.platforms.current_platform.get_device_capability()) == (MAJOR, MINOR)
     os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, range(count)))
     CudaPlatform.device_count = classmethod(lambda _: count)
 
@@ -120,7 +122,9 @@ def cache_for_all_sequences(config):
         layers = get_kv_cache_layer_configs(config)
     modules = vllm.config.get_layers_from_vllm_config(config, AttentionLayerBase).values()
     layouts = backends.get_supported_kv_cache_layouts({each.get_attn_backend() for each in modules})
-    backends.resolve_kv_cache_layout(config, [[each.name for each in layouts]], list(layers.values()))
+    backends.resolve_kv_cache_layout(
+        config, [[each.name for each in layouts]], list(layers.values())
+    )
     groups = planning.get_global_kv_cache_groups(config, [layers])
     builder = planning.get_kv_cache_config_builder(config)
     each = planning._max_memory_usage_bytes_from_groups(builder, config, groups)
@@ -130,6 +134,7 @@ def cache_for_all_sequences(config):
 def plan(argv):
     """What the first GPU would hold. It raises what vLLM raises for a command that it refuses."""
     config = parse(argv)
+    vllm.platforms.current_platform.check_if_supports_dtype(config.model_config.dtype)
     config.device_config.device = torch.device("meta")
     with set_current_vllm_config(config), OnMeta():
         join_as_first_rank(config)
@@ -147,6 +152,6 @@ def plan(argv):
 
 
 if __name__ == "__main__":
-    # A card as pose_as() takes it, in JSON, and then a command.
-    pose_as(*json.loads(sys.argv[1]))
+    # The number of GPUs, and then a command.
+    pose_as_several(int(sys.argv[1]))
     print(json.dumps(plan(sys.argv[2:])))

@@ -69,7 +69,9 @@ Layer recurrent_layer(const Metadata& config, double width) {
                          config.text("model_type") == "nemotron_h" ||
                          config.text("mamba_ssm_dtype") == "float32";
     const double of_groups = (kernel - 1) * 2 * groups * state * 2;
-    return {.state = ((kernel - 1) * inner * 2) + of_groups + (inner * state * (is_wide ? 4 : 2)),
+    // A single group's input matrices cannot be divided among GPUs.
+    return {.common_weights = groups == 1 ? 2 * state * width * 2 : 0,
+            .state = ((kernel - 1) * inner * 2) + of_groups + (inner * state * (is_wide ? 4 : 2)),
             .common_state = groups == 1 ? of_groups : 0};
 }
 
@@ -171,6 +173,7 @@ void add_layers(Network& network, const Metadata& config, std::size_t count) {
         if (type == "falcon_h1") {
             // Each of its layers has both.
             layer.state = recurrent.state;
+            layer.common_weights = recurrent.common_weights;
             layer.common_state = recurrent.common_state;
         }
         layer.has_cache = layer.has_cache && static_cast<double>(count - index) > shared;

@@ -40,7 +40,8 @@ double parameters_of(const Tensor& tensor, double bits) {
 bool is_common(const Tensor& tensor) {
     return has_any(tensor.name,
                    {"norm", ".gate.weight", "router", "q_a_proj", "kv_a_proj", ".indexer.",
-                    "f_a_proj", "g_a_proj", "wpe.", "embed_positions", "position_embeddings"});
+                    "f_a_proj", "g_a_proj", "per_layer_input_gate", "per_layer_projection.", "wpe.",
+                    "embed_positions", "position_embeddings"});
 }
 
 void add_to_layer(Layer& layer, const Tensor& tensor) {
@@ -189,7 +190,8 @@ Network safetensors_network(const Header& header) {
     }
 
     const double count =
-        first_count(config, {"num_hidden_layers", "n_layer", "n_layers", "num_layers"});
+        first_count(config, {"num_hidden_layers", "n_layer", "n_layers", "num_layers"},
+                    static_cast<double>(config.texts("layers_block_type").size()));
     const bool is_understood = network.encoder || torch::is_known_type(type) ||
                                type == "deepseek_v4" || has_known_parts(weights);
     if (type == "whisper") {

@@ -24,7 +24,17 @@ struct CacheKind {
     friend auto operator<=>(const CacheKind&, const CacheKind&) = default;
 };
 
+/// Some cards' kernels for sparse attention read a format of their own.
+bool is_packed_sparse(const Layer& layer, const CacheSetting& setting) {
+    return layer.index_bytes > 0 && layer.is_latent() &&
+           (setting.generation == 12 || (setting.generation == 9 && setting.number_size < 2));
+}
+
 double token_bytes(const Layer& layer, const CacheSetting& setting) {
+    if (is_packed_sparse(layer, setting)) {
+        // The last 64 numbers stay in 16 bits, and there are 16 bytes of scales.
+        return layer.key_length + 64 + 16 + layer.index_bytes;
+    }
     // Where the GPUs outnumber the heads, several hold the same one.
     const double heads = std::max(std::floor(layer.kv_heads / setting.gpus), 1.0);
     return (heads * (layer.key_length + layer.value_length) * setting.number_size) +

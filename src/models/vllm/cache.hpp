@@ -10,6 +10,7 @@ struct CacheSetting {
     double batch;        ///< --max-num-batched-tokens
     double gpus;         ///< --tensor-parallel-size
     double number_size;  ///< The bytes of a number in a key or a value.
+    int generation;      ///< The GPU's major compute capability, or 0.
 };
 
 /// The bytes that vLLM wants free before it takes one sequence of the full length.

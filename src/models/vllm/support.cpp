@@ -16,6 +16,8 @@ using Name = std::string_view;
 
 constexpr ComputeCapability turing{7, 5};
 constexpr ComputeCapability ampere{8, 0};
+constexpr ComputeCapability ada{8, 9};
+constexpr ComputeCapability hopper{9, 0};
 
 /// Their `factor` is in max_position_embeddings already.
 constexpr auto unstretched_ropes =
@@ -82,6 +84,16 @@ bool heads_divide(const Layer& layer, double gpus) {
     return is_multiple(layer.heads, gpus) && is_multiple(std::max(layer.kv_heads, gpus), fewer);
 }
 
+/// On Ampere only FlashInfer reads an 8-bit cache. It has four head sizes, and no attention sinks.
+bool suits_flashinfer(const ModelVariant& variant) {
+    constexpr std::array head_sizes{64.0, 128.0, 256.0, 512.0};
+    return type_of(variant.header.model.metadata) != "gpt_oss" &&
+           std::ranges::all_of(variant.network.layers, [&](const Layer& layer) {
+               return !layer.has_cache ||
+                      (!layer.is_latent() && holds(head_sizes, layer.key_length));
+           });
+}
+
 std::pair<int, int> major_and_minor(Name version) {
     const auto [major, rest] = text::cut(version, '.');
     return {text::integer<int>(major).value_or(0),
@@ -121,7 +133,16 @@ std::string missing_feature(const ModelVariant& variant, const ModelOptions& opt
     if (gpu.compute_capability < ampere && holds(methods_from_ampere, method_of(config))) {
         return text::format("{} needs compute capability 8.0", method_of(config));
     }
-    (void)options;
+    const bool is_sparse = std::ranges::any_of(
+        variant.network.layers, [](const Layer& layer) { return layer.index_bytes > 0; });
+    if (gpu.compute_capability < hopper && is_sparse) {
+        return "sparse attention needs compute capability 9.0";
+    }
+    const ComputeCapability for_8_bits = suits_flashinfer(variant) ? ampere : ada;
+    if (gpu.compute_capability < for_8_bits && options.kv_type.starts_with("fp8")) {
+        return text::format("this model's {} cache needs compute capability {}.{}", options.kv_type,
+                            for_8_bits.major, for_8_bits.minor);
+    }
     return {};
 }
 

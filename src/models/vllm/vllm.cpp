@@ -34,6 +34,11 @@ double total_of(const Device& gpu) {
     return to_double(gpu.memory.total_bytes.value_or(Bytes{}));
 }
 
+/// The major compute capability, or 0.
+int generation_of(const Device* gpu) {
+    return gpu != nullptr && gpu->compute_capability ? gpu->compute_capability->major : 0;
+}
+
 /// The default of --max-num-batched-tokens.
 double batch_limit(const Device* gpu) {
     if (gpu == nullptr || total_of(*gpu) < 70 * gibibyte || text::contains(label(*gpu), "A100") ||
@@ -214,22 +219,23 @@ private:
     /// What each of these GPUs holds. With none, it is the whole model under the smallest batch.
     [[nodiscard]] Part slice(const Devices& gpus) const {
         const Device* first = gpus.empty() ? nullptr : gpus.front();
-        const double count = std::max(static_cast<double>(gpus.size()), 1.0);
+        const double slices = std::max(static_cast<double>(gpus.size()), 1.0);
         const double widening = is_widened(gpus) ? 2 : 1;
         const double sequences = options_.parallel;
         const auto length = static_cast<double>(length_);
         const vllm::CacheSetting setting{
             .length = length,
             .batch = std::min(batch_limit(first), sequences * length),
-            .gpus = count,
-            .number_size = number_size_ < 2 ? number_size_ : number_size_ * widening};
-        Part part{.weights = widening * vllm::weights_slice(variant_, count, first),
+            .gpus = slices,
+            .number_size = number_size_ < 2 ? number_size_ : number_size_ * widening,
+            .generation = generation_of(first)};
+        Part part{.weights = widening * vllm::weights_slice(variant_, slices, setting.generation),
                   .cache = sequences * vllm::sequence_cache(network_, setting),
-                  .read = widening * (network_.output + network_.tied) / count,
+                  .read = widening * (network_.output + network_.tied) / slices,
                   .layers = static_cast<int>(network_.layers.size())};
         double activations = 0;
         for (const Layer& layer : network_.layers) {
-            part.read += widening * network_.read_by_token(layer) / count;
+            part.read += widening * network_.read_by_token(layer) / slices;
             activations = std::max(activations, layer.activations);
         }
         // vLLM finds its peak with a trial batch.

@@ -7,18 +7,28 @@
 namespace berth::models::vllm {
 namespace {
 
-/// The factor by which the MXFP4 kernels' padding grows a slice of the experts.
-double experts_padding(const Metadata& config, double gpus, const Device* gpu) {
+/// The multiple to which the kernels for 16-bit experts pad their inner width.
+double experts_tile(int generation) {
+    if (generation == 10) {
+        return 128;
+    }
+    return generation == 9 ? 32 : 1;
+}
+
+/// The factor by which padding grows a slice of the experts. Each card has its own kernels.
+double experts_padding(const Metadata& config, double gpus, int generation) {
     const double width = first_count(config, {"hidden_size"});
     const double inner = first_count(config, {"moe_intermediate_size", "intermediate_size"}) / gpus;
-    if (config.text("quantization_config.quant_method") != "mxfp4" || gpu == nullptr ||
-        width * inner == 0) {
+    if (generation == 0 || width * inner == 0) {
         return 1;
     }
-    const bool is_hopper = gpu->compute_capability == ComputeCapability{9, 0};
-    const double padded =
-        is_hopper ? width * round_up(inner, 64) : round_up(width, 256) * round_up(inner, 128);
-    return padded / (width * inner);
+    const auto method = config.text("quantization_config.quant_method");
+    if (method == "mxfp4") {
+        return generation == 9 ? round_up(inner, 64) / inner
+                               : round_up(width, 256) * round_up(inner, 128) / (width * inner);
+    }
+    const double least = gpus > 1 && config.text("model_type") == "kimi_linear" ? 256 : 0;
+    return std::max(round_up(inner, method ? 1 : experts_tile(generation)), least) / inner;
 }
 
 }  // namespace
@@ -48,9 +58,9 @@ void drop_unused_tensors(Weights& weights) {
     });
 }
 
-double weights_slice(const ModelVariant& variant, double gpus, const Device* first) {
+double weights_slice(const ModelVariant& variant, double gpus, int generation) {
     const Network& network = variant.network;
-    const double padding = experts_padding(variant.header.model.metadata, gpus, first);
+    const double padding = experts_padding(variant.header.model.metadata, gpus, generation);
     // All GPUs together hold some weights several times.
     double all = network.weights() + (network.common * (gpus - 1));
     for (const Layer& layer : network.layers) {

@@ -11,7 +11,7 @@ bool narrow_to_16_bits(Header& header);
 /// Removes the tensors that it has no use for.
 void drop_unused_tensors(Weights& weights);
 
-/// The bytes on each of so many GPUs, of which `first` is one. It may be null.
-double weights_slice(const ModelVariant& variant, double gpus, const Device* first);
+/// The bytes on each of so many GPUs. `generation` is their major compute capability, or 0.
+double weights_slice(const ModelVariant& variant, double gpus, int generation);
 
 }  // namespace berth::models::vllm
