@@ -6,35 +6,22 @@ BERTH_LLAMA_BENCH names another llama-bench, and BERTH_BENCH_LAYERS sizes the mo
 import ctypes
 import json
 import os
-import random
-import struct
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from measuring import report
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
-
-from cli import architectures
-from cli.gguf import Tensor
+TESTS = Path(__file__).resolve().parent.parent / "tests"
 
 
-def write_model(folder: Path, kind: str, layers: int) -> Path:
-    """Layers of Llama 3.2 1B's shape. The weights are written out, since a hole is read faster."""
-    network = architectures.llama(layers, 2048, 32, 8, 8192, 32000, kind=kind)
-    # These bytes make small, ordinary scales. Denormal numbers would slow the arithmetic.
-    noise = bytes(random.Random(1).choices(range(0x10, 0x20), k=1 << 16))
-
-    def filled(tensor: Tensor) -> Tensor:
-        pattern = struct.pack("<f", 1) if tensor.type == "F32" else noise
-        return tensor._replace(data=(pattern * (tensor.bytes // len(pattern) + 1))[: tensor.bytes])
-
-    network.tensors = [filled(Tensor(*each)) for each in network.tensors]
-    return network.write(folder)
+def write_model(folder: Path, kind: str, layers: str) -> Path:
+    command = [sys.executable, "-Bm", "cli.filled_model", str(folder), kind, layers]
+    return Path(subprocess.check_output(command, cwd=TESTS, text=True).strip())
 
 
-def output_json(*command: str | Path) -> object:
+def output_json(*command: str | Path) -> Any:
     return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
 
 
@@ -65,7 +52,7 @@ def bench_tokens(programs: Path, scratch: Path) -> None:
     report("read rate", f"{cpu['measured']['read_bytes_per_second'] / 1e9:.1f} GB/s")
     inventory = scratch / "cpu.json"
     inventory.write_text(json.dumps({"schema": 1, "devices": [cpu]}))
-    layers = int(os.environ.get("BERTH_BENCH_LAYERS", "16"))
+    layers = os.environ.get("BERTH_BENCH_LAYERS", "16")
     for kind in ("Q4_0", "Q4_K_M", "Q8_0"):
         model = write_model(scratch, kind, layers)
         (variant,) = output_json(berth, "fit", model, "--from", inventory, "--json")["variants"]

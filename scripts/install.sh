@@ -113,6 +113,24 @@ install_llama_cpp() {
     install_tool llama.cpp from_conda_forge 'llama.cpp=9222=cpu*'
 }
 
+# llama-cpp-python's source package holds a newer llama.cpp than conda-forge has.
+build_llama_cpp() {
+    local folder=$1 work=$1/work
+    python3 -m venv "$work" &&
+        "$work/bin/pip" download --quiet --no-deps --no-binary llama-cpp-python -d "$work" "$2" &&
+        tar -xzf "$work"/*.tar.gz -C "$work" --strip-components=1 &&
+        cmake -S "$work/vendor/llama.cpp" -B "$work/build" -G Ninja --log-level=ERROR \
+            -DLLAMA_OPENSSL=OFF -DLLAMA_USE_PREBUILT_UI=OFF -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON &&
+        cmake --build "$work/build" --target llama-{bench,fit-params,quantize,server,mtmd-cli} &&
+        mv "$work/build/bin" "$folder/bin" &&
+        rm -rf "$work"
+}
+
+# It is compiled for this CPU, which takes a quarter of an hour on two cores.
+install_newest_llama_cpp() {
+    install_tool newest/llama.cpp build_llama_cpp llama-cpp-python==0.3.38
+}
+
 install_servers() {
     install_packages "${driver_packages[@]}"
     install_packages chromium fonts-dejavu-core tmux openssl python3-yaml

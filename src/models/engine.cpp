@@ -53,13 +53,13 @@ std::unique_ptr<Rules> make_rules(const ModelVariant& variant, const ModelOption
 }
 
 void check_options(const ModelVariant& variant) {
+    cache_number_size(variant.options);
+    table_of(*variant.options.engine).check(variant);
     if (variant.options.quant && variant.options.engine != Engine::llama_cpp) {
         refuse_options(
             text::format("--quant is for llama.cpp, not {}", to_string(*variant.options.engine)),
             "leave it out, or give neither --engine nor --train");
     }
-    cache_number_size(variant.options);
-    table_of(*variant.options.engine).check(variant);
 }
 
 std::span<const std::string_view> cache_type_names() {

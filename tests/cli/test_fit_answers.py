@@ -93,16 +93,23 @@ GEMMA3_12B |= {"num_attention_heads": 16, "num_key_value_heads": 8}
 BY_BLOCK = CONFIG | {"num_key_value_heads": None, "block_configs": [{}, {}]}
 
 
+@pytest.mark.parametrize(("text", "kv_heads"), [(GEMMA3_4B, 4), (GEMMA3_12B, 8)])
+def test_what_gemmas_config_omits_comes_from_defaults(berth, tmp_path, text, kv_heads):
+    def cache(name, **stated):
+        config = {"model_type": "gemma3", "text_config": text | stated}
+        variant = fit(berth, write_checkpoint(tmp_path / name, None, config), ROOMY)
+        assert "head_dim" not in " ".join(variant["assumptions"])
+        return variant["memory"]["kv_cache_bytes"]
+
+    assert cache("short") == cache("full", head_dim=256, num_key_value_heads=kv_heads)
+    assert cache("short") != cache("other", head_dim=128)
+
+
 @pytest.mark.parametrize(
     ("config", "tensors", "keys"),
-    [
-        ({"model_type": "gemma3", "text_config": GEMMA3_4B}, None, 34 * 4 * 256),
-        ({"model_type": "gemma3", "text_config": GEMMA3_12B}, None, 48 * 8 * 256),
-        (CONFIG, layers_with_keys(512, 512), 2 * 512),
-        (BY_BLOCK, layers_with_keys(64), 64),
-    ],
+    [(CONFIG, layers_with_keys(512, 512), 2 * 512), (BY_BLOCK, layers_with_keys(64), 64)],
 )
-def test_what_a_config_omits_comes_from_defaults_or_tensors(berth, tmp_path, config, tensors, keys):
+def test_what_a_config_omits_comes_from_its_tensors(berth, tmp_path, config, tensors, keys):
     model = write_checkpoint(tmp_path / "m", tensors, config)
     variant = fit(berth, model, ROOMY, "--context", 512)
     assert variant["memory"]["kv_cache_bytes"] == keys * 4 * 512

@@ -118,6 +118,7 @@ def of_models(berth, folder):
         yield "fit", berth.json("fit", "hf:org/model@v2:Q8_0", *ASSUMED, HF_ENDPOINT=hub.url)
     adapter = write_adapter(folder / "adapter", write_published_model(folder, "Qwen3-0.6B"))
     yield "fit", berth.json("fit", adapter, "--train=lora", "--lora-targets=q_proj", *ASSUMED)
+    yield "fit", berth.json("fit", *ASSUMED)
     yield "resolution", berth.json("resolve", "--model", experts, *ASSUMED)
     yield "error", berth.json("fit", folder / "absent.gguf", status=2)
 

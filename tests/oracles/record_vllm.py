@@ -1,4 +1,4 @@
-"""Records what vLLM plans, or that it refuses, in seeded settings. The tests compare berth with that.
+"""Records what vLLM plans, or that it refuses, in seeded settings, for the tests.
 
 usage: record_vllm.py [--seed N] [--count N] [--output FOLDER]
 """

@@ -4,6 +4,8 @@ It needs a stand-in for libcuda to import, and no network. vLLM keeps what it le
 while it is imported, so the variable POSED_CARD gives that: [name, [major, minor], bytes].
 """
 
+# ruff: noqa: E402
+
 import importlib
 import json
 import os
