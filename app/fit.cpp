@@ -10,21 +10,11 @@
 #include "table.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace berth::app {
 namespace {
 
 constexpr std::size_t max_other_placements = 8;
-
-/// No more digits than an estimate deserves.
-std::string rate_text(double rate) {
-    if (rate < 10) {
-        return text::format("{:.1f}", rate);
-    }
-    const double step = rate < 100 ? 1 : std::pow(10, std::floor(std::log10(rate)) - 1);
-    return text::format("{:.0f}", std::round(rate / step) * step);
-}
 
 /// The range, or the estimate alone where there is none.
 std::string speed_text(const Placement& placement) {
@@ -289,7 +279,7 @@ Exit run_fit(const Invocation& invocation) {
         if (invocation.model) {
             Report(invocation.out, inventory).print(answer);
         } else {
-            print_known_models(invocation.out, inventory, answer);
+            print_known_models(invocation, inventory, answer);
             print_details_line(invocation, answer);
         }
         print_diagnostics(invocation, answer.diagnostics);
@@ -303,11 +293,12 @@ Command fit_command() {
     std::vector<Flag> flags{
         model_flag("MODEL"),
         setting_flag("--location", "PLACE", "any (the default), local or network"),
-        setting_flag("--count", "N", "on exactly N GPUs; for training, 1 by default")};
+        setting_flag("--count", "N", "on exactly N GPUs; for training, 1 by default"),
+        setting_flag("--all", "", "with no MODEL, list every model that fits")};
     std::ranges::move(model_option_flags(), std::back_inserter(flags));
     std::ranges::move(source_flags(), std::back_inserter(flags));
     return {"fit", "Say whether a model fits, where, and how fast",
-            "  berth fit\n"
+            "  berth fit                         with no MODEL: what can I run?\n"
             "  berth fit Qwen/Qwen3-32B --quant Q4_K_M\n"
             "  berth fit hf:unsloth/Qwen3-30B-A3B-GGUF\n"
             "  berth fit model.gguf --context 32k --kv-type q8_0\n"

@@ -10,16 +10,16 @@
 namespace berth::app {
 namespace {
 
-std::string listed_speed(double rate) {
-    return rate < 10 ? text::format("{:.1f}", rate) : text::format("{:.0f}", rate);
-}
+// Without --all, the table fits on a screen.
+constexpr std::size_t most_on_gpus = 12;
+constexpr std::size_t most_with_cpu = 5;
 
 std::string listed_range(const Placement& placement) {
     if (!placement.least_tokens_per_second || !placement.most_tokens_per_second) {
         return "";
     }
-    return listed_speed(*placement.least_tokens_per_second) + "-" +
-           listed_speed(*placement.most_tokens_per_second);
+    return rate_text(*placement.least_tokens_per_second) + "-" +
+           rate_text(*placement.most_tokens_per_second);
 }
 
 /// In the units that --context takes, rounded down.
@@ -49,8 +49,8 @@ void print_model_table(const Terminal& out, const Inventory& inventory, const ch
     }
     Table table({{.heading = heading, .min_width = 28},
                  {.heading = "QUANT"},
-                 {.heading = "NEEDS", .align_right = true, .drop_order = 3},
-                 {.heading = "ON", .drop_order = 1},
+                 {.heading = "NEEDS", .align_right = true, .drop_order = 1},
+                 {.heading = "ON"},
                  {.heading = "CONTEXT", .align_right = true},
                  {.heading = "TOKENS/S", .align_right = true},
                  {.heading = "RANGE", .align_right = true, .drop_order = 2}});
@@ -63,11 +63,44 @@ void print_model_table(const Terminal& out, const Inventory& inventory, const ch
                    {to_string(variant.memory.total_bytes.value_or(variant.memory.weights_bytes))},
                    devices_cell(inventory, placement, with_node),
                    {placement.max_context ? listed_context(*placement.max_context) : ""},
-                   {placement.tokens_per_second ? listed_speed(*placement.tokens_per_second) : ""},
+                   {placement.tokens_per_second ? rate_text(*placement.tokens_per_second) : ""},
                    {listed_range(placement), Style::dim}});
     }
     table.print(out);
     out.write("\n");
+}
+
+/// The first few that the GPUs hold, and the first few that need the CPU.
+std::vector<Variant> shortlist(std::span<const Variant> variants) {
+    const auto with_cpu = std::ranges::find_if(variants, [](const Variant& each) {
+        return each.placements.front().strategy > Strategy::split;
+    });
+    const auto on_gpus = static_cast<std::size_t>(with_cpu - variants.begin());
+    const std::size_t first = std::min(on_gpus, most_on_gpus);
+    const std::size_t second =
+        std::min(variants.size() - on_gpus, most_on_gpus + most_with_cpu - first);
+    std::vector<Variant> kept;
+    std::ranges::copy(variants.first(first), std::back_inserter(kept));
+    std::ranges::copy(variants.subspan(on_gpus, second), std::back_inserter(kept));
+    return kept;
+}
+
+void print_empty_list(const Invocation& invocation, const Inventory& inventory) {
+    const bool is_unread = std::ranges::any_of(inventory.devices, [](const Device& device) {
+        return device.type == DeviceType::gpu && device.usable() && !device.memory.available_bytes;
+    });
+    if (is_unread) {
+        invocation.out.paragraph(
+            "Unknown: ", "no model is known to fit, since a GPU's available memory is unknown",
+            Style::yellow);
+        return;
+    }
+    invocation.out.paragraph(
+        "No: ",
+        text::concat("no well-known model fits in the memory that is available now, and none on "
+                     "this disk does",
+                     invocation.model_options.context ? "; try a shorter --context" : ""),
+        Style::red);
 }
 
 void add_sources(std::vector<std::string>& argv, const Options& options) {
@@ -110,24 +143,32 @@ void add_model_options(std::vector<std::string>& argv, const ModelOptions& optio
 
 }  // namespace
 
-void print_known_models(const Terminal& out, const Inventory& inventory, const Fit& answer) {
+void print_known_models(const Invocation& invocation, const Inventory& inventory,
+                        const Fit& answer) {
     if (answer.variants.empty()) {
-        out.paragraph("No: ",
-                      "no well-known model fits in the memory that is available now, and none on "
-                      "this disk does",
-                      Style::red);
+        print_empty_list(invocation, inventory);
         return;
     }
+    const Terminal& out = invocation.out;
     // Only those from the table are yet to be quantised.
     const auto table = std::ranges::find_if(
         answer.variants, [](const Variant& each) { return each.options.quant.has_value(); });
     print_model_table(out, inventory, "ON THIS DISK", {answer.variants.begin(), table});
-    print_model_table(out, inventory, "WELL-KNOWN MODEL", {table, answer.variants.end()});
+    const std::span<const Variant> known(table, answer.variants.end());
+    const std::vector<Variant> shown =
+        invocation.query.all ? std::vector(known.begin(), known.end()) : shortlist(known);
+    print_model_table(out, inventory, "WELL-KNOWN MODEL", shown);
+    std::string words = "Those that the GPUs hold come first, and then the largest";
+    if (shown.size() < known.size()) {
+        words += text::format("; --all adds {} smaller ones", known.size() - shown.size());
+    }
+    words += ". The context is the most that fits in that placement. Speeds are estimates";
     const bool lacks_speed = std::ranges::any_of(
         answer.variants, [](const Variant& each) { return !each.placements[0].tokens_per_second; });
-    out.paragraph("", text::concat("Those that the GPUs hold come first, and then the largest. The "
-                                   "context is the most that fits. Speeds are estimates",
-                                   lacks_speed ? "; `berth bench` measures what they lack." : "."));
+    out.paragraph("",
+                  words + (lacks_speed ? ", and need a bandwidth, which `berth bench` measures on "
+                                         "the machine itself."
+                                       : "."));
 }
 
 void print_details_line(const Invocation& invocation, const Fit& answer) {

@@ -5,7 +5,8 @@
 
 namespace berth::app {
 
-void print_known_models(const Terminal& out, const Inventory& inventory, const Fit& answer);
+void print_known_models(const Invocation& invocation, const Inventory& inventory,
+                        const Fit& answer);
 
 /// The command that says more of the first model, on the same devices and with the same options.
 void print_details_line(const Invocation& invocation, const Fit& answer);

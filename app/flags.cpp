@@ -57,8 +57,9 @@ Flag json_flag() {
 }
 
 Flag timeout_flag() {
-    return setting_flag("--timeout", "SECONDS",
-                        "the deadline for all sources together (default 5)");
+    return setting_flag(
+        "--timeout", "SECONDS",
+        "the deadline for all sources together (default 5,\nor 600 for a model's headers)");
 }
 
 Flag visible_as_flag() {
@@ -72,7 +73,9 @@ Flag device_argument() {
 }
 
 Flag model_flag(const std::string& name) {
-    return setting_flag(name, "MODEL", "a file or folder, hf:ORG/REPO[:QUANT] or\nollama:NAME");
+    return setting_flag(name, "MODEL",
+                        "a file or folder; ORG/REPO[:QUANT] on the Hub;\nNAME:TAG of Ollama; or "
+                        "the address of its page");
 }
 
 std::vector<Flag> model_option_flags() {

@@ -18,6 +18,7 @@ constexpr std::size_t help_column = 28;
 constexpr const char* general_examples = R"(Examples:
   berth                             list devices and runtimes
   berth resolve --vram 8GiB         the best GPU with 8 GiB available, and why
+  berth fit                         the models that this machine can run
   berth fit hf:ORG/REPO             which of its quantisations fit, and how fast
   berth check --accelerator cuda    exit with 0 if there is such a device
   berth --json > machine.json       every command takes --json

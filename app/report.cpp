@@ -6,6 +6,7 @@
 #include "table.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace berth::app {
 namespace {
@@ -126,6 +127,14 @@ Cell status_cell(std::optional<DeviceStatus> status) {
 
 Cell number_cell(std::optional<double> value, double scale, std::string_view unit) {
     return {value ? text::format("{:.0f}{}", *value * scale, unit) : ""};
+}
+
+std::string rate_text(double rate) {
+    if (rate < 10) {
+        return text::format("{:.1f}", rate);
+    }
+    const double step = rate < 100 ? 1 : std::pow(10, std::floor(std::log10(rate)) - 1);
+    return text::format("{:.0f}", std::round(rate / step) * step);
 }
 
 void print_devices(const Terminal& terminal, const std::vector<Device>& devices, bool with_node) {

@@ -28,6 +28,9 @@ Cell status_cell(std::optional<DeviceStatus> status);
 /// The value times `scale`, as a whole number with its unit. Empty where it is unknown.
 Cell number_cell(std::optional<double> value, double scale, std::string_view unit);
 
+/// An estimated rate, with no more digits than it deserves.
+std::string rate_text(double rate);
+
 void print_devices(const Terminal& terminal, const std::vector<Device>& devices, bool with_node);
 
 }  // namespace berth::app

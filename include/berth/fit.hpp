@@ -80,7 +80,7 @@ struct Placement {
     std::optional<int> max_batch{};
     std::optional<std::uint64_t> max_sequence{};
 
-    // Estimates like `tokens_per_second`. The first two hold it 19 times in 20.
+    // More estimates. The real speed lies between the first two 19 times in 20.
     std::optional<double> least_tokens_per_second{};
     std::optional<double> most_tokens_per_second{};
     std::optional<double> full_context_tokens_per_second{};  ///< Once the context has filled.

@@ -175,6 +175,12 @@ void validate_job(const Requirement& need, const Job& job, const Options& option
                                          to_string(*variant.options.engine)),
                             "put yours after --, as in `-- python train.py`");
             }
+            if (variant.options.quant) {
+                throw Error(
+                    ErrorCode::invalid_argument,
+                    "the command is missing, and --quant sizes a file that does not exist yet",
+                    "give that file to --model, or put a command of your own after --");
+            }
         }
     }
     if (job.time_limit && *job.time_limit <= std::chrono::milliseconds::zero()) {

@@ -27,8 +27,12 @@ constexpr double max_bandwidth_ratio = 1.15;
                 text::format("--assume: '{}' {}", text::excerpt(name), problem), hint);
 }
 
-/// Takes "2x " off the front, or " x2" off the end.
+/// Takes "2x " or "dual " off the front, or " x2" or "*2" off the end.
 std::size_t take_count(std::string& name) {
+    if (constexpr std::string_view dual = "dual "; name.starts_with(dual)) {
+        name.erase(0, dual.size());
+        return 2;
+    }
     for (const std::string_view times : {"x", "*", "\xC3\x97"}) {
         const std::string number = name.substr(0, name.find_first_not_of(digits));
         const std::string_view rest = text::trim(std::string_view(name).substr(number.size()));
@@ -38,10 +42,11 @@ std::size_t take_count(std::string& name) {
             name = std::string(rest.substr(times.size()));
             return text::integer<std::size_t>(number).value_or(0);
         }
-        const std::size_t mark = name.rfind(text::concat(" ", times));
+        const std::string sign = text::concat(times == "x" ? " " : "", times);
+        const std::size_t mark = name.rfind(sign);
         const auto count = mark == std::string::npos
                                ? std::nullopt
-                               : text::integer<std::size_t>(name.substr(mark + 1 + times.size()));
+                               : text::integer<std::size_t>(name.substr(mark + sign.size()));
         if (count) {
             name.resize(mark);
             return *count;
@@ -200,6 +205,11 @@ Inventory assume(const std::vector<std::string>& names, std::optional<Bytes> ram
             system_memory = system_memory_of(written, row, candidates.memory_gib, count, ram);
         }
         Device device = idle_device(row, system_memory);
+        if (system_memory && device.memory.total_bytes == system_memory) {
+            add_once(machine.diagnostics, {"catalog", Level::warning, "assumed",
+                                           device.name + " is given all of its system's memory",
+                                           "leave a few GiB of it for the operating system"});
+        }
         for (std::size_t copy = 0; copy < count; ++copy) {
             device.id = text::format("assumed-{:03}", machine.devices.size());
             device.driver_index = counts[device.accelerators.front()]++;

@@ -251,7 +251,18 @@ Match match_name(std::string_view written) {
 
 std::vector<Row> near_misses(std::string_view written) {
     const NameParts parts = take_apart(bare_name(written));
-    return rows_where([&](const Row& row) { return is_named(row, parts, Omission::anything); });
+    std::vector<Row> rows =
+        rows_where([&](const Row& row) { return is_named(row, parts, Omission::anything); });
+    // Failing that, the product's number tells most: "ASUS TUF RXT 4090".
+    const Words words = joined_words(bare_name(written));
+    for (const std::string& word : std::views::reverse(words)) {
+        const bool is_numbered =
+            word.size() > 1 && word.find_first_of("0123456789") != std::string::npos;
+        if (rows.empty() && is_numbered && !size_in(word)) {
+            rows = rows_holding(word);
+        }
+    }
+    return rows;
 }
 
 std::vector<Row> rows_holding(std::string_view part) {

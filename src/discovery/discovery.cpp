@@ -43,7 +43,7 @@ Inventory assumed(const Options& options) {
             add_once(inventory.diagnostics,
                      {"catalog", Level::warning, "memory_unknown",
                       device.name + " has its system's memory, which is unknown",
-                      text::format("add the size: --assume \"{} 32GB\"", device.name)});
+                      text::format("add its size in GB: --assume \"{} <N>GB\"", device.name)});
         }
     }
     return inventory;

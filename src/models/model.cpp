@@ -3,6 +3,7 @@
 #include "models/memory/ollama_files.hpp"
 #include "models/readers/ollama.hpp"
 #include "models/readers/ollama_name.hpp"
+#include "os/files.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -134,6 +135,17 @@ void add_variants(Contents& contents, std::vector<Header> headers, const std::st
     }
 }
 
+/// A well-known model under --quant needs no request, so it is sized offline, and gated or not.
+std::optional<ModelVariant> from_table(const std::string& reference, const ModelOptions& options) {
+    const bool is_for_llama_cpp = options.quant && !options.train &&
+                                  options.engine.value_or(Engine::llama_cpp) == Engine::llama_cpp;
+    if (!is_for_llama_cpp || os::kind_of(reference) != os::FileKind::missing) {
+        return std::nullopt;
+    }
+    auto model = known::find_table_model(reference);
+    return model ? std::optional(model->variant(*options.quant, checked(options))) : std::nullopt;
+}
+
 }  // namespace
 
 ModelOptions checked(ModelOptions options) {
@@ -159,19 +171,27 @@ Model::Model(std::string reference, ModelOptions options, const Progress& progre
     reference_ = models::readers::as_ollama_reference(reference_).value_or(reference_);
     models::check(options_);
     auto contents = std::make_shared<models::Contents>();
+    contents_ = contents;
+    if (auto variant = models::from_table(reference_, options_)) {
+        contents->variants.push_back(std::move(*variant));
+        return;
+    }
     std::vector<models::Header> headers;
     try {
         headers = models::read_headers(
             reference_, {.deadline = timeout ? os::Clock::now() + *timeout : os::Deadline::max(),
                          .progress = progress});
     } catch (const Error& error) {
+        if (const auto meant = models::known::with_publisher(reference_);
+            meant && os::kind_of(reference_) == os::FileKind::missing) {
+            throw Error(error.code(), error.what(), text::concat("did you mean ", *meant, "?"));
+        }
         if (error.code() == ErrorCode::invalid_argument || !models::ollama_name(reference_)) {
             throw;
         }
         contents->absence = error;
     }
     models::add_variants(*contents, std::move(headers), reference_, options_);
-    contents_ = std::move(contents);
 }
 
 }  // namespace berth

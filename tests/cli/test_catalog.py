@@ -74,6 +74,16 @@ def test_a_variant_that_is_not_known_is_not_replaced_by_another(berth, written):
     assert "hint: it has" in stderr
 
 
+@pytest.mark.parametrize("written", ["dual 3090", "3090*2"])
+def test_a_count_is_taken_as_people_write_it(berth, written):
+    assert len(berth.json("list", "--assume", written)["devices"]) == 2
+
+
+@pytest.mark.parametrize("written", ["RXT 4090", "RTX 409", "ASUS TUF RTX 4090 OC 24GB"])
+def test_a_slip_gets_the_devices_with_that_number(berth, written):
+    assert "RTX 4090," in berth.json("list", "--assume", written, status=2)["error"]["hint"]
+
+
 def test_a_choice_is_told_where_it_costs_speed(berth):
     stderr = berth.run("list", "--assume", "2x RTX PRO 6000").stderr
     assert f"is taken as {SERVER} (96 GB, 1597 GB/s)" in stderr

@@ -263,6 +263,14 @@ def test_a_reference_in_another_form_is_taken(berth, hub, pasted):
     assert weights(berth, pasted) == gguf_bytes()
 
 
+def test_the_address_of_a_pull_request_or_a_dataset(berth, hub):
+    address = "https://huggingface.co/org/model/tree/refs%2Fpr%2F1"
+    berth.run("fit", address, status=2)
+    assert "/tree/refs%2Fpr%2F1" in str(hub.requests)
+    error = berth.json("fit", "https://huggingface.co/datasets/a/b", status=2)["error"]
+    assert "not a model's" in error["message"]
+
+
 def test_a_stalled_reply_is_asked_for_again(berth, hub):
     # The listing stalls once, and the piece twice.
     stalled = Reply(200, {"Content-Length": 100}, b"[", stall=True)

@@ -141,12 +141,13 @@ def test_the_models_on_this_disk_come_first_under_names_that_fit_takes(berth, st
     for kind in ("Q4_0", "Q8_0"):
         write_model(snapshot(stores, "org/tiny-GGUF") / f"tiny-{kind}.gguf", kind)
     write_checkpoint(snapshot(stores, "org/tiny--a"))
+    write_model(snapshot(stores, "org/plain") / "model.gguf")
     names = {"ollama:tiny:1b", "ollama:ada/tiny:latest", "ollama:hf.co/org/repo:Q8_0"}
-    names |= {"hf:org/tiny-GGUF:Q8_0", "hf:org/tiny--a"}
+    names |= {"hf:org/tiny-GGUF:Q8_0", "hf:org/tiny--a", "hf:org/plain:model.gguf"}
 
     devices = [gpu(0, 24, compute_capability={"major": 8, "minor": 9}), cpu(64)]
     found = listed(berth, devices)
-    assert set(list(found)[:5]) == names
+    assert set(list(found)[:6]) == names
     assert found["hf:org/tiny-GGUF:Q8_0"]["memory"]["weights_bytes"] == gguf_bytes("Q8_0")
     berth.environment["HF_HUB_OFFLINE"] = "1"
     for name in names:
@@ -169,11 +170,46 @@ def test_the_last_line_gives_the_details_of_the_first(berth, stores):
     lines = berth.run(*asked).stdout.splitlines()
     name, mix, *_ = lines[1].split()
     assert lines[-1].startswith(f"  berth fit {name} --quant {mix} --context 512 --assume '2x")
+    assert "Yes: it fits" in berth.run(*shlex.split(lines[-1])[1:], HF_HUB_OFFLINE="1").stdout
 
     pull(stores, "registry.ollama.ai/library/tiny/1b")
     lines = berth.run(*asked).stdout.splitlines()
     assert lines[0].startswith("ON THIS DISK")
     assert "Yes: it fits" in berth.run(*shlex.split(lines[-1])[1:]).stdout
+
+
+def test_the_table_fits_a_screen_unless_all_are_asked_for(berth):
+    asked = ("fit", "--assume", "RTX 4090", "--assume-ram", "64GiB")
+    short = berth.run(*asked, COLUMNS="80").stdout
+    assert len(short.splitlines()) <= 24
+    assert "cuda:0 + cpu" in short
+    assert berth.run(*asked, "--all").stdout.count("cuda:0") == len(berth.json(*asked)["variants"])
+
+
+def test_an_integrated_gpu_does_not_displace_the_card_beside_it(berth):
+    def mixes(*more):
+        answer = berth.json("fit", "--assume", "RTX 4060 Laptop", "--assume-ram", "32GiB", *more)
+        return [
+            (each["options"]["quant"], each["placements"][0]["devices"][0]["id"])
+            for each in answer["variants"]
+        ]
+
+    assert mixes("--assume", "780M") == mixes()
+
+
+def test_unknown_memory_gives_no_verdict(berth):
+    assert berth.run("fit", "--assume", "Apple M2", status=1).stdout.startswith("Unknown")
+    assert berth.run("fit", "--assume", "T4", "--context=8M", status=1).stdout.startswith("No")
+
+
+def test_a_name_without_its_publisher_gets_it_as_a_hint(berth):
+    assert berth.json("fit", "qwen3-8b", status=2)["error"]["hint"].endswith("hf:Qwen/Qwen3-8B?")
+
+
+@pytest.mark.parametrize(("command", "status"), [("run", 125), ("submit", 2)])
+def test_a_file_that_is_yet_to_be_made_cannot_be_run(berth, command, status):
+    done = berth.run(command, "--model", "Qwen/Qwen3-0.6B", "--quant", "Q4_K_M", status=status)
+    assert "the command is missing" in done.stderr
 
 
 def test_python_gets_the_same_list(berth, python, stores):

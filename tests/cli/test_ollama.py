@@ -50,7 +50,13 @@ def test_the_command_is_a_server_on_the_chosen_gpu(berth, stored):
         ("OLLAMA_KV_CACHE_TYPE", "q8_0"),
         ("OLLAMA_VULKAN", "0"),
     }
-    assert "`ollama run m` loads" in " ".join(found["assumptions"])
+    assert "OLLAMA_SCHED_SPREAD" not in placement["environment"]
+    assert "`OLLAMA_HOST=127.0.0.1:11436 ollama run m` loads" in found["hints"][0]
+
+
+def test_a_split_is_spread_as_it_was_leased(berth, stored):
+    found = fit(berth, stored(architectures.llama()), [gpu(0, 24), gpu(1, 24)], "--count=2")
+    assert found["placements"][0]["environment"]["OLLAMA_SCHED_SPREAD"] == "1"
 
 
 def test_vulkan_is_turned_on_where_it_is_the_only_way(berth, stored):
@@ -147,7 +153,7 @@ def test_a_model_is_sized_before_it_is_pulled(berth, registry, tmp_path):
     found = variant(berth, "ollama:large", HF_TOKEN="hf_secret")
     assert found["memory"]["weights_bytes"] == gguf_bytes(vocabulary=65536) + projector
     assert found["options"]["context"] == 256
-    assert "downloads the model" in " ".join(found["assumptions"])
+    assert "downloads the model" in found["hints"][0]
     assert registry.sent < MIB < len(model) / 30
     assert not any("Authorization" in request.headers for request in registry.requests)
 

@@ -128,6 +128,32 @@ def test_the_share_may_pass_nine_tenths_and_a_split_keeps_room_outside_it(berth,
     assert placement["devices"][0]["bytes"] - share * 79.19 * GIB > 2.07 * GIB
 
 
+def test_cards_with_and_without_bfloat16_are_not_combined(berth, served):
+    mixed = cards(24, 2, (8, 6))[:1] + cards(24, 2, (7, 5))[1:]
+    assert fit(berth, served("Qwen3-8B"), mixed, "--count=2", status=1)["placements"] == []
+
+
+def test_a_no_names_its_cause_and_its_cure(berth, served):
+    model = served("Qwen3-8B")
+    assert "must divide" in fit(berth, model, cards(24, 3), "--count=3", status=1)["reason"]
+    hint = fit(berth, model, cards(12), status=1)["hints"][-1]
+    assert fit(berth, model, cards(12), "--quant", hint.split("--quant ")[1])["fits"]
+    hints = fit(berth, model, cards(24, 1, (7, 5)), "--kv-type=fp8", status=1)["hints"]
+    assert hints[0].endswith("--kv-type fp8 needs compute capability 8.0 for this model")
+
+
+def test_a_context_that_is_shared_out_thinly_gets_a_warning(berth, served):
+    variant = fit(berth, served("Qwen3-8B"), cards(80), "--parallel=64", "--context=8k")
+    assert "each has 128 tokens; --context 524288" in variant["warnings"][0]
+
+
+def test_a_model_with_code_of_its_own_gets_a_warning(berth, served):
+    model = served("Llama-3.2-1B", model_type="internlm2", auto_map={"AutoConfig": "own.Config"})
+    variant = fit(berth, model, cards(24))
+    assert "--trust-remote-code" in variant["warnings"][0]
+    assert "--trust-remote-code" not in variant["placements"][0]["argv"]
+
+
 def test_a_v100_is_too_old(berth, served):
     variant = fit(berth, served("Llama-3.2-1B"), cards(32, capability=(7, 0)), status=1)
     assert "needs compute capability 7.5, though older releases ran" in json.dumps(variant)

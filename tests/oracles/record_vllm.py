@@ -41,17 +41,17 @@ def any_setting(checkpoint, chance):
         "count": chance.choice([1, 1, 1, 1, 2, 2, 2, 3, 4, 4, 8, 8]),
         "length": chance.choice([*lengths * 3, longest, longest, longest + 1]),
         "parallel": chance.choice([1, 1, 4, 32]),
-        "kv_type": chance.choice(["auto"] * 3 + ["fp8"]),
+        "kv_type": chance.choice(["auto"] * 9 + ["fp8"] * 3 + ["fp8_e5m2"]),
     }
 
 
 def flags_of(setting, config):
     """As berth is to print them, which the tests check."""
     flags = ["--max-model-len", setting["length"], "--max-num-seqs", setting["parallel"]]
-    flags += ["--kv-cache-dtype", "fp8"] if setting["kv_type"] == "fp8" else []
+    flags += ["--kv-cache-dtype", setting["kv_type"]] if setting["kv_type"] != "auto" else []
     flags += ["--tensor-parallel-size", setting["count"]] if setting["count"] > 1 else []
-    has_blocks = "weight_block_size" in config.get("quantization_config", {})
-    if has_blocks and config.get("moe_intermediate_size", 0) % (128 * setting["count"]):
+    has_groups = {"weight_block_size", "config_groups"} & set(config.get("quantization_config", {}))
+    if has_groups and config.get("moe_intermediate_size", 0) % (128 * setting["count"]):
         flags += ["--enable-expert-parallel"]
     return list(map(str, flags))
 
@@ -65,14 +65,9 @@ def with_plan(case):
         Path(folder, "config.json").write_text(json.dumps(config))
         try:
             return row | vllm_planner.plan(["vllm", "serve", folder, *row["flags"]])
-        except (ValueError, AssertionError, NotImplementedError) as error:
+        except (ValueError, AssertionError, NotImplementedError, RuntimeError) as error:
             words = " ".join(str(error).replace(folder, "MODEL").split())
             return row | {"refusal": f"{type(error).__name__}: {words[:200]}"}
-        except Exception as error:
-            print(
-                f"left out, as vLLM needs a real GPU for it: {setting}: {error!r}", file=sys.stderr
-            )
-            return None
 
 
 def record_card(card, cases, path):
@@ -81,7 +76,7 @@ def record_card(card, cases, path):
     pool = multiprocessing.Pool(os.cpu_count(), maxtasksperchild=1)
     with pool, path.open("a") as table:
         rows = list(pool.imap(with_plan, [case for case in cases if case[0]["card"] == card]))
-        table.writelines(json.dumps(row) + "\n" for row in rows if row)
+        table.writelines(json.dumps(row) + "\n" for row in rows)
 
 
 def main():

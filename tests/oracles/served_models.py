@@ -16,6 +16,12 @@ MXFP4 = {
     "quant_method": "mxfp4",
     "modules_to_not_convert": ["model.layers.*.self_attn", "model.layers.*.mlp.router", "lm_head"],
 }
+BNB = {"quant_method": "bitsandbytes", "load_in_4bit": True, "bnb_4bit_quant_type": "nf4"}
+INT4 = {"num_bits": 4, "type": "int", "symmetric": True, "strategy": "group", "group_size": 128}
+W4A16 = {"quant_method": "compressed-tensors", "format": "pack-quantized"} | {
+    "config_groups": {"group_0": {"targets": ["Linear"], "weights": INT4}},
+    "ignore": ["lm_head", "re:.*mlp.gate$"],
+}
 KDA = {"head_dim": 128, "num_heads": 32, "short_conv_kernel_size": 4} | {
     "full_attn_layers": [4, 8, 12, 16, 20, 24, 27],
     "kda_layers": [layer for layer in range(1, 27) if layer % 4],
@@ -84,6 +90,13 @@ MODELS |= {
     "Llama-2-70B-GPTQ": quantised("Llama-2-70B", GPTQ, dtype="float16"),
     "Llama-2-7B-AWQ": quantised("Llama-2-7B", AWQ, dtype="float16"),
     "Llama-2-7B-GPTQ": quantised("Llama-2-7B", GPTQ, dtype="float16"),
+    "Llama-2-7B-GPTQ-ordered": quantised("Llama-2-7B", GPTQ | {"desc_act": True}, dtype="float16"),
+    "Llama-2-7B-GPTQ-uneven": quantised("Llama-2-7B", GPTQ | {"sym": False}, dtype="float16"),
+    "Llama-2-7B-BNB": quantised("Llama-2-7B", BNB),
+    "Llama-2-7B-W4A16": quantised("Llama-2-7B", W4A16),
+    "Qwen3-30B-A3B-W4A16": quantised("Qwen3-30B-A3B", W4A16),
+    "Qwen3-30B-A3B-GPTQ": quantised("Qwen3-30B-A3B", GPTQ, dtype="float16"),
+    "Qwen3-30B-A3B-AWQ": quantised("Qwen3-30B-A3B", AWQ, dtype="float16"),
     "Llama-2-7B-FP8": quantised("Llama-2-7B", FP8),
     "Qwen3-8B-FP8": quantised("Qwen3-8B", FP8),
     "Qwen3-30B-A3B-FP8": quantised("Qwen3-30B-A3B", FP8),
@@ -100,13 +113,18 @@ def as_stored(name, shape, plain, how):
     if method == "fp8":
         blocks = [*experts, math.ceil(rows / 128), math.ceil(columns / 128)]
         return {name: ("F8_E4M3", shape), f"{stem}.weight_scale_inv": ("F32", blocks)}
+    if method == "compressed-tensors":
+        return {
+            f"{stem}.weight_packed": ("I32", [*experts, rows, columns // 8]),
+            f"{stem}.weight_scale": (plain, [*experts, rows, columns // 128]),
+        }
     if method in ("awq", "gptq"):
         packed = [columns, rows // 8] if method == "awq" else [columns // 8, rows]
         return {
-            f"{stem}.qweight": ("I32", packed),
-            f"{stem}.qzeros": ("I32", [columns // 128, rows // 8]),
-            f"{stem}.scales": (plain, [columns // 128, rows]),
-        } | ({f"{stem}.g_idx": ("I32", [columns])} if method == "gptq" else {})
+            f"{stem}.qweight": ("I32", [*experts, *packed]),
+            f"{stem}.qzeros": ("I32", [*experts, columns // 128, rows // 8]),
+            f"{stem}.scales": (plain, [*experts, columns // 128, rows]),
+        } | ({f"{stem}.g_idx": ("I32", [*experts, columns])} if method == "gptq" else {})
     if method == "mxfp4" and experts:
         groups = [*experts, columns, rows // 32]
         return {f"{stem}_blocks": ("U8", [*groups, 16]), f"{stem}_scales": ("U8", groups)}

@@ -80,8 +80,9 @@ TEST(Catalog, EveryListedDeviceCanBeAssumedByItsId) {
     for (const Device& device : listed) {
         const Inventory machine = discover({.assume = {device.id}});
         Device found = machine.devices.at(0);
-        EXPECT_EQ(std::ranges::count(machine.diagnostics, "assumed", &Diagnostic::code), 0)
-            << device.id;
+        for (const Diagnostic& diagnostic : machine.diagnostics) {
+            EXPECT_EQ(diagnostic.message.find("is taken as"), std::string::npos) << device.id;
+        }
         found.id = device.id;
         found.driver_index.reset();
         found.ordinals.clear();

@@ -1,6 +1,7 @@
 #include "models/known/stored.hpp"
 
 #include "models/readers/hub/reference.hpp"
+#include "models/readers/names.hpp"
 #include "models/readers/ollama.hpp"
 #include "models/readers/store.hpp"
 #include "os/files.hpp"
@@ -91,6 +92,12 @@ std::vector<StoredModel> in_hubs_cache(const ReadOptions& options) {
     return found;
 }
 
+/// A repository's files are told apart by their names, whatever their headers say.
+std::string selector_of(const std::string& path) {
+    const std::string label = readers::quantization_label(path);
+    return label.empty() ? std::string(os::name_of(path)) : label;
+}
+
 void read_stored(StoredModel& stored, const ModelOptions& options) {
     try {
         const Model model(stored.location, options, {}, longest_reading);
@@ -104,10 +111,11 @@ void read_stored(StoredModel& stored, const ModelOptions& options) {
                each.network.accuracy == Accuracy::unknown;
     });
     for (ModelVariant& variant : stored.variants) {
-        const bool is_one_of_several =
+        const bool needs_selector =
             variant.header.format == Format::gguf && stored.name != stored.location;
         variant.network.facts.reference =
-            is_one_of_several ? stored.name + ":" + variant.header.quantization : stored.name;
+            needs_selector ? stored.name + ":" + selector_of(variant.header.model.path)
+                           : stored.name;
     }
 }
 

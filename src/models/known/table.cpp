@@ -50,6 +50,7 @@ TableModel::TableModel(std::string_view name, const Metadata& config)
 }
 
 ModelVariant TableModel::variant(std::string_view mix, const ModelOptions& options) {
+    mix = quant::mix_name(mix);
     for (std::size_t index = 0; index < types_.size(); ++index) {
         file_.tensors[index].type = types_[index];
     }
@@ -72,6 +73,28 @@ void for_each_table_model(const std::function<void(TableModel&)>& visit) {
         TableModel model(row.cell("name"), config_of_row(table, row));
         visit(model);
     }
+}
+
+std::optional<TableModel> find_table_model(std::string_view reference) {
+    reference = text::trim(reference);
+    reference.remove_prefix(text::starts_with_ignoring_case(reference, "hf:") ? 3 : 0);
+    const catalog::Table table(embedded::models_csv);
+    for (const catalog::Row& row : table.rows()) {
+        if (text::equals_ignoring_case(row.cell("name"), reference)) {
+            return TableModel(row.cell("name"), config_of_row(table, row));
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> with_publisher(std::string_view name) {
+    const catalog::Table table(embedded::models_csv);
+    for (const catalog::Row& row : table.rows()) {
+        if (text::equals_ignoring_case(text::cut(row.cell("name"), '/').second, text::trim(name))) {
+            return text::concat("hf:", row.cell("name"));
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace berth::models::known

@@ -37,4 +37,10 @@ private:
 /// One at a time, since all their tensors together would take megabytes.
 void for_each_table_model(const std::function<void(TableModel&)>& visit);
 
+/// The model of that name, in any letter case: "hf:ORG/REPO" or "ORG/REPO".
+std::optional<TableModel> find_table_model(std::string_view reference);
+
+/// "hf:ORG/REPO" for a name that lacks its publisher.
+std::optional<std::string> with_publisher(std::string_view name);
+
 }  // namespace berth::models::known

@@ -120,6 +120,12 @@ bool needs_vulkan(const Device& gpu) {
            !gpu.reachable_by(Accelerator::metal);
 }
 
+/// Servers on different GPUs get different ports.
+std::string server_address(const Plan& plan) {
+    const int index = plan.gpus.empty() ? 0 : plan.gpus.front()->driver_index.value_or(0);
+    return text::format("127.0.0.1:{}", first_server_port + std::clamp(index, 0, 999));
+}
+
 class OllamaRules final : public Rules {
 public:
     OllamaRules(const ModelVariant& variant, const ModelOptions& options)
@@ -156,6 +162,18 @@ public:
     void write_command(const Plan& plan, Placement& placement) const override;
     [[nodiscard]] std::vector<std::string> assumptions(bool with_gpus) const override;
     [[nodiscard]] std::vector<std::string> warnings(const Plan* plan) const override;
+
+    [[nodiscard]] std::string next_step(const Plan& plan) const override {
+        const Header& header = variant_.header;
+        return text::format(
+            "the command starts a server; then `OLLAMA_HOST={} ollama run {}` {}",
+            server_address(plan), header.name,
+            header.model.path.empty() ? "downloads the model and loads it" : "loads the model");
+    }
+
+    [[nodiscard]] std::string instead_on(const Device& /*gpu*/) const override {
+        return " without a Vulkan driver; --engine llama.cpp may";
+    }
 
 private:
     [[nodiscard]] double checkpoints(int first, int end) const {
@@ -233,10 +251,11 @@ std::optional<Plan> OllamaRules::arrange(Plan plan, When when) const {
 void OllamaRules::write_command(const Plan& plan, Placement& placement) const {
     placement.argv = {"ollama", "serve"};
     auto& variables = placement.environment;
-    // Servers on different GPUs get different ports.
-    const int index = plan.gpus.empty() ? 0 : plan.gpus.front()->driver_index.value_or(0);
-    variables["OLLAMA_HOST"] =
-        text::format("127.0.0.1:{}", first_server_port + std::clamp(index, 0, 999));
+    variables["OLLAMA_HOST"] = server_address(plan);
+    if (plan.gpus.size() > 1) {
+        // It would otherwise fill one GPU first, beyond that GPU's lease.
+        variables["OLLAMA_SCHED_SPREAD"] = "1";
+    }
     variables["OLLAMA_CONTEXT_LENGTH"] = std::to_string(tokens_of_each(variant_.network, options_));
     variables["OLLAMA_NUM_PARALLEL"] = std::to_string(options_.parallel);
     variables["OLLAMA_FLASH_ATTENTION"] = options_.flash_attention ? "1" : "0";
@@ -255,11 +274,7 @@ void OllamaRules::write_command(const Plan& plan, Placement& placement) const {
 
 std::vector<std::string> OllamaRules::assumptions(bool with_gpus) const {
     std::vector<std::string> all{
-        "the rules of Ollama 0.24, which decides for itself how many layers go to each GPU",
-        text::format("the command starts a server; with the same OLLAMA_HOST, `ollama run {}` {}",
-                     variant_.header.name,
-                     variant_.header.model.path.empty() ? "downloads the model and loads it"
-                                                        : "loads the model")};
+        "the rules of Ollama 0.24, which decides for itself how many layers go to each GPU"};
     std::optional<std::uint64_t> told;
     for (const ContextTier& tier : context_tiers) {
         const auto longer = with_gpus ? options_at(tier) : std::nullopt;
@@ -313,6 +328,11 @@ std::vector<std::string> OllamaRules::warnings(const Plan* plan) const {
             "the model's Modelfile sets num_ctx to {}, which wins over the server's setting; send "
             "num_ctx {} with each request",
             *own, each));
+    }
+    if (plan != nullptr && !plan->gpus.empty() && plan->lead().reachable_by(Accelerator::rocm)) {
+        all.emplace_back(
+            "berth does not check that Ollama's ROCm supports this GPU; if the server "
+            "finds none, set OLLAMA_VULKAN=1");
     }
     if (auto warning = plan != nullptr ? default_context_warning(*plan) : std::nullopt) {
         all.push_back(std::move(*warning));

@@ -92,8 +92,12 @@ public:
         return {};
     }
 
-    /// Clauses to add where it cannot use that GPU, and where it cannot use a CPU.
+    /// What a user should know once the plan fits, or nothing.
+    [[nodiscard]] virtual std::string next_step(const Plan& /*plan*/) const { return {}; }
+
+    /// Clauses to add where it cannot use that GPU, so many GPUs, or a CPU.
     [[nodiscard]] virtual std::string instead_on(const Device& /*gpu*/) const { return {}; }
+    [[nodiscard]] virtual std::string why_not_on(int /*gpus*/) const { return {}; }
     [[nodiscard]] virtual std::string why_not_on_cpu() const { return {}; }
 
     [[nodiscard]] virtual bool estimates_speed() const { return true; }

@@ -161,7 +161,10 @@ std::optional<double> full_cache_per_layer(const ModelVariant& variant) {
         std::ranges::any_of(layers, &Layer::is_latent)) {
         return std::nullopt;
     }
-    const double tokens = static_cast<double>(options.context.value_or(0)) / options.parallel;
+    const std::uint64_t each =
+        options.context.value_or(0) / static_cast<std::uint64_t>(options.parallel);
+    const auto tokens =
+        static_cast<double>(std::min(each, variant.network.longest_sequence().value_or(each)));
     double bytes = 0;
     for (const Layer& layer : layers) {
         const double seen = layer.window > 0 ? std::min(tokens, layer.window) : tokens;

@@ -89,6 +89,7 @@ constexpr auto mixes = std::to_array<Mix>({
 
 const Mix& find_mix(std::string_view written) {
     written = text::trim(written);
+    written = text::equals_ignoring_case(written, "MXFP4") ? "MXFP4_MOE" : written;
     const std::string medium = text::concat(written, "_M");
     for (const Mix& mix : mixes) {
         if (text::equals_ignoring_case(mix.name, written) ||

@@ -117,11 +117,21 @@ void apply(ModelVariant& variant) {
 }
 
 std::string how_to_get_file(const ModelVariant& variant) {
+    constexpr std::string_view scheme = "hf:";
+    const std::string& reference = variant.network.facts.reference;
     const bool is_converted = variant.header.format == Format::gguf;
+    std::string way = text::format("make it with llama.cpp's {}llama-quantize",
+                                   is_converted ? "" : "convert_hf_to_gguf.py and ");
+    if (reference.starts_with(scheme) && !is_converted) {
+        way += text::concat(
+            ", or choose a GGUF repository at "
+            "https://huggingface.co/models?other=base_model:quantized:",
+            text::cut(std::string_view(reference).substr(scheme.size()), '@').first);
+    }
     return text::format(
-        "there is no command, since the {} file is yet to be made; download a GGUF conversion, or "
-        "make one with llama.cpp's {}llama-quantize, and give that to `berth fit`",
-        *variant.options.quant, is_converted ? "" : "convert_hf_to_gguf.py and ");
+        "there is no command, since the {} file is yet to be made. Give `berth fit` such a file "
+        "for one: {}",
+        *variant.options.quant, way);
 }
 
 }  // namespace berth::models::quant

@@ -30,16 +30,6 @@ constexpr auto overflowing_types =
 constexpr auto methods_from_ampere =
     std::to_array<Name>({"mxfp4", "fbgemm_fp8", "experts_int8", "modelopt"});
 
-/// By `model_type`.
-constexpr auto last_releases = std::to_array<std::pair<Name, Name>>(
-    {{"phi3small", "0.9.2"}, {"mllama", "0.10.2"}, {"phi4flash", "0.10.2"},
-     {"jais", "0.22"},       {"baichuan", "0.23"}, {"bamba", "0.23"},
-     {"dots1", "0.23"},      {"internlm", "0.23"}, {"minimax", "0.23"},
-     {"qwen", "0.23"},       {"xverse", "0.23"},   {"aquila", "0.24"},
-     {"persimmon", "0.25"},  {"plamo2", "0.26"},   {"arctic", "0.28"},
-     {"mpt", "0.28"},        {"dbrx", "0.34"},     {"falcon_mamba", "0.34"},
-     {"jamba", "0.34"},      {"mamba", "0.34"}});
-
 Name type_of(const Metadata& config) {
     return config.text("model_type").value_or("");
 }
@@ -65,18 +55,21 @@ bool is_multiple(double whole, double part) {
     return std::fmod(whole, part) == 0;
 }
 
-double fp8_block(const Metadata& config) {
-    const std::vector<double> block = config.numbers("quantization_config.weight_block_size");
-    return block.empty() ? 1 : std::max(block.back(), 1.0);
-}
-
-/// A slice must hold whole groups of the weights that share a scale. GPTQ's kernels pad theirs.
+/// The weights of a row that share a scale. A slice must hold whole groups, except under GPTQ,
+/// whose kernels pad theirs.
 double scale_group(const Metadata& config) {
+    const std::string compressed = "quantization_config.config_groups.group_0.weights.";
+    for (const std::string& key :
+         {std::string("quantization_config.weight_block_size"), compressed + "block_structure"}) {
+        if (const std::vector<double> block = config.numbers(key); !block.empty()) {
+            return std::max(block.back(), 1.0);
+        }
+    }
     if (method_of(config) == "awq") {
         return first_count(
             config, {"quantization_config.group_size", "quantization_config.q_group_size"}, 1);
     }
-    return fp8_block(config);
+    return first_count(config, {compressed + "group_size"}, 1);
 }
 
 bool heads_divide(const Layer& layer, double gpus) {
@@ -84,10 +77,12 @@ bool heads_divide(const Layer& layer, double gpus) {
     return is_multiple(layer.heads, gpus) && is_multiple(std::max(layer.kv_heads, gpus), fewer);
 }
 
-/// On Ampere only FlashInfer reads an 8-bit cache. It has four head sizes, and no attention sinks.
+/// On Ampere only FlashInfer reads an 8-bit cache. It has four head sizes, one for a whole model,
+/// and no attention sinks.
 bool suits_flashinfer(const ModelVariant& variant) {
     constexpr std::array head_sizes{64.0, 128.0, 256.0, 512.0};
-    return type_of(variant.header.model.metadata) != "gpt_oss" &&
+    const Name type = type_of(variant.header.model.metadata);
+    return type != "gpt_oss" && !type.starts_with("gemma4") &&
            std::ranges::all_of(variant.network.layers, [&](const Layer& layer) {
                return !layer.has_cache ||
                       (!layer.is_latent() && holds(head_sizes, layer.key_length));
@@ -130,7 +125,8 @@ std::string missing_feature(const ModelVariant& variant, const ModelOptions& opt
         return text::format("vLLM {} needs compute capability 7.5{}", release,
                             is_volta ? ", though older releases ran on 7.0" : "");
     }
-    if (gpu.compute_capability < ampere && holds(methods_from_ampere, method_of(config))) {
+    if (gpu.compute_capability < ampere && holds(methods_from_ampere, method_of(config)) &&
+        config.text("quantization_config.quant_algo") != "NVFP4") {
         return text::format("{} needs compute capability 8.0", method_of(config));
     }
     const bool is_sparse = std::ranges::any_of(
@@ -140,8 +136,8 @@ std::string missing_feature(const ModelVariant& variant, const ModelOptions& opt
     }
     const ComputeCapability for_8_bits = suits_flashinfer(variant) ? ampere : ada;
     if (gpu.compute_capability < for_8_bits && options.kv_type.starts_with("fp8")) {
-        return text::format("this model's {} cache needs compute capability {}.{}", options.kv_type,
-                            for_8_bits.major, for_8_bits.minor);
+        return text::format("--kv-type {} needs compute capability {}.{} for this model",
+                            options.kv_type, for_8_bits.major, for_8_bits.minor);
     }
     return {};
 }
@@ -169,14 +165,15 @@ bool divides_among(const ModelVariant& variant, double gpus) {
 }
 
 bool needs_whole_experts(const Metadata& config, double gpus) {
-    return gpus > 1 && fp8_block(config) > 1 &&
-           !is_multiple(first_count(config, {"moe_intermediate_size"}), gpus * fp8_block(config));
+    return gpus > 1 && scale_group(config) > 1 && method_of(config) != "awq" &&
+           !is_multiple(first_count(config, {"moe_intermediate_size"}), gpus * scale_group(config));
 }
 
-std::optional<std::string_view> last_release_for(const Metadata& config) {
-    const auto* const found =
-        std::ranges::find(last_releases, type_of(config), &std::pair<Name, Name>::first);
-    return found == last_releases.end() ? std::nullopt : std::optional(found->second);
+bool share_a_type(std::span<const Device* const> gpus) {
+    const auto lacks_bfloat16 = [](const Device* gpu) {
+        return gpu->compute_capability && gpu->compute_capability < ampere;
+    };
+    return std::ranges::all_of(gpus, lacks_bfloat16) || std::ranges::none_of(gpus, lacks_bfloat16);
 }
 
 bool is_before(std::string_view version, std::string_view other) {

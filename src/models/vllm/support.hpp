@@ -3,6 +3,8 @@
 
 #include "models/contents.hpp"
 
+#include <span>
+
 namespace berth::models::vllm {
 
 /// The release whose rules these are.
@@ -21,11 +23,12 @@ bool needs_32_bits(const Metadata& config, const Device& gpu);
 /// Whether tensor parallelism can cut every layer into so many slices.
 bool divides_among(const ModelVariant& variant, double gpus);
 
-/// Whether each GPU must hold whole experts, since a slice of one would cut an FP8 block.
+/// Whether each GPU must hold whole experts, since a slice of one would cut a group of
+/// weights that share a scale.
 bool needs_whole_experts(const Metadata& config, double gpus);
 
-/// For an architecture that vLLM has dropped, the last release that ran it.
-std::optional<std::string_view> last_release_for(const Metadata& config);
+/// Whether one number type serves them all. vLLM chooses it by the first GPU alone.
+bool share_a_type(std::span<const Device* const> gpus);
 
 /// Whether a version, such as "0.10.2", is before a release, such as "0.36".
 bool is_before(std::string_view version, std::string_view other);

@@ -5,6 +5,7 @@
 #include "models/kind.hpp"
 #include "models/memory/config_defaults.hpp"
 #include "models/vllm/cache.hpp"
+#include "models/vllm/checkpoint.hpp"
 #include "models/vllm/support.hpp"
 #include "models/vllm/weights.hpp"
 #include "support/format.hpp"
@@ -72,7 +73,7 @@ public:
 
     [[nodiscard]] std::optional<Plan> arrange(Plan plan, When /*when*/) const override {
         const bool cpu_can = plan.gpus.empty() && variant_.header.format != Format::gguf;
-        if ((plan.runs_on_cpu() && !cpu_can) ||
+        if ((plan.runs_on_cpu() && !cpu_can) || !vllm::share_a_type(plan.gpus) ||
             !vllm::divides_among(variant_, static_cast<double>(plan.gpus.size()))) {
             return std::nullopt;
         }
@@ -153,11 +154,12 @@ public:
     }
 
     [[nodiscard]] std::vector<std::string> warnings(const Plan* plan) const override {
-        std::vector<std::string> all;
-        if (const auto last = vllm::last_release_for(config())) {
-            all.push_back(text::format(
-                "the command needs vLLM {} or older: later releases have dropped this architecture",
-                *last));
+        std::vector<std::string> all = vllm::checkpoint_warnings(config());
+        if (plan != nullptr && !plan->gpus.empty() &&
+            !plan->lead().reachable_by(Accelerator::cuda)) {
+            all.emplace_back(
+                "berth does not check that vLLM supports this GPU; its rules were "
+                "compared with the build for NVIDIA's alone");
         }
         if (plan != nullptr && is_widened(plan->gpus)) {
             all.emplace_back("vLLM runs this model in 32 bits here: the GPU has no bfloat16");
@@ -188,21 +190,36 @@ public:
         if (over > 0 && over <= graphs_overhead) {
             all.push_back(text::format("it may fit {} with --enforce-eager", describe(miss)));
         }
-        if (gpus.size() > miss.gpus.size() &&
-            !vllm::divides_among(variant_, static_cast<double>(gpus.size()))) {
+        const std::string why = why_not_on(static_cast<int>(gpus.size()));
+        if (gpus.size() > miss.gpus.size() && !why.empty()) {
             all.push_back(
-                text::format("vLLM cannot split it over all {} GPUs: their number must divide its "
-                             "heads and widths",
-                             gpus.size()));
+                text::format("vLLM cannot split it over all {} GPUs{}", gpus.size(), why));
+        } else if (!vllm::share_a_type(gpus)) {
+            all.emplace_back("vLLM cannot combine GPUs that have bfloat16 with older ones");
         }
         return all;
     }
 
+    [[nodiscard]] std::string next_step(const Plan& /*plan*/) const override {
+        return options_.parallel > 1 || network_.embeds
+                   ? ""
+                   : "this server takes one request at a time; --parallel N sizes it for more";
+    }
+
     [[nodiscard]] std::string instead_on(const Device& gpu) const override {
-        const bool other_can = make_rules(variant_, {Engine::llama_cpp, 1})->can_use(gpu);
         const std::string missing = vllm::missing_feature(variant_, options_, gpu);
-        return (missing.empty() ? "" : ": " + missing) +
-               (other_can ? "; llama.cpp can, with a GGUF of the model" : "");
+        const std::string why = missing.empty() ? "" : ": " + missing;
+        if (Vllm(variant_, {Engine::vllm, 1}).can_use(gpu) ||
+            !make_rules(variant_, {Engine::llama_cpp, 1})->can_use(gpu)) {
+            return why;
+        }
+        return why + "; llama.cpp can, with a GGUF of the model, which --quant Q4_K_M sizes";
+    }
+
+    [[nodiscard]] std::string why_not_on(int gpus) const override {
+        return vllm::divides_among(variant_, gpus)
+                   ? ""
+                   : ": their number must divide its heads and widths";
     }
 
     [[nodiscard]] std::string why_not_on_cpu() const override {
@@ -294,6 +311,10 @@ void load_for_vllm(ModelVariant& variant) {
 
 void check_for_vllm(const ModelVariant& variant) {
     refuse_transformers_options(variant.options);
+    if (variant.options.kv_type == "fp8_e5m2" &&
+        variant.header.model.metadata.text("quantization_config.quant_method") == "fp8") {
+        refuse_options("vLLM has no fp8_e5m2 cache for an FP8 checkpoint", "give --kv-type fp8");
+    }
     const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
     const auto longest = variant.network.longest_sequence();
     if (longest && *variant.options.context / sequences > *longest) {

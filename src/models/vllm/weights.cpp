@@ -28,7 +28,9 @@ double experts_padding(const Metadata& config, double gpus, int generation) {
                                : round_up(width, 256) * round_up(inner, 128) / (width * inner);
     }
     const double least = gpus > 1 && config.text("model_type") == "kimi_linear" ? 256 : 0;
-    return std::max(round_up(inner, method ? 1 : experts_tile(generation)), least) / inner;
+    // Those kernels need a router whose shares add up to one.
+    const bool is_tiled = !method && (generation != 10 || config.flag("norm_topk_prob") != false);
+    return std::max(round_up(inner, is_tiled ? experts_tile(generation) : 1), least) / inner;
 }
 
 }  // namespace

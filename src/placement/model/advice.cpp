@@ -7,6 +7,7 @@
 #include "support/text.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace berth::placement {
 namespace {
@@ -85,6 +86,21 @@ private:
     bool wants_gpus_;
 };
 
+/// A clause for a checkpoint that --quant could size, with a type of about so many bits at most.
+std::string quant_to_try(const ModelVariant& variant, double bits) {
+    constexpr auto usual = std::to_array<std::pair<double, std::string_view>>(
+        {{8.5, "Q8_0"}, {6.6, "Q6_K"}, {5.7, "Q5_K_M"}, {4.9, "Q4_K_M"}, {4.0, "Q3_K_M"}});
+    const bool is_original = variant.header.format == Format::safetensors &&
+                             !variant.network.embeds && !variant.header.adapter &&
+                             !variant.header.model.metadata.has("quantization_config.quant_method");
+    for (const auto& [about, name] : usual) {
+        if (is_original && about <= bits) {
+            return text::concat("; try --quant ", name);
+        }
+    }
+    return {};
+}
+
 std::optional<std::string> smaller_weights(const ModelVariant& variant,
                                            const SearchResult::Miss& miss, bool fits_already) {
     const double weights = variant.network.weights();
@@ -95,9 +111,10 @@ std::optional<std::string> smaller_weights(const ModelVariant& variant,
     if (parameters == 0 || 8 * room / parameters < fewest_bits) {
         return std::nullopt;
     }
-    return text::format("a quantisation of about {} ({:.1f} bits a weight) would fit {}",
-                        size_text(room), 8 * room / parameters,
-                        miss.plan.runs_on_cpu() ? "there" : describe(miss.plan));
+    const double bits = 8 * room / parameters;
+    return text::format(
+        "a quantisation of about {} ({:.1f} bits a weight) would fit {}{}", size_text(room), bits,
+        miss.plan.runs_on_cpu() ? "there" : describe(miss.plan), quant_to_try(variant, bits));
 }
 
 std::optional<std::string> unusable_gpu(const ModelVariant& variant, const Rules& rules,
@@ -132,13 +149,17 @@ const Device* unread_device(const Plan& plan) {
 std::string explain_miss(const ModelVariant& variant, const SearchResult& result) {
     if (!result.nearest) {
         const std::string_view engine = to_string(*variant.options.engine);
-        const std::string cpu = make_rules(variant, variant.options)->why_not_on_cpu();
-        return variant.options.count > 1
-                   ? text::format(
-                         "no node has {} GPUs with memory available that {} can use together",
-                         *variant.options.count, engine)
-                   : text::format("no device that {} can use is known to have memory available{}",
-                                  engine, cpu);
+        const auto rules = make_rules(variant, variant.options);
+        if (const auto count = variant.options.count; count > 1) {
+            const std::string why = rules->why_not_on(*count);
+            return why.empty()
+                       ? text::format(
+                             "no node has {} GPUs with memory available that {} can use together",
+                             *count, engine)
+                       : text::format("{} cannot split it over {} GPUs{}", engine, *count, why);
+        }
+        return text::format("{} can use none of the devices that have memory available{}", engine,
+                            rules->why_not_on_cpu());
     }
     const auto& [plan, lacking] = *result.nearest;
     std::string words = text::format("it is {} short {}", size_text(lacking), describe(plan));
@@ -193,6 +214,10 @@ std::vector<std::string> advise(const ModelVariant& variant, const SearchResult&
     });
     Devices usable = node->gpus;
     std::erase_if(usable, [&](const Device* gpu) { return !rules->can_use(*gpu); });
+    const auto accelerator = [](const Device* gpu) { return gpu->accelerators.front(); };
+    if (std::ranges::adjacent_find(usable, std::not_equal_to(), accelerator) != usable.end()) {
+        add("berth does not split a model over the GPUs of different vendors");
+    }
     if (result.nearest_on_gpus) {
         std::ranges::move(rules->hints(result.nearest_on_gpus->plan, usable),
                           std::back_inserter(hints));

@@ -148,6 +148,21 @@ const Device* of_unknown_memory(const Rules& rules, const SearchResult& result,
     return nullptr;
 }
 
+/// vLLM's users count the context for each request.
+void warn_of_short_sequences(Variant& variant) {
+    constexpr std::uint64_t short_sequence = 1024;
+    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
+    const std::uint64_t context = variant.options.context.value_or(0);
+    const std::uint64_t each = context / sequences;
+    if (sequences > 1 && variant.model.kind == ModelKind::generator &&
+        each < std::min(short_sequence, variant.model.trained_context.value_or(0))) {
+        variant.warnings.push_back(
+            text::format("--context counts all sequences together, so each has {} tokens; "
+                         "--context {} gives each {}",
+                         each, context * sequences, context));
+    }
+}
+
 void judge(Variant& variant, const ModelVariant& source, const Inventory& inventory,
            std::span<const NodeDevices> nodes) {
     const auto rules = make_rules(source, source.options);
@@ -166,6 +181,7 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
     const Plan* nearest = result.nearest ? &result.nearest->plan : nullptr;
     const Plan* shown = result.options.empty() ? nearest : &result.options.front().plan;
     variant.warnings = rules->warnings(shown);
+    warn_of_short_sequences(variant);
     for (const Runtime& runtime : inventory.runtimes) {
         const auto warning = rules->warn_of(runtime);
         if (warning && (shown == nullptr || runtime.node == shown->lead().node)) {
@@ -177,6 +193,9 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
     if (const Plan* best = result.best_now()) {
         variant.fits = true;
         variant.reason = "it fits " + describe(*best);
+        if (const std::string step = rules->next_step(*best); !step.empty()) {
+            variant.hints.insert(variant.hints.begin(), step);
+        }
     } else if (const Device* unknown = of_unknown_memory(*rules, result, nodes)) {
         variant.reason = text::format("the available memory of {} is unknown", label(*unknown));
     } else {

@@ -1,6 +1,7 @@
 // `berth fit` with no model. docs/what-fits.md has the rules.
 #include <berth/fit.hpp>
 
+#include "core/device.hpp"
 #include "models/known/stored.hpp"
 #include "models/known/table.hpp"
 #include "models/quant/quantize.hpp"
@@ -34,7 +35,12 @@ public:
           nodes_(devices_by_node(inventory, Policy::fastest, [](const Device& device) {
               return device.usable() || device.status == DeviceStatus::busy;
           })) {
-        for (const NodeDevices& node : nodes_) {
+        for (NodeDevices& node : nodes_) {
+            // An integrated GPU has more room than the card beside it, and a fraction of its speed.
+            const auto is_integrated = [](const Device* gpu) { return draws_on_host(*gpu); };
+            if (!std::ranges::all_of(node.gpus, is_integrated)) {
+                std::erase_if(node.gpus, is_integrated);
+            }
             double on_gpus = 0;
             for (const Device* gpu : node.gpus) {
                 on_gpus += available(gpu);

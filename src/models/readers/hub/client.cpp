@@ -231,9 +231,10 @@ void Client::explain(const std::string& url, const os::HttpReply& reply,
                     token_.empty() ? "check the name; for a private one, set HF_TOKEN"
                                    : "check the name, and that HF_TOKEN is valid and may read it");
     }
-    if (const std::string_view said = header_of(reply, "x-error-message");
-        is_hub && reply.status == 403 && !said.empty()) {
-        throw Error(ErrorCode::network, answer + ": " + text::excerpt(said, 200),
+    if (is_hub && reply.status == 403) {
+        const std::string_view said = header_of(reply, "x-error-message");
+        throw Error(ErrorCode::network,
+                    answer + (said.empty() ? "" : ": " + text::excerpt(said, 200)),
                     "see the repository's page, and check that HF_TOKEN may read it");
     }
 }

@@ -67,6 +67,15 @@ bool is_in_another_form(std::string_view written) {
     return has_ending(written, ".gguf") || text::contains(text::cut(written, ':').second, "@");
 }
 
+/// An address writes a pull request's revision as refs%2Fpr%2F1.
+std::string with_slashes(std::string_view revision) {
+    std::string plain(revision);
+    for (std::size_t at = 0; (at = text::lower(plain).find("%2f")) != std::string::npos;) {
+        plain.replace(at, 3, "/");
+    }
+    return plain;
+}
+
 }  // namespace
 
 std::optional<std::string> corrected_reference(std::string_view written) {
@@ -86,12 +95,16 @@ std::optional<std::string> corrected_reference(std::string_view written) {
         view == "tree" || view == "blob" || view == "resolve") {
         std::tie(revision, inner) = text::cut(rest, '/');
     }
+    if (owner == "datasets" || owner == "spaces" || owner == "collections") {
+        throw Error(ErrorCode::invalid_argument,
+                    text::concat("that is a page of the Hub's ", owner, ", and not a model's"));
+    }
     std::string corrected = text::concat(owner, "/", name);
     if (!is_repository(corrected) || text::contains(owner, ".")) {
         return std::nullopt;
     }
     if (!revision.empty() && revision != "main") {
-        corrected += text::concat("@", revision);
+        corrected += text::concat("@", with_slashes(revision));
     }
     std::string selector(quantization);
     if (selector.empty()) {
