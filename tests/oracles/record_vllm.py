@@ -66,6 +66,9 @@ def with_plan(case):
         try:
             return row | vllm_planner.plan(["vllm", "serve", folder, *row["flags"]])
         except (ValueError, AssertionError, NotImplementedError, RuntimeError) as error:
+            if "stub library" in str(error):
+                print(f"left out, as vLLM asks a real GPU about it: {setting}", file=sys.stderr)
+                return None
             words = " ".join(str(error).replace(folder, "MODEL").split())
             return row | {"refusal": f"{type(error).__name__}: {words[:200]}"}
 
@@ -76,7 +79,7 @@ def record_card(card, cases, path):
     pool = multiprocessing.Pool(os.cpu_count(), maxtasksperchild=1)
     with pool, path.open("a") as table:
         rows = list(pool.imap(with_plan, [case for case in cases if case[0]["card"] == card]))
-        table.writelines(json.dumps(row) + "\n" for row in rows)
+        table.writelines(json.dumps(row) + "\n" for row in rows if row)
 
 
 def main():

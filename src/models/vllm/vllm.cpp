@@ -311,9 +311,12 @@ void load_for_vllm(ModelVariant& variant) {
 
 void check_for_vllm(const ModelVariant& variant) {
     refuse_transformers_options(variant.options);
+    const bool has_8_bits =
+        variant.header.model.metadata.text("quantization_config.quant_method") == "fp8";
     if (variant.options.kv_type == "fp8_e5m2" &&
-        variant.header.model.metadata.text("quantization_config.quant_method") == "fp8") {
-        refuse_options("vLLM has no fp8_e5m2 cache for an FP8 checkpoint", "give --kv-type fp8");
+        (has_8_bits || std::ranges::any_of(variant.network.layers, &Layer::is_latent))) {
+        refuse_options("vLLM has no fp8_e5m2 cache for an FP8 checkpoint or for latent attention",
+                       "give --kv-type fp8");
     }
     const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
     const auto longest = variant.network.longest_sequence();

@@ -3,6 +3,7 @@
 #include "models/memory/config_defaults.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace berth::models::vllm {
 namespace {
@@ -13,6 +14,20 @@ double experts_tile(int generation) {
         return 128;
     }
     return generation == 9 ? 32 : 1;
+}
+
+/// Where a slice cuts a group of weights, the groups are halved until none is cut, and each half
+/// gets a copy of the scale.
+double with_repeated_scales(const Metadata& config, double inner) {
+    const auto group = config.count("quantization_config.group_size").value_or(0);
+    if (group == 0) {
+        return 1;
+    }
+    const auto smaller = std::gcd(group, to_bytes(inner).count());
+    const double bits = first_count(config, {"quantization_config.bits"}, 4);
+    const double scale_bits = config.flag("quantization_config.sym") == true ? 16 : 16 + bits;
+    return (bits + (scale_bits / static_cast<double>(smaller))) /
+           (bits + (scale_bits / static_cast<double>(group)));
 }
 
 /// The factor by which padding grows a slice of the experts. Each card has its own kernels.
@@ -26,6 +41,9 @@ double experts_padding(const Metadata& config, double gpus, int generation) {
     if (method == "mxfp4") {
         return generation == 9 ? round_up(inner, 64) / inner
                                : round_up(width, 256) * round_up(inner, 128) / (width * inner);
+    }
+    if (method == "awq" || method == "gptq") {
+        return with_repeated_scales(config, inner);
     }
     const double least = gpus > 1 && config.text("model_type") == "kimi_linear" ? 256 : 0;
     // Those kernels need a router whose shares add up to one.
