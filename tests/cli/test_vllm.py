@@ -154,6 +154,12 @@ def test_a_model_with_code_of_its_own_gets_a_warning(berth, served):
     assert "--trust-remote-code" not in variant["placements"][0]["argv"]
 
 
+def test_falcon_keeps_a_cache_of_16_bits(berth, served):
+    """The figure is the planner's."""
+    variant = fit(berth, served("Falcon-7B"), cards(80), "--kv-type=fp8", "--context=2048")
+    assert variant["memory"]["kv_cache_bytes"] == 16777216
+
+
 def test_a_v100_is_too_old(berth, served):
     variant = fit(berth, served("Llama-3.2-1B"), cards(32, capability=(7, 0)), status=1)
     assert "needs compute capability 7.5, though older releases ran" in json.dumps(variant)

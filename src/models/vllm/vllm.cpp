@@ -240,12 +240,13 @@ private:
         const double widening = is_widened(gpus) ? 2 : 1;
         const double sequences = options_.parallel;
         const auto length = static_cast<double>(length_);
-        const vllm::CacheSetting setting{
-            .length = length,
-            .batch = std::min(batch_limit(first), sequences * length),
-            .gpus = slices,
-            .number_size = number_size_ < 2 ? number_size_ : number_size_ * widening,
-            .generation = generation_of(first)};
+        // Its code for Falcon ignores the cache's type.
+        const bool has_8_bits = number_size_ < 2 && config().text("model_type") != "falcon";
+        const vllm::CacheSetting setting{.length = length,
+                                         .batch = std::min(batch_limit(first), sequences * length),
+                                         .gpus = slices,
+                                         .number_size = has_8_bits ? 1 : 2 * widening,
+                                         .generation = generation_of(first)};
         Part part{.weights = widening * vllm::weights_slice(variant_, slices, setting.generation),
                   .cache = sequences * vllm::sequence_cache(network_, setting),
                   .read = widening * (network_.output + network_.tied) / slices,
