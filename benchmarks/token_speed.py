@@ -3,7 +3,6 @@
 BERTH_LLAMA_BENCH names another llama-bench, and BERTH_BENCH_LAYERS sizes the model.
 """
 
-import ctypes
 import json
 import os
 import subprocess
@@ -25,26 +24,14 @@ def output_json(*command: str | Path) -> Any:
     return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
 
 
-def lacks_avx2(peer: Path) -> bool:
-    """conda-forge's build does, and its arithmetic then sets the speed instead of the memory."""
-    library = peer.parent.parent / "lib/libggml-cpu.so"
-    if not library.exists() or "avx2" not in Path("/proc/cpuinfo").read_text():
-        return False
-    return not ctypes.CDLL(str(library)).ggml_cpu_has_avx2()
-
-
 def bench_tokens(programs: Path, scratch: Path) -> None:
-    peer = Path(os.environ.get("BERTH_TOOLS_DIR", ""), "llama.cpp/bin/llama-bench")
-    peer = Path(os.environ.get("BERTH_LLAMA_BENCH", peer))
+    tools = Path(os.environ.get("BERTH_TOOLS_DIR", ""))
+    peer = Path(os.environ.get("BERTH_LLAMA_BENCH", tools / "newest/llama.cpp/bin/llama-bench"))
     if not peer.exists():
-        print("The CPU's tokens a second are left out, since llama.cpp is not installed")
+        # conda-forge's build has no AVX, so its arithmetic would set the speed.
+        print("The CPU's tokens a second are left out until ./dev oracles llama.cpp has run")
         return
     print("Tokens a second on the CPU: `berth fit` after `berth bench`, and llama-bench")
-    is_fair = not lacks_avx2(peer)
-    if not is_fair:
-        print(
-            "  No target applies: this llama-bench was built without AVX2. Set BERTH_LLAMA_BENCH."
-        )
     berth = programs / "berth"
     output_json(berth, "bench", "cpu", "--accelerator", "cpu", "--json")
     devices = output_json(berth, "list", "--json")["devices"]
@@ -62,5 +49,5 @@ def bench_tokens(programs: Path, scratch: Path) -> None:
         error = estimate / result["avg_ts"] - 1
         figures = f"{estimate:.1f} and {result['avg_ts']:.1f}, {error:+.0%}"
         name = f"{kind}, {model.stat().st_size >> 20} MiB"
-        report(name, figures, "within 30%" if is_fair else "", abs(error) < 0.3)
+        report(name, figures, "within 30%", abs(error) < 0.3)
         model.unlink()

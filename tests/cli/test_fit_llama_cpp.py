@@ -51,7 +51,7 @@ def oracle(tool, placement, gpus=0):
     """(weights, cache, compute) in MiB by device, for the arguments that berth gives the server."""
     arguments = [each for each in placement["argv"][1:] if each != "--embeddings"]
     command = [tool("llama.cpp") / "bin/llama-fit-params", "--fit-print", "on", "--no-repack", "-v"]
-    result = run_for_log(command + arguments, "graph nodes", gpus)
+    result = run_for_log(command + arguments, "reserve took", gpus)
     rows = (line.split() for line in result.stdout.splitlines())
     sizes = {name: [int(each) for each in figures] for name, *figures in rows}
     if not gpus:
@@ -65,18 +65,24 @@ def assert_same(size, expected, what):
     assert expected * 0.995 <= size / MIB <= max(expected * 1.005, expected + 1), what
 
 
+def assert_total(size, expected, tools, what):
+    """The rules are for build 9222. ./dev oracles llama.cpp gives the tools of a newer one."""
+    least, most, spare = (0.98, 1.08, 384) if tools.name == "newest" else (0.99, 1.03, 256)
+    assert expected * least <= size / MIB <= max(expected * most, expected + spare), what
+
+
 @pytest.mark.parametrize("make", architectures.ALL, ids=lambda make: make.__name__)
-def test_sizes_match_llama_cpp(berth, tool, tmp_path, make):
+def test_sizes_match_llama_cpp(berth, tool, tools, tmp_path, make):
     model = make().write(tmp_path)
     for setting in SETTINGS:
         variant = fit(berth, model, [cpu(4096)], *setting)
         weights, cache, compute = oracle(tool, variant["placements"][0])["Host"]
         sizes, total = variant["memory"], weights + cache + compute
         assert variant["accuracy"] == "verified"
-        assert_same(sizes["weights_bytes"], weights, setting)
-        assert_same(sizes["kv_cache_bytes"], cache, setting)
-        assert total * 0.99 <= sizes["total_bytes"] / MIB, setting
-        assert sizes["total_bytes"] / MIB <= max(total * 1.03, total + 256), setting
+        assert_total(sizes["total_bytes"], total, tools, setting)
+        if tools.name != "newest":
+            assert_same(sizes["weights_bytes"], weights, setting)
+            assert_same(sizes["kv_cache_bytes"], cache, setting)
 
 
 # The software GPU takes no tensor above 128 MiB, so the vocabularies are small.
@@ -140,14 +146,13 @@ def test_a_projector_takes_what_llama_cpp_gives_it(berth, tool, tmp_path, flash)
 
 
 @pytest.mark.parametrize("flash", ["on", "off"])
-def test_an_encoder_gets_a_batch_as_long_as_its_input(berth, tool, tmp_path, flash):
+def test_an_encoder_gets_a_batch_as_long_as_its_input(berth, tool, tools, tmp_path, flash):
     model = architectures.bert(context=8192).write(tmp_path)
     variant = fit(berth, model, [cpu(64)], "--context", 8192, "--flash-attention", flash)
     placement = variant["placements"][0]
     assert value_of(placement, "--batch-size") == value_of(placement, "--ubatch-size") == "8192"
     total = sum(oracle(tool, placement)["Host"])
-    ours = variant["memory"]["total_bytes"] / MIB
-    assert 0.99 * total <= ours <= max(1.03 * total, total + 256)
+    assert_total(variant["memory"]["total_bytes"], total, tools, flash)
 
 
 def test_the_server_starts_with_berths_command_and_answers(berth, tool, tmp_path):
