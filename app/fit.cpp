@@ -1,5 +1,6 @@
 // `berth fit`.
 #include "fit_bars.hpp"
+#include "fit_list.hpp"
 #include "fit_summary.hpp"
 #include "flags.hpp"
 #include "report.hpp"
@@ -15,13 +16,25 @@ namespace {
 
 constexpr std::size_t max_other_placements = 8;
 
-/// No more digits than an estimate deserves.
+/// The range, or the estimate alone where there is none.
 std::string speed_text(const Placement& placement) {
-    if (!placement.tokens_per_second) {
-        return "";
+    if (placement.least_tokens_per_second && placement.most_tokens_per_second) {
+        return rate_text(*placement.least_tokens_per_second) + "-" +
+               rate_text(*placement.most_tokens_per_second);
     }
-    const double speed = *placement.tokens_per_second;
-    return speed < 10 ? text::format("{:.1f}", speed) : text::format("{:.0f}", speed);
+    return placement.tokens_per_second ? rate_text(*placement.tokens_per_second) : "";
+}
+
+std::string generation_text(const Placement& placement) {
+    std::string words = "an estimated " + speed_text(placement) + " tokens a second";
+    if (!placement.least_tokens_per_second) {
+        return words + "; how far off that may be is unknown";
+    }
+    words += ", most likely " + rate_text(*placement.tokens_per_second);
+    if (const auto full = placement.full_context_tokens_per_second) {
+        words += text::format(" ({} with a full context)", rate_text(*full));
+    }
+    return words;
 }
 
 /// The quantisation, or the file's name where several variants have the same.
@@ -220,12 +233,17 @@ private:
         }
         out_.paragraph("Context: ", context_text(variant, placement), Style::bold);
         if (placement.tokens_per_second) {
-            out_.paragraph(
-                "Speed:   ", "an estimated " + speed_text(placement) + " tokens a second",
-                Style::bold);
+            out_.paragraph("Speed:   ", generation_text(placement), Style::bold);
         } else if (variant.model.kind == ModelKind::generator) {
             out_.paragraph("Speed:   ", "unknown until `berth bench` has measured these devices",
                            Style::bold);
+        }
+        if (const auto prompt = placement.prompt_tokens_per_second) {
+            out_.paragraph("Prompt:  ", "roughly " + rate_text(*prompt) + " tokens a second",
+                           Style::bold);
+        }
+        if (placement.argv.empty()) {
+            return;
         }
         const std::string heading = placement.fits_now ? "Run" : "Run when idle";
         print_heading(with_node_ ? heading + ", on " + placement.node : heading);
@@ -253,13 +271,17 @@ private:
 };
 
 Exit run_fit(const Invocation& invocation) {
-    settings::model_of(invocation);
     const Inventory inventory = settings::discover_for_need(invocation);
     const Fit answer = settings::fit_at_location(inventory, invocation);
     if (invocation.json) {
         print_json(invocation, to_json(answer));
     } else {
-        Report(invocation.out, inventory).print(answer);
+        if (invocation.model) {
+            Report(invocation.out, inventory).print(answer);
+        } else {
+            print_known_models(invocation, inventory, answer);
+            print_details_line(invocation, answer);
+        }
         print_diagnostics(invocation, answer.diagnostics);
     }
     return settings::status_of(answer);
@@ -271,11 +293,13 @@ Command fit_command() {
     std::vector<Flag> flags{
         model_flag("MODEL"),
         setting_flag("--location", "PLACE", "any (the default), local or network"),
-        setting_flag("--count", "N", "on exactly N GPUs; for training, 1 by default")};
-    flags.front().required = true;
+        setting_flag("--count", "N", "on exactly N GPUs; for training, 1 by default"),
+        setting_flag("--all", "", "with no MODEL, list every model that fits")};
     std::ranges::move(model_option_flags(), std::back_inserter(flags));
     std::ranges::move(source_flags(), std::back_inserter(flags));
     return {"fit", "Say whether a model fits, where, and how fast",
+            "  berth fit                         with no MODEL: what can I run?\n"
+            "  berth fit Qwen/Qwen3-32B --quant Q4_K_M\n"
             "  berth fit hf:unsloth/Qwen3-30B-A3B-GGUF\n"
             "  berth fit model.gguf --context 32k --kv-type q8_0\n"
             "  berth fit ollama:llama3.3 --assume \"2x RTX 3090\"\n"

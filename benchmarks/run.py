@@ -14,10 +14,12 @@ from pathlib import Path
 from device_speed import bench_cpu, bench_opencl
 from fleet_speed import bench_fleet, bench_serve
 from job_speed import bench_jobs
+from known_speed import bench_known_models
 from lease_speed import bench_leases
 from measuring import median_milliseconds, peak_mebibytes, report
 from model_speed import bench_fit, bench_training
 from python_speed import bench_python
+from token_speed import bench_tokens
 
 EXAMPLE_MACHINE = Path(__file__).resolve().parent.parent / "tests/machines/grace-hopper"
 
@@ -92,6 +94,8 @@ SECTIONS = {
     "python": bench_python,
     "resolve": bench_resolve,
     "fit": bench_fit,
+    "known": bench_known_models,
+    "tokens": bench_tokens,
     "training": bench_training,
     "serve": bench_serve,
     "fleet": bench_fleet,

@@ -80,6 +80,12 @@ struct Placement {
     std::optional<int> max_batch{};
     std::optional<std::uint64_t> max_sequence{};
 
+    // More estimates. The real speed lies between the first two 19 times in 20.
+    std::optional<double> least_tokens_per_second{};
+    std::optional<double> most_tokens_per_second{};
+    std::optional<double> full_context_tokens_per_second{};  ///< Once the context has filled.
+    std::optional<double> prompt_tokens_per_second{};
+
     friend bool operator==(const Placement&, const Placement&) = default;
 };
 
@@ -102,7 +108,8 @@ struct Variant {
 };
 
 struct Fit {
-    std::vector<Variant> variants{};        ///< The smallest first.
+    /// The smallest first. Those of fit_known_models() are in the order of its list.
+    std::vector<Variant> variants{};
     std::optional<std::size_t> best{};      ///< The variant to run, if any fits now.
     bool complete = true;                   ///< As in the inventory.
     std::vector<Diagnostic> diagnostics{};  ///< The inventory's, and files that were left out.
@@ -115,6 +122,10 @@ struct Fit {
 
 /// Discovers first, as resolve() does: it wakes sleeping GPUs, and asks the configured nodes.
 [[nodiscard]] Fit fit(const Model& model, const Options& options = {});
+
+/// The well-known models and those on this disk that fit now, each as its best variant. It sends no
+/// request. Of the options it heeds the context, the sequences and the cache.
+[[nodiscard]] Fit fit_known_models(const Inventory& inventory, const ModelOptions& options = {});
 
 [[nodiscard]] std::string to_json(const Fit& answer);
 

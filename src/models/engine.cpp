@@ -17,6 +17,8 @@ const EngineTable& table_of(Engine engine) {
     switch (engine) {
         case Engine::llama_cpp:
             return llama_cpp_engine;
+        case Engine::ollama:
+            return ollama_engine;
         case Engine::vllm:
             return vllm_engine;
         case Engine::transformers:
@@ -27,7 +29,7 @@ const EngineTable& table_of(Engine engine) {
 }
 
 Engine default_engine(const Header& header, const ModelOptions& options) {
-    if (header.format == Format::gguf) {
+    if (header.format == Format::gguf || options.quant) {
         return Engine::llama_cpp;
     }
     if (header.format == Format::onnx) {
@@ -53,6 +55,11 @@ std::unique_ptr<Rules> make_rules(const ModelVariant& variant, const ModelOption
 void check_options(const ModelVariant& variant) {
     cache_number_size(variant.options);
     table_of(*variant.options.engine).check(variant);
+    if (variant.options.quant && variant.options.engine != Engine::llama_cpp) {
+        refuse_options(
+            text::format("--quant is for llama.cpp, not {}", to_string(*variant.options.engine)),
+            "leave it out, or give neither --engine nor --train");
+    }
 }
 
 std::span<const std::string_view> cache_type_names() {
@@ -105,8 +112,10 @@ void refuse_transformers_options(const ModelOptions& options) {
 
 void fill_in_context(ModelVariant& variant) {
     ModelOptions& options = variant.options;
+    const Network& network = variant.network;
     const std::uint64_t each =
-        std::min(variant.network.facts.trained_context.value_or(default_context), default_context);
+        std::min({network.facts.trained_context.value_or(default_context),
+                  network.engines_limit.value_or(default_context), default_context});
     options.context = options.context.value_or(each * static_cast<std::uint64_t>(options.parallel));
 }
 

@@ -1,4 +1,9 @@
 #include "models/engine.hpp"
+#include "models/known/table.hpp"
+#include "models/memory/ollama_files.hpp"
+#include "models/readers/ollama.hpp"
+#include "models/readers/ollama_name.hpp"
+#include "os/files.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -54,12 +59,40 @@ void warn(Contents& contents, const std::string& message) {
     add_once(contents.diagnostics, Diagnostic{"model", Level::warning, "model_files", message});
 }
 
+Engine engine_for(const Header& header, const std::string& reference, const ModelOptions& options) {
+    if (options.engine || options.train) {
+        return options.engine.value_or(Engine::transformers);
+    }
+    return ollama_name(reference) ? Engine::ollama : default_engine(header, options);
+}
+
+/// A file that is named by its path is sized all the same, since a fork may load it.
+void check_use_without_ollama(Header& header, const std::string& reference, Engine engine) {
+    const bool is_ollamas = ollama_name(reference).has_value();
+    const auto why =
+        engine == Engine::llama_cpp ? why_only_ollama_loads(header.model) : std::nullopt;
+    if (why) {
+        const std::string problem = "llama.cpp cannot load this file of Ollama's: " + *why;
+        if (is_ollamas) {
+            refuse_options(problem, "leave out --engine, or choose a GGUF conversion on the Hub");
+        }
+        header.warnings.push_back(problem + "; to run it by Ollama, write ollama:NAME");
+    }
+    if (is_ollamas && header.model.path.empty()) {
+        refuse_options(
+            text::format("{} needs the model's file, which is not pulled yet", to_string(engine)),
+            "`ollama pull` it, or leave out --engine");
+    }
+}
+
 ModelVariant make_variant(Header header, const std::string& reference, ModelOptions options) {
-    if (!options.engine) {
-        options.engine = options.train ? Engine::transformers : default_engine(header, options);
+    options.engine = engine_for(header, reference, options);
+    if (options.engine != Engine::ollama && !options.train) {
+        check_use_without_ollama(header, reference, *options.engine);
     }
     options.kv_type = cache_type_name(options.kv_type);
     ModelVariant variant{.header = std::move(header), .options = std::move(options)};
+    variant.network.facts.reference = reference;
     table_of(*variant.options.engine).load(variant);
 
     Header& loaded = variant.header;
@@ -71,10 +104,8 @@ ModelVariant make_variant(Header header, const std::string& reference, ModelOpti
     if (loaded.adapter) {
         facts.base = loaded.adapter->base;
     }
-    if (ollama_name(reference)) {
-        variant.network.notes.emplace_back("Ollama's own runner may take more than llama.cpp does");
-    }
-    loaded.model = {.path = loaded.model.path};
+    // The network has all that the rules need of them.
+    loaded.model.tensors = std::vector<Tensor>();
     check_options(variant);
     return variant;
 }
@@ -91,6 +122,9 @@ void add_variants(Contents& contents, std::vector<Header> headers, const std::st
         const std::string name = header.name;
         try {
             contents.variants.push_back(make_variant(std::move(header), own, options));
+            for (const std::string& warning : contents.variants.back().header.warnings) {
+                warn(contents, warning);
+            }
         } catch (const Error& error) {
             first_refusal = first_refusal.value_or(error);
             warn(contents, text::concat(name, " is left out: ", error.what()));
@@ -101,7 +135,24 @@ void add_variants(Contents& contents, std::vector<Header> headers, const std::st
     }
 }
 
+/// A well-known model under --quant needs no request, so it is sized offline, and gated or not.
+std::optional<ModelVariant> from_table(const std::string& reference, const ModelOptions& options) {
+    const bool is_for_llama_cpp = options.quant && !options.train &&
+                                  options.engine.value_or(Engine::llama_cpp) == Engine::llama_cpp;
+    if (!is_for_llama_cpp || os::kind_of(reference) != os::FileKind::missing) {
+        return std::nullopt;
+    }
+    auto model = known::find_table_model(reference);
+    return model ? std::optional(model->variant(*options.quant, checked(options))) : std::nullopt;
+}
+
 }  // namespace
+
+ModelOptions checked(ModelOptions options) {
+    check(options);
+    options.kv_type = cache_type_name(options.kv_type);
+    return options;
+}
 
 std::optional<std::string_view> ollama_name(std::string_view reference) {
     constexpr std::string_view scheme = "ollama:";
@@ -114,21 +165,33 @@ std::optional<std::string_view> ollama_name(std::string_view reference) {
 
 }  // namespace models
 
-Model::Model(std::string reference, ModelOptions options, const Progress& progress)
+Model::Model(std::string reference, ModelOptions options, const Progress& progress,
+             std::optional<std::chrono::milliseconds> timeout)
     : reference_(std::move(reference)), options_(std::move(options)) {
+    reference_ = models::readers::as_ollama_reference(reference_).value_or(reference_);
     models::check(options_);
     auto contents = std::make_shared<models::Contents>();
+    contents_ = contents;
+    if (auto variant = models::from_table(reference_, options_)) {
+        contents->variants.push_back(std::move(*variant));
+        return;
+    }
     std::vector<models::Header> headers;
     try {
-        headers = models::read_headers(reference_, {.progress = progress});
+        headers = models::read_headers(
+            reference_, {.deadline = timeout ? os::Clock::now() + *timeout : os::Deadline::max(),
+                         .progress = progress});
     } catch (const Error& error) {
-        if (error.code() != ErrorCode::invalid_input || !models::ollama_name(reference_)) {
+        if (const auto meant = models::known::with_publisher(reference_);
+            meant && os::kind_of(reference_) == os::FileKind::missing) {
+            throw Error(error.code(), error.what(), text::concat("did you mean ", *meant, "?"));
+        }
+        if (error.code() == ErrorCode::invalid_argument || !models::ollama_name(reference_)) {
             throw;
         }
         contents->absence = error;
     }
     models::add_variants(*contents, std::move(headers), reference_, options_);
-    contents_ = std::move(contents);
 }
 
 }  // namespace berth

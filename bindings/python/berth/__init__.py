@@ -11,8 +11,9 @@ total_vram, linked, ram, min_compute_capability, location, policy, only, exclude
 model with engine, context, parallel, kv_type and flash_attention. They take what the command's
 flags take.
 
-A call that discovers also takes root, from_, assume, nodes, configured_nodes, wake, timeout and
-program. Every call is thread-safe, releases the GIL, and in the main thread answers Ctrl-C.
+A call that discovers also takes root, from_, assume, assume_ram, nodes, configured_nodes, wake,
+timeout and program. Every call is thread-safe, releases the GIL, and in the main thread answers
+Ctrl-C.
 """
 
 from __future__ import annotations
@@ -38,6 +39,7 @@ from ._answers import (
     Variant,
 )
 from ._call import call as _call
+from ._catalog import catalog
 from ._device import (
     ComputeCapability,
     Cpu,
@@ -99,6 +101,7 @@ __all__ = [
     "Variant",
     "available",
     "cancel",
+    "catalog",
     "check",
     "clean",
     "discover",
@@ -159,10 +162,14 @@ def require(inventory: Inventory | None = None, **need: Unpack[_keywords.Resolve
 
 
 def fit(
-    model: _keywords.Path, *, inventory: Inventory | None = None, **options: Unpack[_keywords.Fit]
+    model: _keywords.Path | None = None,
+    *,
+    inventory: Inventory | None = None,
+    **options: Unpack[_keywords.Fit],
 ) -> Fit:
     """Whether and where a file, a folder, "hf:ORG/REPO[:QUANT]" or "ollama:NAME" fits.
 
+    With no model, the variants are the well-known models and those on this disk that fit.
     It takes engine, context, parallel, kv_type, flash_attention and location.
     """
     return Fit(_call("fit", {"model": model, **options}, inventory)[0])

@@ -81,14 +81,23 @@ public:
         return {};
     }
 
+    /// Where that runtime is another release of the engine than the one that these rules are for.
+    [[nodiscard]] virtual std::optional<std::string> warn_of(const Runtime& /*installed*/) const {
+        return std::nullopt;
+    }
+
     /// What is particular to the engine, for a plan that does not fit on a node with those GPUs.
     [[nodiscard]] virtual std::vector<std::string> hints(const Plan& /*miss*/,
                                                          const Devices& /*gpus*/) const {
         return {};
     }
 
-    /// Clauses to add where it cannot use that GPU, and where it cannot use a CPU.
+    /// What a user should know once the plan fits, or nothing.
+    [[nodiscard]] virtual std::string next_step(const Plan& /*plan*/) const { return {}; }
+
+    /// Clauses to add where it cannot use that GPU, so many GPUs, or a CPU.
     [[nodiscard]] virtual std::string instead_on(const Device& /*gpu*/) const { return {}; }
+    [[nodiscard]] virtual std::string why_not_on(int /*gpus*/) const { return {}; }
     [[nodiscard]] virtual std::string why_not_on_cpu() const { return {}; }
 
     [[nodiscard]] virtual bool estimates_speed() const { return true; }

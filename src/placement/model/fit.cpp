@@ -1,11 +1,14 @@
 #include <berth/fit.hpp>
 
 #include "core/device.hpp"
+#include "models/memory/speed.hpp"
 #include "placement/explain.hpp"
 #include "placement/model/advice.hpp"
+#include "placement/model/best_placement.hpp"
 #include "placement/model/limits.hpp"
 #include "placement/pinning.hpp"
 #include "support/format.hpp"
+#include "support/lists.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -30,6 +33,17 @@ PlacedPart placed(const Device& device, const Part& part) {
     result.overhead_bytes =
         result.bytes - result.weights_bytes - result.kv_cache_bytes - result.compute_bytes;
     return result;
+}
+
+void set_speeds(Placement& placement, const models::Speeds& speeds) {
+    const auto rounded = [](std::optional<double> speed) {
+        return speed ? std::optional(std::round(*speed * 100) / 100) : std::nullopt;
+    };
+    placement.tokens_per_second = rounded(speeds.likely);
+    placement.least_tokens_per_second = rounded(speeds.least);
+    placement.most_tokens_per_second = rounded(speeds.most);
+    placement.full_context_tokens_per_second = rounded(speeds.full_context);
+    placement.prompt_tokens_per_second = rounded(speeds.prompt);
 }
 
 Placement to_placement(const Inventory& inventory, const ModelVariant& source, const Rules& rules,
@@ -64,9 +78,8 @@ Placement to_placement(const Inventory& inventory, const ModelVariant& source, c
     if (plan.gpus.empty()) {
         pinned.devices.push_back(*plan.host);
     }
-    const bool has_speed = rules.estimates_speed() && !source.network.embeds;
-    if (const auto speed = has_speed ? tokens_per_second(plan) : std::nullopt) {
-        result.tokens_per_second = std::round(*speed * 100) / 100;
+    if (rules.estimates_speed() && !source.network.embeds) {
+        set_speeds(result, models::estimate_speeds(source, plan));
     }
     pin(pinned, inventory, {});
     result.environment = std::move(pinned.environment);
@@ -135,6 +148,21 @@ const Device* of_unknown_memory(const Rules& rules, const SearchResult& result,
     return nullptr;
 }
 
+/// vLLM's users count the context for each request.
+void warn_of_short_sequences(Variant& variant) {
+    constexpr std::uint64_t short_sequence = 1024;
+    const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
+    const std::uint64_t context = variant.options.context.value_or(0);
+    const std::uint64_t each = context / sequences;
+    if (sequences > 1 && variant.model.kind == ModelKind::generator &&
+        each < std::min(short_sequence, variant.model.trained_context.value_or(0))) {
+        variant.warnings.push_back(
+            text::format("--context counts all sequences together, so each has {} tokens; "
+                         "--context {} gives each {}",
+                         each, context * sequences, context));
+    }
+}
+
 void judge(Variant& variant, const ModelVariant& source, const Inventory& inventory,
            std::span<const NodeDevices> nodes) {
     const auto rules = make_rules(source, source.options);
@@ -153,11 +181,21 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
     const Plan* nearest = result.nearest ? &result.nearest->plan : nullptr;
     const Plan* shown = result.options.empty() ? nearest : &result.options.front().plan;
     variant.warnings = rules->warnings(shown);
+    warn_of_short_sequences(variant);
+    for (const Runtime& runtime : inventory.runtimes) {
+        const auto warning = rules->warn_of(runtime);
+        if (warning && (shown == nullptr || runtime.node == shown->lead().node)) {
+            add_once(variant.warnings, *warning);
+        }
+    }
     variant.assumed_calls = rules->assumed_calls(shown);
     variant.hints = advise(source, result, nodes);
     if (const Plan* best = result.best_now()) {
         variant.fits = true;
         variant.reason = "it fits " + describe(*best);
+        if (const std::string step = rules->next_step(*best); !step.empty()) {
+            variant.hints.insert(variant.hints.begin(), step);
+        }
     } else if (const Device* unknown = of_unknown_memory(*rules, result, nodes)) {
         variant.reason = text::format("the available memory of {} is unknown", label(*unknown));
     } else {
@@ -175,6 +213,21 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
 }
 
 }  // namespace
+
+Variant with_one_placement(const Inventory& inventory, const ModelVariant& source,
+                           const RankedPlan& option) {
+    const auto rules = make_rules(source, source.options);
+    Variant variant = introduce(source);
+    variant.memory = rules->memory();
+    std::ranges::move(rules->assumptions(!option.plan.gpus.empty()),
+                      std::back_inserter(variant.assumptions));
+    variant.fits = true;
+    variant.placements.push_back(to_placement(inventory, source, *rules, option));
+    variant.reason = "it fits " + describe(option.plan);
+    variant.warnings = rules->warnings(&option.plan);
+    return variant;
+}
+
 }  // namespace placement
 
 Fit fit(const Inventory& inventory, const Model& model) {
