@@ -208,7 +208,7 @@ public:
 
     [[nodiscard]] std::string instead_on(const Device& gpu) const override {
         const std::string missing = vllm::missing_feature(variant_, options_, gpu);
-        const std::string why = missing.empty() ? "" : ": " + missing;
+        std::string why = missing.empty() ? "" : ": " + missing;
         if (Vllm(variant_, {Engine::vllm, 1}).can_use(gpu) ||
             !make_rules(variant_, {Engine::llama_cpp, 1})->can_use(gpu)) {
             return why;
