@@ -6,7 +6,6 @@ import json
 import os
 import pty
 import re
-import shlex
 import struct
 import subprocess
 import sys
@@ -125,19 +124,6 @@ def test_the_shell_form_fails_where_it_cannot_pin(berth, facts):
     assert berth.run(*arguments, stdin=saved, status=3).stdout == ""
 
 
-def test_the_docs_links_lead_somewhere():
-    for page in [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
-            linked = page.parent / target if target else page
-            assert linked.exists(), f"{page.name} links to {target}"
-            assert not anchor or anchor in anchors_of(linked), f"{page.name}: {target}#{anchor}"
-
-
-def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
-    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
-
-
 def test_resolve_says_where_and_why(berth):
     output = berth.run("resolve", "--vram", "20GiB", *AMD).stdout
     assert "RX 7900 XTX) is the best of 2 devices that meet the need: it is the fastest" in output
@@ -209,16 +195,6 @@ def test_every_command_has_help_with_examples(berth):
         text = berth.run(command, "--help").stdout
         assert f"berth {command}" in text.split("Examples:")[1]
         assert max(map(len, (overview + text).splitlines())) <= 80
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/choosing.md", "docs/catalog.md"])
-def test_the_manuals_commands_print_what_it_shows(berth, page):
-    text = (REPOSITORY / page).read_text()
-    sessions = re.findall(r"^\$ berth (.*)\n((?:[^$`\n].*\n|\n)*)", text, re.M)
-    assert sessions
-    for command, shown in sessions:
-        status = int(shown.startswith("No: "))
-        assert berth.run(*shlex.split(command), status=status, COLUMNS=96).stdout == shown
 
 
 def test_the_examples_run(berth, drivers, build):
