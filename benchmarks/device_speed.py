@@ -1,7 +1,7 @@
-"""`berth bench` beside likwid-bench on the CPU, and beside clpeak on the CPU's OpenCL.
+"""Compares `berth bench` with likwid-bench on the CPU, and with clpeak on the CPU's OpenCL.
 
-berth runs before and after its peer, and its worse figure counts; the gap between the two shows
-how noisy the machine was. clpeak takes minutes on a CPU.
+berth runs before and after the other tool, and its worse result is reported. The gap between the
+two runs shows how noisy the machine was. clpeak takes minutes on a CPU.
 """
 
 import json
@@ -18,7 +18,7 @@ FP32, FP64 = "fp32_flops", "fp64_flops"
 UPLOAD = "host_to_device_bytes_per_second"
 NAMES = {READ: "read", COPY: "copy", FP32: "FP32", FP64: "FP64", UPLOAD: "host to device"}
 
-# Each figure's kernels, for AVX-512 and for AVX.
+# For each figure, likwid-bench's AVX-512 kernel and its AVX kernel.
 LIKWID = {
     READ: ["load_avx512", "load_avx"],
     COPY: ["copy_mem_avx512", "copy_mem_avx"],
@@ -77,7 +77,7 @@ def compare(berth: Path, accelerator: str, peer: Callable[[Any], Figures], least
         report(
             f"{NAMES[key]} (runs {1 - worse / better:.0%} apart)",
             figure,
-            f"{least:.2f} at least",
+            f"ratio at least {least:.2f}",
             ratio >= least,
         )
 

@@ -1,4 +1,4 @@
-"""`berth serve` beside nginx, and `berth fleet` beside curl, on loopback."""
+"""Compares `berth serve` with nginx, and `berth fleet` with curl, on loopback."""
 
 import contextlib
 import json
@@ -48,7 +48,7 @@ Address = tuple[str, int]
 
 
 def describe_node(berth: Path) -> str:
-    """A CPU and eight GPUs, each with all the facts that discovery gives."""
+    """Returns the JSON inventory of one CPU and eight GPUs, with every discovered fact."""
     listing = subprocess.check_output([berth, "list", "--json", "--root", EXAMPLE_MACHINE])
     inventory = json.loads(listing)
     gpu, *_, cpu = inventory["devices"]
@@ -127,10 +127,10 @@ def bench_serve(programs: Path, scratch: Path) -> None:
     memory = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
     print(f"/v1/inventory of 8 GPUs, {len(body) >> 10} KiB, under wrk with 64 connections")
-    report("berth serve", f"{ours:,.0f} a second")
+    report("berth serve", f"{ours:,.0f} requests a second")
     ratio = f"{nginx:,.0f}, ratio {ours / nginx:.2f}"
-    report("nginx, one process", ratio, "half at least", ours >= nginx / 2)
-    report("memory", f"{memory:.1f} MiB", "32 MiB at most", memory <= 32)
+    report("nginx, one process", ratio, "ratio at least 0.5", ours >= nginx / 2)
+    report("memory", f"{memory:.1f} MiB", "at most 32 MiB", memory <= 32)
 
 
 def seconds(command: Command, output: Path, open_files: int) -> float:
@@ -142,7 +142,7 @@ def seconds(command: Command, output: Path, open_files: int) -> float:
 
 
 def nodes_listed(table: Path) -> int:
-    """Those of which the table shows the eighth GPU."""
+    """Counts the nodes that are listed in full, which means up to their eighth GPU."""
     return len(set(re.findall(r"\bnode-\d+/cuda:7\b", table.read_text())))
 
 
@@ -159,10 +159,10 @@ def time_fleet(berth: Path, scratch: Path, addresses: list[Address], open_files:
     return taken
 
 
-def time_beside_curl(
+def time_berth_and_curl(
     berth: Path, scratch: Path, addresses: list[Address], open_files: int
 ) -> tuple[float, float]:
-    """The median seconds of berth and of curl, which take turns."""
+    """Runs berth and curl alternately, and returns the median seconds of each."""
     urls = [f"http://{host}:{port}/v1/inventory" for host, port in addresses]
     curl = ["curl", "-sf", "--noproxy", "*", "--parallel", "--parallel-max", "300", *urls]
     rounds = [
@@ -178,7 +178,7 @@ def time_beside_curl(
 
 @contextlib.contextmanager
 def serving_nodes(folder: Path, body: str, count: int) -> Iterator[list[Address]]:
-    """Each node has an address, a name and UUIDs of its own."""
+    """Serves `count` nodes from one nginx. Each has a different address, name and UUIDs."""
     port = free_port()
     addresses = [(f"127.1.{number // 250}.{number % 250 + 1}", port) for number in range(count)]
     bodies = {
@@ -189,7 +189,7 @@ def serving_nodes(folder: Path, body: str, count: int) -> Iterator[list[Address]
     }
     print(f"`berth fleet` over {count:,} nodes of 8 GPUs, {len(body) * count >> 20} MiB from nginx")
     nginx = start_nginx(folder, bodies)
-    # Or the kernel would write those files to the disk during the measurement.
+    # Flush the inventories now, so that the kernel does not write them during the measurement.
     os.sync()
     with running(nginx, addresses[-1]):
         yield addresses
@@ -198,7 +198,7 @@ def serving_nodes(folder: Path, body: str, count: int) -> Iterator[list[Address]
 def ask_with_silent_nodes(berth: Path, scratch: Path, answering: list[Address]) -> None:
     addresses = list(answering)
     with contextlib.ExitStack() as stack:
-        # The kernel accepts their connections, and nothing ever answers.
+        # A silent node is a listening socket: the kernel accepts connections, and nothing replies.
         for index in range(0, NODES, NODES // SILENT):
             silent = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             addresses[index] = silent.getsockname()
@@ -207,7 +207,7 @@ def ask_with_silent_nodes(berth: Path, scratch: Path, answering: list[Address]) 
     report(
         f"{SILENT} silent, a deadline of {DEADLINE_SECONDS} s",
         f"{taken:.2f} s, {listed} nodes",
-        "10% over at most",
+        "at most 10% past the deadline",
         taken <= 1.1 * DEADLINE_SECONDS and listed == NODES - SILENT,
     )
 
@@ -222,19 +222,19 @@ def bench_fleet(programs: Path, scratch: Path) -> None:
 
     with serving_nodes(scratch / "few", body, NODES) as addresses:
         for open_files in [min(8192, most_files), 1024]:
-            few, curl = time_beside_curl(berth, scratch, addresses, open_files)
+            few, curl = time_berth_and_curl(berth, scratch, addresses, open_files)
             report(f"berth, {open_files:,} open files", f"{few * 1000:.0f} ms")
             ratio = f"{curl * 1000:.0f} ms, ratio {few / curl:.2f}"
-            report("curl --parallel", ratio, "1.5 times at most", few <= 1.5 * curl)
+            report("curl --parallel", ratio, "ratio at most 1.5", few <= 1.5 * curl)
         little = peak_mebibytes([*ask_fleet(berth, addresses, deadline=60)])
         report("memory", f"{little:.0f} MiB")
         ask_with_silent_nodes(berth, scratch, addresses)
 
     with serving_nodes(scratch / "many", body, MANY_NODES) as addresses:
-        # curl keeps its connections, so it runs out of files here.
+        # curl is not timed here: it keeps its connections open and runs out of file descriptors.
         many = statistics.median(time_fleet(berth, scratch, addresses, 1024) for _ in range(5))
         growth = f"{many * 1000:.0f} ms, {many / few:.1f} times"
-        report("berth, 1,024 open files", growth, "12 times at most", many <= 12 * few)
+        report("berth, 1,024 open files", growth, "at most 12 times", many <= 12 * few)
         much = peak_mebibytes([*ask_fleet(berth, addresses, deadline=60)])
         growth = f"{much:.0f} MiB, {much / little:.1f} times"
-        report("memory", growth, "12 times at most", much <= 12 * little)
+        report("memory", growth, "at most 12 times", much <= 12 * little)

@@ -1,4 +1,4 @@
-"""Submitted jobs, beside task-spooler, pueue and gflow."""
+"""Compares `berth submit` with task-spooler, pueue and gflow."""
 
 import contextlib
 import json
@@ -18,8 +18,8 @@ from measuring import median_milliseconds, processor_seconds, report
 JOBS = 1000
 SLOTS = 8
 LARGEST_SWEEP = 100_000
-# A peer that needs longer is stopped, and its time is given as more than this.
-PATIENCE_SECONDS = 120
+# A tool that takes longer is stopped, and its time is printed as "over" the elapsed time.
+TIMEOUT_SECONDS = 120
 
 Variables = dict[str, str]
 
@@ -30,13 +30,13 @@ def run(variables: Variables, *command: object) -> str:
 
 
 def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.2)
 
 
-def at_home(variables: Variables, home: Path) -> Variables:
-    """So that no peer finds the config, socket or server of the person who runs this."""
+def with_private_home(variables: Variables, home: Path) -> Variables:
+    """Returns an environment in which no tool finds the user's own config, socket or server."""
     home.mkdir()
     foreign = ("XDG_", "TMUX", "DBUS_", "PUEUE_", "GFLOW_", "TS_")
     kept = {name: value for name, value in variables.items() if not name.startswith(foreign)}
@@ -63,7 +63,7 @@ def time_pueue(variables: Variables, tools: Path) -> float:
                 run(variables, pueue, "add", "true", number)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 wait = [str(pueue), "wait", "--quiet"]
-                subprocess.run(wait, env=variables, timeout=PATIENCE_SECONDS, check=True)
+                subprocess.run(wait, env=variables, timeout=TIMEOUT_SECONDS, check=True)
             return time.perf_counter() - start
         finally:
             daemon.terminate()
@@ -71,7 +71,7 @@ def time_pueue(variables: Variables, tools: Path) -> float:
 
 def time_gflow(variables: Variables, tools: Path) -> float:
     variables = variables | {"PATH": f"{tools}/gflow/bin:{variables['PATH']}"}
-    # Its jobs report their end from a login shell.
+    # A gflow job reports its exit from a login shell, which must find gflow on its PATH.
     Path(variables["HOME"], ".profile").write_text(f"PATH={shlex.quote(variables['PATH'])}\n")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -102,12 +102,12 @@ def bench_sweep(berth: Path, variables: Variables, scratch: Path) -> None:
     tools = Path(os.environ["BERTH_TOOLS_DIR"])
     times = []
     for name, measure in PEERS.items():
-        times.append(measure(at_home(dict(os.environ), scratch / name), tools))
-        report(name, f"{'over ' if times[-1] > PATIENCE_SECONDS else ''}{times[-1]:.2f} s")
+        times.append(measure(with_private_home(dict(os.environ), scratch / name), tools))
+        report(name, f"{'over ' if times[-1] > TIMEOUT_SECONDS else ''}{times[-1]:.2f} s")
     script = f"{berth} submit --each n=1..{JOBS} -- true {{n}} && {berth} wait"
     ours = seconds_of(script, variables)
     figure = f"{ours:.2f} s, ratio {ours / min(times):.2f}"
-    report("berth", figure, "twice the fastest at most", ours <= 2 * min(times))
+    report("berth", figure, "ratio at most 2", ours <= 2 * min(times))
 
 
 def processes_of(kind: str, variables: Variables) -> list[int]:
@@ -135,14 +135,14 @@ def bench_largest_sweep(berth: Path, variables: Variables) -> None:
     command = f"env HOME={variables['HOME']} XDG_STATE_HOME= {berth} jobs"
     figures = median_milliseconds([command, command + " --json"], runs=30)
     for name, figure in zip(["berth jobs", "berth jobs --json"], figures, strict=True):
-        report(f"{name}, after three", f"{figure:.1f} ms", "50 ms at most", figure <= 50)
+        report(f"{name}, 3 sweeps", f"{figure:.1f} ms", "at most 50 ms", figure <= 50)
 
 
 def bench_sampling(berth: Path, variables: Variables) -> None:
     print(f"Measuring {SLOTS} running jobs")
     sweep = run(variables, berth, "submit", f"--each=n=1..{SLOTS}", "--", "sleep", 999).strip()
     time.sleep(15)
-    pids = processes_of("__runner", variables)  # the workers are its children
+    pids = processes_of("__runner", variables)  # the workers are the runner's children
     before = processor_seconds(pids)
     time.sleep(60)
     share = (processor_seconds(pids) - before) / 60
@@ -152,8 +152,8 @@ def bench_sampling(berth: Path, variables: Variables) -> None:
 
 
 def bench_jobs(programs: Path, scratch: Path) -> None:
-    variables = at_home(with_stand_in_gpus(programs, scratch), scratch / "berth")
-    # In memory, as /run/lock is.
+    variables = with_private_home(with_stand_in_gpus(programs, scratch), scratch / "berth")
+    # Keep the lease store in memory, like the default store in /run/lock.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as store:
         variables["BERTH_STATE_DIR"] = store
         bench_sweep(programs / "berth", variables, scratch)

@@ -1,4 +1,4 @@
-"""`berth fit` with no model."""
+"""Times `berth fit` without a model, which lists the well-known models."""
 
 import hashlib
 import json

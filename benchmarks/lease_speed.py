@@ -1,4 +1,4 @@
-"""What a lease costs, beside a warm `berth list` and beside task-spooler."""
+"""Compares the cost of a lease with a warm `berth list` and with task-spooler."""
 
 import itertools
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from measuring import median_milliseconds, report
 
-# Each job prints the time as it starts and as it ends, with no further process.
+# Prints its start and end times. Only builtins are used, so no process start is measured.
 STAMPS = ["bash", "-c", "echo $EPOCHREALTIME; read -r -t 0.2; echo $EPOCHREALTIME"]
 
 
@@ -36,7 +36,7 @@ def start_waiter(berth: Path, command: list[str]) -> subprocess.Popen[bytes]:
 
 
 def queue_up(berth: Path, count: int) -> list[subprocess.Popen[bytes]]:
-    """A holder, which ends when its input is closed, and waiters that run one at a time."""
+    """Starts a lease holder and `count` waiters. Closing the holder's stdin releases its lease."""
     holder = start_waiter(berth, ["sh", "-c", "echo >&2; cat"])
     return [holder, *(start_waiter(berth, STAMPS) for _ in range(count))]
 
@@ -55,7 +55,7 @@ def handover_milliseconds(jobs: list[subprocess.Popen[bytes]], count: int) -> fl
 
 
 def processor_seconds(jobs: list[subprocess.Popen[bytes]]) -> float:
-    """Of the processes' main threads, exactly, and of their other threads and children in ticks."""
+    """Returns the jobs' CPU time. It is exact for main threads, and in clock ticks for the rest."""
     total = 0.0
     for job in jobs:
         main = int(Path(f"/proc/{job.pid}/schedstat").read_text().split()[0]) / 1e9
@@ -66,7 +66,7 @@ def processor_seconds(jobs: list[subprocess.Popen[bytes]]) -> float:
 
 
 def with_stand_in_gpus(programs: Path, scratch: Path) -> dict[str, str]:
-    """The environment in which berth finds the tests' stand-in driver, with 8 made-up GPUs."""
+    """Returns an environment in which berth finds the tests' stand-in driver, with 8 GPUs."""
     folder = scratch / "stand-in"
     folder.mkdir(exist_ok=True)
     shutil.copy(programs.parent / "stand_ins/libnvidia-ml.so.1", folder)
@@ -83,7 +83,7 @@ def with_stand_in_gpus(programs: Path, scratch: Path) -> dict[str, str]:
 
 
 def cost_of_a_queue(berth: Path, variables: dict[str, str], count: int) -> tuple[float, float]:
-    """The waiters' private MiB while all of them wait, and their CPU seconds from start to end."""
+    """Returns the private memory of `count` queued jobs in MiB, and their total CPU seconds."""
     pipe = subprocess.PIPE
     blocks = [str(berth), "run", "--count=8", "--", "sh", "-c", "echo; cat"]
     holder = subprocess.Popen(blocks, stdin=pipe, stdout=pipe, env=variables)
@@ -119,7 +119,7 @@ def bench_growth(programs: Path, scratch: Path) -> None:
     )
     for what, unit, small, large in zip(["memory", "CPU"], ["MiB", "s"], few, many, strict=True):
         figure = f"{small:.3g}, {large:.3g} {unit}, ratio {large / small:.1f}"
-        report(f"{what} of 100 and of 1,000", figure, "12 times at most", large <= 12 * small)
+        report(f"{what} of 100 and of 1,000", figure, "ratio at most 12", large <= 12 * small)
 
 
 def seconds_of(script: str, variables: dict[str, str]) -> float:
@@ -147,7 +147,7 @@ def bench_throughput(programs: Path, scratch: Path) -> None:
     report(
         "berth run",
         f"{ours:.2f} s, ratio {ours / spooler:.1f}",
-        "5 times at most",
+        "ratio at most 5",
         ours <= 5 * spooler,
     )
 
@@ -158,12 +158,12 @@ def bench_host_memory(berth: Path) -> None:
     listing, run = median_milliseconds(commands, runs=300)
     report("berth list", f"{listing:.2f} ms")
     ratio = f"{run:.2f} ms, ratio {run / listing:.2f}"
-    report("berth run --ram 1MiB -- true", ratio, "twice at most", run <= 2 * listing)
+    report("berth run --ram 1MiB -- true", ratio, "ratio at most 2", run <= 2 * listing)
 
     def report_handover(jobs: list[subprocess.Popen[bytes]]) -> None:
         gap = handover_milliseconds(jobs, 30)
         figure = f"{gap:.2f} ms, ratio {gap / listing:.2f}"
-        report(f"handover, {len(jobs) - 1} waiters", figure, "5 times at most", gap <= 5 * listing)
+        report(f"handover, {len(jobs) - 1} waiters", figure, "ratio at most 5", gap <= 5 * listing)
 
     report_handover(queue_up(berth, 30))
     jobs = queue_up(berth, 200)
@@ -176,7 +176,7 @@ def bench_host_memory(berth: Path) -> None:
 
 
 def bench_leases(programs: Path, scratch: Path) -> None:
-    # In memory, as /run/lock is.
+    # Keep the lease store in memory, like the default store in /run/lock.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as store:
         os.environ["BERTH_STATE_DIR"] = store
         bench_host_memory(programs / "berth")

@@ -1,4 +1,4 @@
-"""Timing commands and printing figures beside their targets."""
+"""Times commands and prints the results."""
 
 import contextlib
 import json
@@ -36,7 +36,7 @@ def peak_mebibytes(command: list[str | Path], may_fail: bool = False) -> float:
 
 
 def processor_seconds(pids: list[int]) -> float:
-    """Of all their threads, and of all that they have started, ended or not."""
+    """Returns the CPU time of these processes and all their descendants, running or finished."""
     seconds = 0.0
     for pid in pids:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
@@ -50,5 +50,6 @@ def processor_seconds(pids: list[int]) -> float:
 
 
 def report(name: str, figure: str, target: str = "", met: bool = True) -> None:
-    verdict = f"{'met' if met else 'MISSED'}: {target}" if target else ""
+    """Prints one result, and whether it meets its target if it has one."""
+    verdict = f"target {'met' if met else 'MISSED'}: {target}" if target else ""
     print(f"  {name:<34}{figure:<30}{verdict}".rstrip(), flush=True)

@@ -1,4 +1,4 @@
-"""`berth fit` beside llama.cpp's own estimate."""
+"""Times `berth fit --train`, and compares `berth fit` with llama.cpp's llama-fit-params."""
 
 import os
 import subprocess
@@ -15,8 +15,8 @@ def bench_training(programs: Path, scratch: Path) -> None:
     subprocess.run([sys.executable, "-Bm", "cli.training", scratch], cwd=TESTS, check=True)
     fit = f"{programs / 'berth'} fit {scratch}/Llama-2-70B --assume '8x H100 SXM' --json --train"
     commands = {
-        "a yes, with its largest batch": f"{fit} qlora --gradient-checkpointing",
-        "a no, with its advice": f"{fit} full --batch 32 --sequence 4096",
+        "fits, with the largest batch": f"{fit} qlora --gradient-checkpointing",
+        "does not fit, with advice": f"{fit} full --batch 32 --sequence 4096",
     }
     times = median_milliseconds(list(commands.values()), runs=100, may_fail=True)
     for name, time in zip(commands, times, strict=True):
@@ -26,7 +26,7 @@ def bench_training(programs: Path, scratch: Path) -> None:
 def bench_fit(programs: Path, scratch: Path) -> None:
     peer = Path(os.environ.get("BERTH_TOOLS_DIR", ""), "llama.cpp/bin/llama-fit-params")
     if not peer.exists():
-        print("`berth fit` is left out, since llama.cpp is not installed")
+        print("`berth fit` is skipped: llama.cpp is not installed")
         return
     subprocess.run([sys.executable, "-Bm", "cli.large_models", scratch], cwd=TESTS, check=True)
     for name, merges in (("merges", "280,147"), ("no-merges", "no")):
@@ -34,13 +34,13 @@ def bench_fit(programs: Path, scratch: Path) -> None:
         model = scratch / f"{name}.gguf"
         ours = f"{programs / 'berth'} fit {model} --context 8192 --json"
         theirs = f"{peer} --model {model} --ctx-size 8192 --fit-print on --no-repack"
-        # Whether it fits this machine is no matter, but an error would be quick for nothing.
+        # Both "fits" and "does not fit" are valid answers. An error would give a misleading time.
         if subprocess.run(ours.split(), stdout=subprocess.DEVNULL).returncode not in (0, 1):
             sys.exit("berth fit failed")
         (time,) = median_milliseconds([ours], runs=100, may_fail=True)
         (peers_time,) = median_milliseconds([theirs], runs=10)
         report("berth", f"{time:.1f} ms")
         ratio = f"{peers_time:.0f} ms, ratio 1/{peers_time / time:.0f}"
-        report("llama-fit-params", ratio, "a twentieth at most", time <= peers_time / 20)
+        report("llama-fit-params", ratio, "ratio at most 1/20", time <= peers_time / 20)
         memory = peak_mebibytes([*ours.split()], may_fail=True)
-        report("memory", f"{memory:.1f} MiB", "32 MiB at most", memory <= 32)
+        report("memory", f"{memory:.1f} MiB", "at most 32 MiB", memory <= 32)

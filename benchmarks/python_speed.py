@@ -1,4 +1,4 @@
-"""The Python module, beside Python's own start."""
+"""Compares importing berth and listing devices with Python's own start-up time."""
 
 import shutil
 import subprocess
@@ -22,4 +22,4 @@ def bench_python(programs: Path, scratch: Path) -> None:
     ours, start = median_milliseconds(commands, runs=300)
     report("berth", f"{ours:.2f} ms")
     ratio = f"{start:.2f} ms, ratio {ours / start:.2f}"
-    report("python -c pass", ratio, "twice at most", ours <= 2 * start)
+    report("python -c pass", ratio, "ratio at most 2", ours <= 2 * start)

@@ -1,4 +1,4 @@
-"""What one reading costs `berth serve`, beside starting a process for it."""
+"""Compares the CPU time of one reading in `berth serve` with running `berth list` for it."""
 
 import resource
 import subprocess
@@ -9,7 +9,7 @@ from lease_speed import with_stand_in_gpus
 from measuring import processor_seconds, report
 
 READINGS = 200
-# Made up. A real driver's start depends on its cards, and on persistence mode.
+# An assumed start-up time. A real driver's depends on the cards and on persistence mode.
 START_MILLISECONDS = 20
 
 
@@ -52,4 +52,5 @@ def bench_readings(programs: Path, scratch: Path) -> None:
         ours = cost_under_serve(programs / "berth", variables, log) * 1000
         peer = cost_of_a_process(programs / "berth", variables) * 1000
         report("berth serve", f"{ours:.1f} ms")
-        report("berth list --json", f"{peer:.1f} ms, ratio {ours / peer:.2f}", "less", ours < peer)
+        ratio = f"{peer:.1f} ms, ratio {ours / peer:.2f}"
+        report("berth list --json", ratio, "ratio under 1", ours < peer)

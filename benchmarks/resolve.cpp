@@ -1,4 +1,4 @@
-// resolve() beside a copy of the same inventory.
+// Compares resolve() with copying the same inventory.
 // usage: berth_bench_resolve INVENTORY.json [Google Benchmark's flags]
 #include <berth/berth.hpp>
 
@@ -10,7 +10,7 @@ using namespace berth::literals;
 
 namespace {
 
-/// Times making the result, and not freeing it.
+/// Registers a benchmark that times `make`, but not the destruction of its result.
 template <class Make>
 void add(const char* name, const Make& make) {
     benchmark::RegisterBenchmark(name, [make](benchmark::State& state) {
@@ -24,7 +24,7 @@ void add(const char* name, const Make& make) {
     })->Unit(benchmark::kMillisecond);
 }
 
-/// Sixteen made-up GPUs behind one NVSwitch. Many groups tie there, so the search can skip fewest.
+/// Sixteen GPUs behind one NVSwitch. This is the search's worst case, because many groups tie.
 berth::Inventory sixteen_linked_gpus() {
     berth::Inventory machine = berth::discover({.assume = {"16x H100 SXM"}});
     int index = 0;

@@ -1,4 +1,4 @@
-"""Measures berth beside its peers.
+"""Compares berth's speed with other tools'. A ratio is berth's figure divided by the other.
 
 usage: run.py FOLDER_OF_PROGRAMS [SECTION...]
 """
@@ -33,10 +33,10 @@ def bench_list(programs: Path, scratch: Path) -> None:
     ours, lstopo, lscpu = median_milliseconds(commands, runs=300)
     report("berth", f"{ours:.2f} ms")
     ratio = f"{lstopo:.2f} ms, ratio {ours / lstopo:.2f}"
-    report("lstopo-no-graphics", ratio, "a quarter at most", ours <= lstopo / 4)
-    report("lscpu", f"{lscpu:.2f} ms, ratio {ours / lscpu:.2f}", "faster", ours < lscpu)
+    report("lstopo-no-graphics", ratio, "ratio at most 0.25", ours <= lstopo / 4)
+    report("lscpu", f"{lscpu:.2f} ms, ratio {ours / lscpu:.2f}", "ratio under 1", ours < lscpu)
     memory = peak_mebibytes([berth, "list", "--json"])
-    report("memory", f"{memory:.1f} MiB", "10 MiB at most", memory <= 10)
+    report("memory", f"{memory:.1f} MiB", "at most 10 MiB", memory <= 10)
 
 
 def bench_first_list(programs: Path, scratch: Path) -> None:
@@ -44,11 +44,12 @@ def bench_first_list(programs: Path, scratch: Path) -> None:
     commands = [f"{programs / 'berth'} list --json", "clinfo"]
     ours, clinfo = median_milliseconds(commands, runs=30, prepare=f"rm -rf {scratch}/cache/berth")
     report("berth", f"{ours:.1f} ms")
-    report("clinfo", f"{clinfo:.1f} ms, ratio {ours / clinfo:.2f}", "no slower", ours <= clinfo)
+    ratio = f"{clinfo:.1f} ms, ratio {ours / clinfo:.2f}"
+    report("clinfo", ratio, "ratio at most 1", ours <= clinfo)
 
 
 def write_fleet(berth: Path, path: Path, count: int) -> None:
-    """Nodes of one CPU and nine GPUs, each with all the facts that discovery gives."""
+    """Writes an inventory of `count` fully described devices: a CPU and nine GPUs per node."""
     listing = subprocess.check_output([berth, "list", "--json", "--root", EXAMPLE_MACHINE])
     gpu, *_, cpu = json.loads(listing)["devices"]
     chance = random.Random(1)
@@ -79,7 +80,7 @@ def bench_resolve(programs: Path, scratch: Path) -> None:
     report("choosing 8 of 16 linked GPUs", f"{sixteen:.2f} ms", "under 10 ms", sixteen < 10)
     report("copying the inventory", f"{copy:.1f} ms")
     for name, time in times.items():
-        report(name, f"{time:.1f} ms, ratio {time / copy:.2f}", "no slower", time <= copy)
+        report(name, f"{time:.1f} ms, ratio {time / copy:.2f}", "ratio at most 1", time <= copy)
 
     print("`berth resolve --from`, reading included")
     commands = [f"{berth} resolve --vram 40GiB --json --from {path}" for path in (small, large)]
@@ -87,7 +88,7 @@ def bench_resolve(programs: Path, scratch: Path) -> None:
     report(f"10,000 devices, {small.stat().st_size >> 20} MiB", f"{few:.0f} ms")
     ratio = f"{many:.0f} ms, ratio {many / few:.1f}"
     name = f"100,000 devices, {large.stat().st_size >> 20} MiB"
-    report(name, ratio, "12 times at most", many <= 12 * few)
+    report(name, ratio, "ratio at most 12", many <= 12 * few)
 
 
 SECTIONS = {

@@ -1,4 +1,4 @@
-"""Submitting a sweep to a real Slurm, beside a bare `sbatch --array`."""
+"""Compares submitting a sweep to a real Slurm with a plain `sbatch --array`."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from measuring import report
 from model_speed import TESTS
 
 JOBS = 1000
-# Jobs that ran would take the cores from what is measured.
+# Delay the jobs, so that they take no CPU time from the commands being measured.
 LATER = "--begin=now+1days"
 
 
@@ -30,11 +30,12 @@ def bench_slurm(programs: Path, scratch: Path) -> None:
     hyperfine += ["--prepare=scancel --me", f"--export-json={results}", *commands]
     slurm = f"{os.environ['BERTH_TOOLS_DIR']}/slurm"
     # The system's Python has pytest, which the tests' servers import.
-    beside_slurm = ["/usr/bin/python3", "-Bm", "cli.slurm_for_benchmark", slurm, str(home)]
-    subprocess.run([*beside_slurm, *hyperfine], cwd=TESTS, check=True, stderr=subprocess.DEVNULL)
+    with_slurm = ["/usr/bin/python3", "-Bm", "cli.slurm_for_benchmark", slurm, str(home)]
+    subprocess.run([*with_slurm, *hyperfine], cwd=TESTS, check=True, stderr=subprocess.DEVNULL)
     bare, sinfo, ours = (
         each["median"] * 1000 for each in json.loads(results.read_text())["results"]
     )
     report("sbatch --array", f"{bare:.1f} ms")
     report("sinfo, which berth also runs", f"{sinfo:.1f} ms")
-    report("berth submit", f"{ours:.1f} ms, ratio {ours / bare:.2f}", "2 at most", ours <= 2 * bare)
+    ratio = f"{ours:.1f} ms, ratio {ours / bare:.2f}"
+    report("berth submit", ratio, "ratio at most 2", ours <= 2 * bare)

@@ -1,6 +1,6 @@
-"""The speed that `berth fit` estimates for this CPU, beside what llama-bench reaches.
+"""Compares the speed that `berth fit` estimates for this CPU with llama-bench's measurement.
 
-BERTH_LLAMA_BENCH names another llama-bench, and BERTH_BENCH_LAYERS sizes the model.
+Set BERTH_LLAMA_BENCH to use another llama-bench, and BERTH_BENCH_LAYERS to change the model's size.
 """
 
 import json
@@ -28,8 +28,8 @@ def bench_tokens(programs: Path, scratch: Path) -> None:
     tools = Path(os.environ.get("BERTH_TOOLS_DIR", ""))
     peer = Path(os.environ.get("BERTH_LLAMA_BENCH", tools / "newest/llama.cpp/bin/llama-bench"))
     if not peer.exists():
-        # conda-forge's build has no AVX, so its arithmetic would set the speed.
-        print("The CPU's tokens a second are left out until ./dev oracles llama.cpp has run")
+        # conda-forge's build cannot be used: without AVX, arithmetic limits it instead of memory.
+        print("Tokens a second are skipped: run ./dev oracles llama.cpp first")
         return
     print("Tokens a second on the CPU: `berth fit` after `berth bench`, and llama-bench")
     berth = programs / "berth"

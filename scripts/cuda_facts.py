@@ -1,4 +1,4 @@
-"""Prints as JSON what CUDA shows this process: each device's address and attributes.
+"""Prints the PCI address and attributes of each CUDA device that this process sees, as JSON.
 
 usage: cuda_facts.py runtime|driver
 """

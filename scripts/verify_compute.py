@@ -1,4 +1,4 @@
-"""The part of verify_gpu.py that runs work on a card: the conformance suite, tune and bench."""
+"""Runs work on a card for verify_gpu.py: the conformance suite, tune and bench."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from typing import Any
 
 Expect = Callable[[str, Any, Any], None]
 
-# berth's figure, the peak that it is held against, and the least share of it on a healthy card.
+# The measured rate, its theoretical peak, and the share of that peak that a healthy card reaches.
 FIGURES = [
     ("read_bytes_per_second", "bandwidth_bytes_per_second", 0.75),
     ("copy_bytes_per_second", "bandwidth_bytes_per_second", 0.75),

@@ -1,6 +1,6 @@
 """Compares berth with nvidia-smi and the CUDA runtime on this machine's NVIDIA cards.
 
-It needs Python's standard library alone, and no network. Run it on an idle machine.
+It needs only Python's standard library, and no network. Run it on an idle machine.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from verify_training import verify_fine_tunes
 
 MIB = 1 << 20
 
-# nvidia-smi's column, berth's key, the column's unit, and how far two readings may lie apart.
+# nvidia-smi's column, berth's key, the column's unit, and the allowed difference in that unit.
 SMI_NUMBERS = [
     ("memory.total", "memory.total_bytes", MIB, 1),
     ("memory.free", "memory.free_bytes", MIB, 64),
@@ -80,7 +80,7 @@ class Verification:
             address = row["pci.bus_id"].lower().removeprefix("0000")
             listed = [gpu for gpu in self.gpus if gpu["pci"] == address]
             self.expect(f"{address} is listed", bool(listed), True)
-            # nvidia-smi's row is of the whole card, so it says nothing of MIG slices.
+            # nvidia-smi's row describes the whole card, so MIG slices are not compared.
             for gpu in (each for each in listed if each["parent"] is None):
                 for key in SMI_TEXTS:
                     self.expect(f"{address} {key}", gpu[key], row[key])
@@ -91,7 +91,7 @@ class Verification:
 
     def compare_remapping(self) -> None:
         query = "--query-remapped-rows=gpu_uuid,remapped_rows.pending,remapped_rows.failure"
-        # Where no card remaps rows, it may fail.
+        # This query may fail if no card supports row remapping, so its status is ignored.
         answer = subprocess.run(
             ["nvidia-smi", query, "--format=csv,noheader"],
             capture_output=True,
@@ -107,7 +107,7 @@ class Verification:
                         self.expect(f"{gpu['pci']} {key}", gpu["errors"][key], flags[cell])
 
     def check_energy(self) -> None:
-        """nvidia-smi has no column for it, so its growth is compared with the power drawn."""
+        """Compares the energy counter's growth with the power draw. nvidia-smi has no energy."""
         if not any(gpu["metrics"]["energy_j"] for gpu in self.gpus):
             return
         before, start = self.read_gpus(), time.monotonic()

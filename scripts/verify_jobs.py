@@ -1,4 +1,6 @@
-"""The part of verify_gpu.py that runs a PyTorch sweep under `--vram auto`, or one job of it.
+"""Runs a PyTorch sweep under `--vram auto` for verify_gpu.py.
+
+As a script, this file is one job of that sweep.
 
 usage: verify_jobs.py BATCH SEED
 """
@@ -23,7 +25,7 @@ MOST_OUTSIDE_PYTORCH = 3 << 29
 
 
 def train(batch: int, seed: int) -> None:
-    """Trains for a few seconds, and prints the most that PyTorch has reserved."""
+    """Trains for a few seconds, and prints PyTorch's peak reserved memory."""
     torch: Any = importlib.import_module("torch")
     torch.manual_seed(seed)
     model = torch.nn.Sequential(*(torch.nn.Linear(WIDTH, WIDTH) for _ in range(4))).cuda()
@@ -47,7 +49,7 @@ def run_sweep(berth: Path, gpu: Any, variables: dict[str, str]) -> list[Any]:
 
 def verify_sweep(berth: Path, gpu: Any, expect: Expect) -> None:
     if importlib.util.find_spec("torch") is None:
-        print("note    the sweep under --vram auto is left out: this Python has no torch")
+        print("note    the sweep under --vram auto is skipped: this Python has no torch")
         return
     with tempfile.TemporaryDirectory() as folder:
         variables = os.environ | {"BERTH_STATE_DIR": folder, "XDG_STATE_HOME": folder}
@@ -56,7 +58,7 @@ def verify_sweep(berth: Path, gpu: Any, expect: Expect) -> None:
         if any(job["state"] != "succeeded" for job in first):
             return
         if not any(job["peak_vram_bytes"] for job in first):
-            print(f"note    use is not measured here: {first[0]['reason']}")
+            print(f"note    memory use is not measured here: {first[0]['reason']}")
             reserved = {job["reserved_vram_bytes"] for job in first}
             expect("the sweep takes the whole GPU", reserved, {gpu["memory"]["total_bytes"]})
             return

@@ -1,4 +1,6 @@
-"""The part of verify_gpu.py that packs jobs on a card. Run alone, it is one such job.
+"""Packs several jobs onto one card for verify_gpu.py.
+
+As a script, this file is one of those jobs.
 
 usage: verify_leases.py BYTES
 """
@@ -21,7 +23,7 @@ CONTEXT_BYTES = 1 << 30
 
 
 def allocate(size: int) -> None:
-    """Allocates late, as real jobs do, and prints when it ran and what berth saw it use."""
+    """Allocates after a delay, like a real job. Prints its times and the use that berth saw."""
     start = time.time()
     time.sleep(1)
     cuda = ctypes.CDLL("libcuda.so.1")
@@ -58,7 +60,7 @@ def verify_packing(berth: Path, gpu: Any, expect: Expect) -> None:
     if known := [run["used"] for run in runs if run["used"] is not None]:
         expect("each job's use is attributed", all(allocated <= used for used in known), True)
     else:
-        print("note    use is not attributed here: the driver gives the host's process numbers")
+        print("note    memory use is not attributed here: the driver reports the host's PIDs")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
-"""The part of verify_gpu.py that fine-tunes a model under berth's lease, or one such fine-tune.
+"""Fine-tunes a model under a lease for verify_gpu.py.
 
-usage: verify_training.py FOLDER [METHOD]    without a method, it writes the model
+As a script, this file runs one fine-tune. Without METHOD, it writes the model to FOLDER.
+
+usage: verify_training.py FOLDER [METHOD]
 """
 
 import importlib
@@ -32,7 +34,7 @@ PACKAGES = {
 
 
 def write_model(folder: str) -> None:
-    """With random weights, so that nothing is downloaded."""
+    """Writes a model with random weights, so that nothing is downloaded."""
     transformers: Any = importlib.import_module("transformers")
     config = transformers.LlamaConfig(**SHAPE)
     transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16").save_pretrained(folder)
@@ -81,9 +83,7 @@ def verify_fine_tunes(berth: Path, gpu: Any, expect: Expect) -> None:
         variables = os.environ | {"BERTH_STATE_DIR": folder}
         for method, packages in PACKAGES.items():
             if missing := [name for name in packages if importlib.util.find_spec(name) is None]:
-                print(
-                    f"note    the {method} fine-tune is left out: this Python has no {missing[0]}"
-                )
+                print(f"note    the {method} fine-tune is skipped: this Python has no {missing[0]}")
                 continue
             if method == "full":
                 subprocess.run([sys.executable, __file__, folder], check=True)
