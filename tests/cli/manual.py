@@ -70,7 +70,14 @@ def run(berth, script, status=0, folder=None, **variables):
     return result
 
 
+def assert_shows(printed, shown):
+    """`printed` must equal `shown`, in which a line of "..." stands for any number of lines."""
+    lines = shown.splitlines(keepends=True)
+    pattern = "".join(r"(?:.*\n)*" if line == "...\n" else re.escape(line) for line in lines)
+    assert re.fullmatch(pattern, printed), f"the page shows:\n{shown}\nberth printed:\n{printed}"
+
+
 def check_output(berth, block, status=0, **variables):
-    """Each command of a `console` block must print exactly what the block shows, in 96 columns."""
+    """Each command of a `console` block must print what the block shows, in 96 columns."""
     for command, shown in commands(block):
-        assert run(berth, command, status, **{"COLUMNS": 96} | variables).stdout == shown, command
+        assert_shows(run(berth, command, status, **{"COLUMNS": 96} | variables).stdout, shown)
