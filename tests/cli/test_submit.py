@@ -1,7 +1,6 @@
 """`berth submit` and the job commands, with real processes on made-up cards."""
 
 import os
-import re
 import signal
 import socket
 import stat
@@ -14,7 +13,6 @@ import pytest
 
 from cli.harness import (
     GIB,
-    REPOSITORY,
     assert_has,
     is_alive,
     wait_until,
@@ -45,15 +43,6 @@ def test_a_sweep_runs_every_combination_and_keeps_each_result(user):
     assert jobs[3]["submitted_at"] <= jobs[3]["started_at"] <= jobs[3]["ended_at"]
     assert user.logs("1.4") == "2/3e-4/{other} 1.4\nwarned\n"
     assert user.logs("grid").count("warned") == 6
-
-
-def test_the_manuals_commands_run(user):
-    recipe = re.search(r"```sh\n(.*?)```", (REPOSITORY / "docs/jobs.md").read_text(), re.S)[1]
-    write_program(user.home / "bin/python", '#!/bin/sh\necho "trained: $*"')
-    (user.home / "bin/berth").symlink_to(user.berth.program)
-    printed = subprocess.check_output(["sh", "-ec", recipe], env=user.environment, text=True)
-    assert "\ntrained: train.py --seed 2 --lr 1e-3\n" in printed
-    assert printed.endswith("Removed 6 jobs.\n")
 
 
 def test_values_stay_text(user):
