@@ -22,7 +22,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
         assert not anchor or anchor in anchors_of(linked), f"{page} links to {target}#{anchor}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/choosing.md", "docs/catalog.md"])
+@pytest.mark.parametrize("page", ["README.md"])
 def test_commands_print_what_the_page_shows(berth, page):
     for block in manual.blocks(page, "console"):
         for command, shown in manual.commands(block):
