@@ -3,7 +3,7 @@ add_library(berth::c ALIAS berth_c)
 berth_configure(berth_c)
 berth_prepare_for_shared_library(berth_c)
 berth_link_binding(berth_c exports.map)
-# The SONAME's number never changes, since the ABI only grows.
+# The SONAME's number never changes, because releases only add to the ABI.
 set_target_properties(berth_c PROPERTIES OUTPUT_NAME berth-c EXPORT_NAME c
     SOVERSION 1 VERSION 1.${PROJECT_VERSION} INTERFACE_COMPILE_FEATURES ""
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

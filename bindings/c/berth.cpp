@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-// NOLINTBEGIN(readability-identifier-naming): the names are C's
+// NOLINTBEGIN(readability-identifier-naming): these are C names
 struct berth_inventory {
     berth::Inventory value;
 };
@@ -64,7 +64,7 @@ Answer outcome_of(const Work& work) {
     }
 }
 
-/// The one door through which work reaches the caller, so that no exception does.
+/// Runs the work of a C function, and turns any exception into a status and a JSON error.
 template <class Work>
 int answered(char** answer, const Work& work) noexcept {
     clear(answer);
@@ -136,6 +136,14 @@ int berth_fit(const berth_inventory* inventory, const char* arguments, char** an
 int berth_tune(const berth_inventory* inventory, const char* arguments, char** answer) {
     return answered(answer,
                     [&] { return berth::calls::tune(value_of(inventory), parsed(arguments)); });
+}
+
+int berth_doctor(const char* arguments, char** answer) {
+    return answered(answer, [&] { return berth::calls::doctor(parsed(arguments)); });
+}
+
+int berth_bench(const char* arguments, char** answer) {
+    return answered(answer, [&] { return berth::calls::bench(parsed(arguments)); });
 }
 
 int berth_reserve(const char* arguments, const berth_stop* stop, berth_lease** lease,

@@ -1,9 +1,16 @@
 #include "calls.hpp"
 
+#include <berth/bench.hpp>
+#include <berth/doctor.hpp>
 #include <berth/facts.hpp>
 #include <berth/json.hpp>
 
 #include "settings/embedding.hpp"
+#include "settings/values.hpp"
+#include "support/lists.hpp"
+#include "support/text.hpp"
+
+#include <array>
 
 namespace berth::calls {
 namespace {
@@ -12,7 +19,7 @@ using settings::Settings;
 using settings::Status;
 using settings::Topic;
 
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): only where no memory is left at all
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it throws only if memory runs out
 [[maybe_unused]] const bool knows_own_place = settings::note_own_location();
 
 Settings read(const Arguments& arguments, settings::Topics topics, bool discovers) {
@@ -22,6 +29,38 @@ Settings read(const Arguments& arguments, settings::Topics topics, bool discover
     Settings asked = settings::read(arguments, topics);
     settings::read_model(asked);
     return asked;
+}
+
+/// Moves the value of one of bench's own keys into `options`. Returns false for any other key.
+bool take_bench_option(const settings::Argument& argument, BenchOptions& options) {
+    if (argument.name != "duration" && argument.name != "keep") {
+        return false;
+    }
+    if (!argument.values) {
+        return true;
+    }
+    try {
+        if (argument.values->size() != 1) {
+            throw Error(ErrorCode::invalid_argument, "expected one value");
+        }
+        if (argument.name == "duration") {
+            options.duration = settings::parse_seconds(argument.values->front());
+        } else {
+            options.keep = settings::parse_switch(argument.values->front());
+        }
+    } catch (const Error& error) {
+        throw Error(error.code(), argument.name + ": " + error.what(), error.hint());
+    }
+    return true;
+}
+
+void check_bench_key(const std::string& name) {
+    constexpr auto keys = std::to_array<std::string_view>(
+        {"device", "accelerator", "duration", "keep", "timeout", "program"});
+    if (!holds(keys, name)) {
+        throw Error(ErrorCode::invalid_argument, "unknown key '" + text::excerpt(name) + "'",
+                    "the keys are " + text::join(keys, ", "));
+    }
 }
 
 }  // namespace
@@ -68,9 +107,38 @@ Answer tune(const Inventory* inventory, const Arguments& arguments) {
     return {tuning.possible ? Status::yes : Status::no, to_json(tuning)};
 }
 
+Answer doctor(const Arguments& arguments) {
+    const Checkup checkup =
+        berth::doctor(read(arguments, {Topic::sources, Topic::probing}, false).options);
+    const Status if_healthy = checkup.complete ? Status::yes : Status::failure;
+    return {checkup.healthy() ? if_healthy : Status::no, to_json(checkup)};
+}
+
+Answer bench(const Arguments& arguments, const std::stop_token& stop) {
+    BenchOptions how;
+    Arguments others;
+    for (const settings::Argument& argument : arguments) {
+        check_bench_key(argument.name);
+        if (!take_bench_option(argument, how)) {
+            others.push_back(argument);
+        }
+    }
+    Settings asked = read(others, {Topic::need, Topic::kernel, Topic::probing}, false);
+    asked.options.wake = true;
+    how.accelerator = asked.need.accelerator;
+    how.progress = [&](std::string_view /*step*/, double /*done*/) {
+        if (stop.stop_requested()) {
+            throw Error(ErrorCode::cancelled, "the measurement was stopped");
+        }
+    };
+    const Device device = asked.device.empty() ? require(asked.need, asked.options)
+                                               : find_device(discover(asked.options), asked.device);
+    return {Status::yes, to_json(std::vector{berth::bench(device, how)})};
+}
+
 Answer on_jobs(std::string_view name, const Arguments& arguments, std::stop_token stop) {
     if (name == "submit") {
-        // A value with commas counts as several.
+        // The limit is high because each comma in a value counts as another value.
         Settings asked =
             settings::read(arguments,
                            {Topic::need, Topic::count, Topic::location, Topic::model, Topic::lease,

@@ -13,15 +13,18 @@ struct Answer {
     std::string json{};
 };
 
-/// The options of discover() and its kin.
+/// Reads the options of discover(), available() and fleet().
 Options options(const Arguments& arguments);
 
 Answer catalog(std::string_view text);
 
-// Where `inventory` is null these discover, and only then take the options for that.
+// If `inventory` is null, these discover first. Only then do they accept discovery's options.
 Answer resolve(const Inventory* inventory, const Arguments& arguments);
 Answer fit(const Inventory* inventory, const Arguments& arguments);
 Answer tune(const Inventory* inventory, const Arguments& arguments);
+
+Answer doctor(const Arguments& arguments);
+Answer bench(const Arguments& arguments, const std::stop_token& stop = {});
 
 /// `name` is "submit", "jobs", "wait", "cancel", "retry" or "clean".
 Answer on_jobs(std::string_view name, const Arguments& arguments, std::stop_token stop = {});

@@ -1,4 +1,4 @@
-# The package is put together in the build folder's python/, from where it can be imported.
+# The package is assembled in python/ under the build folder, and can be imported from there.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 file(GLOB from_pypi "${BERTH_TOOLS_DIR}/nanobind/lib/python*/site-packages/nanobind/cmake")
 find_package(nanobind CONFIG REQUIRED HINTS ${from_pypi})
@@ -12,9 +12,17 @@ target_link_libraries(berth_python PRIVATE berth_headers_rapidjson)
 set_target_properties(berth_python PROPERTIES OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY "${package}")
 
+# A wheel holds the command beside the module, and puts only this small launcher on the PATH.
+add_executable(berth_launcher launcher.cpp)
+berth_configure(berth_launcher)
+berth_link_standard_library_in(berth_launcher)
+target_compile_definitions(berth_launcher PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
+set_target_properties(berth_launcher PROPERTIES OUTPUT_NAME berth
+                      RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/python/launcher")
+add_dependencies(berth_python berth_launcher)
+
 if(SKBUILD)
-    # One copy is for the PATH. The other is found beside the module, wherever that is installed.
-    install(TARGETS berth_command DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+    install(TARGETS berth_launcher DESTINATION "${SKBUILD_SCRIPTS_DIR}")
     install(TARGETS berth_command berth_python DESTINATION berth)
     berth_install_licences("${SKBUILD_METADATA_DIR}/licenses")
     return()

@@ -17,14 +17,14 @@ struct Call::Shared {
     Result result;
     std::exception_ptr failure;
 
-    /// Where Python has stopped listening, the write fails: this thread takes no SIGPIPE.
-    static void ring(int pipe) { [[maybe_unused]] const auto written = ::write(pipe, ".", 1); }
+    /// If Python has closed the pipe, the write just fails, because this thread blocks SIGPIPE.
+    static void notify(int pipe) { [[maybe_unused]] const auto written = ::write(pipe, ".", 1); }
 
     void run(int pipe, const Work& work) {
         const auto tell = [&](const std::string& words) {
             const std::scoped_lock lock(mutex);
             news = words;
-            ring(pipe);
+            notify(pipe);
         };
         Result made;
         std::exception_ptr thrown;
@@ -38,8 +38,9 @@ struct Call::Shared {
             result = std::move(made);
             failure = thrown;
         }
+        made = {};  // An abandoned call must release its lease before it reports that it is done.
         done = true;
-        ring(pipe);
+        notify(pipe);
         ::close(pipe);
     }
 };
@@ -49,7 +50,7 @@ Call::Call(int pipe, const std::string& prefix, Work work) : shared_(std::make_s
             shared->run(pipe, work);
         })) {
         ::close(pipe);
-        throw Error(ErrorCode::system, "no thread can be started", "check the limit on processes");
+        throw Error(ErrorCode::system, "cannot start a thread", "check the limit on processes");
     }
 }
 

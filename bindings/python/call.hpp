@@ -1,5 +1,5 @@
-// A call of the library on a thread of its own. Python waits for it by reading a pipe, which frees
-// the GIL, ends at once on a signal, and is safe while the interpreter shuts down.
+// Runs a library call on its own thread. Python waits by reading a pipe. That releases the GIL,
+// ends at once on a signal, works with an event loop, and is safe while the interpreter shuts down.
 #pragma once
 
 #include "calls.hpp"
@@ -18,16 +18,17 @@ public:
     using Tell = std::function<void(const std::string& news)>;
     using Work = std::function<Result(std::stop_token, Tell)>;
 
-    /// Takes over `pipe`, and writes a byte to it for any news and at the end. Throws Error.
+    /// Takes ownership of `pipe`. Writes a byte to it for each piece of news, and when done.
+    /// Throws Error if no thread can be started.
     Call(int pipe, const std::string& prefix, Work work);
 
     [[nodiscard]] bool is_done() const;
     std::optional<std::string> take_news();
 
-    /// Once it is done. Throws what the work threw.
+    /// Call this once is_done(). It rethrows any exception of the work.
     Result take_result();
 
-    /// Stops a wait, and drops the result, now or when it comes.
+    /// Asks the work to stop, and discards its result, even one that arrives later.
     void abandon();
 
 private:

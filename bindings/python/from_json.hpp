@@ -6,7 +6,7 @@
 
 namespace berth::python {
 
-/// What json.loads() gives. Importing that module would take longer than a whole discovery.
+/// Works like json.loads(). Importing Python's json module takes longer than a discovery.
 nanobind::object from_json(const std::string& json);
 
 }  // namespace berth::python

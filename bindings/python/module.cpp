@@ -1,4 +1,4 @@
-// berth._native, which the package's Python wraps. berth/_native.pyi describes it.
+// The extension module berth._native. berth/_native.pyi has its signatures.
 #include <berth/berth.hpp>
 
 #include "call.hpp"
@@ -39,6 +39,9 @@ std::string answer_to(const std::string& name, const calls::Arguments& arguments
         return calls::catalog(arguments.at(0).values.value_or(std::vector<std::string>{""}).at(0))
             .json;
     }
+    if (name == "doctor") {
+        return calls::doctor(arguments).json;
+    }
     if (name == "fit") {
         return calls::fit(inventory, arguments).json;
     }
@@ -77,6 +80,9 @@ Call start(int pipe, const std::string& name, const Keywords& keywords,
                 Lease lease = calls::reserve(arguments, std::move(stop), std::move(tell));
                 return {to_json(lease), std::move(lease)};
             }
+            if (name == "bench") {
+                return {calls::bench(arguments, stop).json};
+            }
             if (name.starts_with("jobs.")) {
                 return {calls::on_jobs(name.substr(name.find('.') + 1), arguments, std::move(stop))
                             .json};
@@ -110,7 +116,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void define(nb::module_& module) {
-    // A lease that was applied lives as long as the process.
+    // An applied lease stays alive until the process exits, which is not a leak.
     nb::set_leak_warnings(false);
     nb::register_exception_translator(translate);
 

@@ -65,6 +65,13 @@ BERTH_API int berth_resolve(const berth_inventory* inventory, const char* argume
 BERTH_API int berth_fit(const berth_inventory* inventory, const char* arguments, char** answer);
 BERTH_API int berth_tune(const berth_inventory* inventory, const char* arguments, char** answer);
 
+/* Finds why a GPU is not usable. Returns BERTH_NO if it finds a fault. */
+BERTH_API int berth_doctor(const char* arguments, char** answer);
+
+/* Measures a device's speed. It takes "device", "accelerator", "duration", "keep", "timeout" and
+ * "program". It initialises the device's driver in this process. */
+BERTH_API int berth_bench(const char* arguments, char** answer);
+
 /* Reserves devices of this machine. It waits only as long as the argument "wait" says, or until
  * `stop`, which may be NULL, is requested. `*lease` is NULL unless it returns BERTH_YES. */
 BERTH_API int berth_reserve(const char* arguments, const berth_stop* stop, berth_lease** lease,

@@ -260,7 +260,10 @@ def test_the_wheel(place, tool, tmp_path):
     report = shell(tool("packagers") / "bin/auditwheel", "show", wheel)
     (tag,) = re.findall(r'following\s+platform\s+tag:\s+"manylinux_(\d+)_(\d+)', report)
     assert tuple(map(int, tag)) <= OLDEST_GLIBC
-    assert not [name for name in zipfile.ZipFile(wheel).namelist() if ".libs" in name]
+    sizes = {each.filename: each.file_size for each in zipfile.ZipFile(wheel).infolist()}
+    assert not [name for name in sizes if ".libs" in name]
+    (launcher,) = (name for name in sizes if name.endswith(".data/scripts/berth"))
+    assert sizes[launcher] < sizes["berth/berth"] / 10
 
     programs = install_with_pip(place, tmp_path, wheel)
     (package,) = tmp_path.glob("venv/lib/*/site-packages/berth")
@@ -268,6 +271,22 @@ def test_the_wheel(place, tool, tmp_path):
         assert_is_portable(binary)
         assert b"/wheel/platlib" not in binary.read_bytes()
     assert_types_are_checked(tool("linters") / "bin/mypy", programs / "python", tmp_path)
+
+
+def test_the_wheel_with_user_and_with_target(place, tmp_path):
+    wheel = shutil.copy(released("*.whl"), tmp_path)
+    # Without the system's packages, a venv refuses --user.
+    shell("python3", "-m", "venv", "--system-site-packages", tmp_path / "venv")
+    python, user, target = tmp_path / "venv/bin/python", tmp_path / "user", tmp_path / "target"
+    install = [python, "-m", "pip", "install", "--no-index", wheel]
+    place.shell(*install, "--user", PYTHONUSERBASE=user)
+    place.assert_command_works(user / "bin/berth")
+    place.assert_lists_and_resolves([python, "-c", SCRIPT], PYTHONUSERBASE=user)
+    place.shell(*install, "--target", target)
+    place.assert_command_works(target / "bin/berth")
+    # pip replaces this folder when it installs another package there with --upgrade.
+    shutil.rmtree(target / "bin")
+    place.assert_lists_and_resolves([python, "-c", SCRIPT], PYTHONPATH=target)
 
 
 def assert_types_are_checked(mypy, python, folder):

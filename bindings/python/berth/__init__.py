@@ -1,114 +1,178 @@
-"""Finds CPUs, GPUs and AI runtimes, and says where a job should run.
+"""Finds CPUs, GPUs and AI runtimes, reserves devices and runs jobs.
 
     import berth
 
     print(berth.available())
     with berth.reserve(vram="10GiB", wait="1h") as lease:
         lease.apply()
+        print(lease.torch_device())
 
-A need is written as keywords: accelerator, vram, capabilities, runtimes, features, count,
-total_vram, linked, ram, min_compute_capability, location, policy, only, exclude, visible_as, and
-model with engine, context, parallel, kv_type and flash_attention. They take what the command's
-flags take.
+A "need" says what a job requires, in these keywords: accelerator, vram, capabilities, runtimes,
+features, count, total_vram, linked, ram, min_compute_capability, location, policy, only, exclude,
+visible_as, and model with its options, such as engine and context. Each keyword accepts the same
+values as the command's flag of that name.
 
-A call that discovers also takes root, from_, assume, assume_ram, nodes, configured_nodes, wake,
-timeout and program. Every call is thread-safe, releases the GIL, and in the main thread answers
-Ctrl-C.
+A call that discovers devices also takes root, from_, assume, assume_ram, nodes, configured_nodes,
+wake, timeout and program. Every call is thread-safe and releases the GIL. In the main thread,
+Ctrl-C interrupts a call at once.
 """
 
 from __future__ import annotations
 
 from . import _native
-from ._answers import (
-    Diagnostic,
-    Fit,
-    Inventory,
-    LeasedDevice,
-    LeaseRecord,
-    ModelFacts,
-    ModelMemory,
-    ModelOptions,
-    Node,
-    PlacedPart,
-    Placement,
-    Rejection,
-    Resolution,
-    Runtime,
-    RuntimeModel,
-    Tuning,
-    Variant,
-)
+from ._call import as_bytes as _as_bytes
 from ._call import call as _call
-from ._catalog import catalog
-from ._device import (
+from ._errors import Error, InvalidInput, Unsatisfied
+from ._jobs import cancel, clean, jobs, logs, retry, submit, wait
+from ._key import DeviceKey
+from ._lazy import _enums, _types
+from ._lease import Lease, reserve, reserve_async
+from ._records import (
+    BenchResult,
+    Checkup,
     ComputeCapability,
     Cpu,
     Device,
-    DeviceKey,
+    Diagnostic,
     Errors,
+    Fit,
+    Inventory,
+    JobList,
+    JobRecord,
+    LeasedDevice,
+    LeaseRecord,
     Link,
     Measured,
     Memory,
     Metrics,
+    ModelFacts,
+    ModelMemory,
+    ModelOptions,
+    Node,
+    Peak,
+    PlacedPart,
+    Placement,
     Process,
+    Rejection,
+    Resolution,
+    Runtime,
+    RuntimeModel,
+    Submission,
+    Tuning,
+    Variant,
     Xid,
 )
-from ._errors import Error, InvalidInput, Unsatisfied
-from ._jobs import JobList, JobRecord, Submission, cancel, clean, jobs, logs, retry, submit, wait
-from ._lease import Lease
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from threading import Event
+    from ._enums import (
+        Accelerator,
+        Accuracy,
+        Capability,
+        DeviceStatus,
+        DeviceType,
+        Dtype,
+        Engine,
+        ErrorCode,
+        Feature,
+        JobState,
+        LeaseState,
+        Level,
+        LinkKind,
+        Location,
+        ModelKind,
+        Optimizer,
+        OverLimit,
+        Policy,
+        Sharding,
+        Source,
+        Strategy,
+        TrainMethod,
+        VisibleAs,
+    )
+else:
 
-    from typing_extensions import Unpack
+    def __getattr__(name: str) -> object:
+        """Imports the enumerations on first use, because they need `typing`."""
+        if name not in __all__:
+            raise AttributeError(f"module 'berth' has no attribute {name!r}")
+        return getattr(_enums, name)
 
-    from . import _keywords
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__: str = _native.version()
 __all__ = [
+    "Accelerator",
+    "Accuracy",
+    "BenchResult",
+    "Capability",
+    "Checkup",
     "ComputeCapability",
     "Cpu",
     "Device",
     "DeviceKey",
+    "DeviceStatus",
+    "DeviceType",
     "Diagnostic",
+    "Dtype",
+    "Engine",
     "Error",
+    "ErrorCode",
     "Errors",
+    "Feature",
     "Fit",
     "InvalidInput",
     "Inventory",
     "JobList",
     "JobRecord",
+    "JobState",
     "Lease",
     "LeaseRecord",
+    "LeaseState",
     "LeasedDevice",
+    "Level",
     "Link",
+    "LinkKind",
+    "Location",
     "Measured",
     "Memory",
     "Metrics",
     "ModelFacts",
+    "ModelKind",
     "ModelMemory",
     "ModelOptions",
     "Node",
+    "Optimizer",
+    "OverLimit",
+    "Peak",
     "PlacedPart",
     "Placement",
+    "Policy",
     "Process",
     "Rejection",
     "Resolution",
     "Runtime",
     "RuntimeModel",
+    "Sharding",
+    "Source",
+    "Strategy",
     "Submission",
+    "TrainMethod",
     "Tuning",
     "Unsatisfied",
     "Variant",
+    "VisibleAs",
     "Xid",
     "available",
+    "bench",
     "cancel",
     "catalog",
     "check",
     "clean",
     "discover",
+    "doctor",
     "fit",
     "fleet",
     "jobs",
@@ -116,6 +180,7 @@ __all__ = [
     "prefer",
     "require",
     "reserve",
+    "reserve_async",
     "resolve",
     "retry",
     "submit",
@@ -124,41 +189,45 @@ __all__ = [
 ]
 
 
-def discover(**options: Unpack[_keywords.Sources]) -> Inventory:
-    """All devices, runtimes, nodes, leases and diagnostics. It initialises no driver here."""
+def discover(**options: _types.Unpack[_types.Sources]) -> Inventory:
+    """Finds all devices, runtimes, nodes and leases. No driver is initialised in this process."""
     return Inventory(_call("discover", options)[0])
 
 
-def available(**options: Unpack[_keywords.Sources]) -> list[Device]:
-    """The usable devices of this machine, and of other nodes only where the options name them."""
+def available(**options: _types.Unpack[_types.Sources]) -> list[Device]:
+    """Returns the usable devices of this machine, and of any nodes that the options name."""
     return Inventory(_call("available", options)[0]).devices
 
 
-def fleet(**options: Unpack[_keywords.Sources]) -> list[Device]:
-    """The usable devices of this machine, of `nodes` and of the configured nodes."""
+def fleet(**options: _types.Unpack[_types.Sources]) -> list[Device]:
+    """Returns the usable devices of this machine, of `nodes` and of the configured nodes."""
     return Inventory(_call("fleet", options)[0]).devices
 
 
-def resolve(inventory: Inventory | None = None, **need: Unpack[_keywords.Resolve]) -> Resolution:
-    """The best place for the need, with reasons. Without an inventory it discovers first.
+def resolve(
+    inventory: Inventory | None = None, **need: _types.Unpack[_types.Resolve]
+) -> Resolution:
+    """Chooses devices for the need, and says why. Without an inventory it discovers first.
 
-    The keywords are those of help(berth): resolve(vram="8GiB", features=["bf16"]).
+    help(berth) lists the keywords. An example: resolve(vram="8GiB", features=["bf16"]).
     """
     return Resolution(_call("resolve", need, inventory)[0])
 
 
-def check(inventory: Inventory | None = None, **need: Unpack[_keywords.Resolve]) -> bool:
-    """Whether the need is met."""
+def check(inventory: Inventory | None = None, **need: _types.Unpack[_types.Resolve]) -> bool:
+    """Returns whether the need can be met now."""
     return bool(resolve(inventory, **need))
 
 
-def prefer(inventory: Inventory | None = None, **need: Unpack[_keywords.Resolve]) -> Device | None:
-    """The best device for the need, if there is one."""
+def prefer(
+    inventory: Inventory | None = None, **need: _types.Unpack[_types.Resolve]
+) -> Device | None:
+    """Returns the best device for the need, or None."""
     return resolve(inventory, **need).target
 
 
-def require(inventory: Inventory | None = None, **need: Unpack[_keywords.Resolve]) -> Device:
-    """The best device for the need. Raises Unsatisfied where there is none."""
+def require(inventory: Inventory | None = None, **need: _types.Unpack[_types.Resolve]) -> Device:
+    """Returns the best device for the need. Raises Unsatisfied if there is none."""
     resolution = resolve(inventory, **need)
     if resolution.target is None:
         raise Unsatisfied(resolution)
@@ -166,15 +235,15 @@ def require(inventory: Inventory | None = None, **need: Unpack[_keywords.Resolve
 
 
 def fit(
-    model: _keywords.Path | None = None,
+    model: _types.Path | None = None,
     *,
     inventory: Inventory | None = None,
-    **options: Unpack[_keywords.Fit],
+    **options: _types.Unpack[_types.Fit],
 ) -> Fit:
-    """Whether and where a file, a folder, "hf:ORG/REPO[:QUANT]" or "ollama:NAME" fits.
+    """Says whether and where a model fits: a path, "hf:ORG/REPO[:QUANT]" or "ollama:NAME".
 
-    With no model, the variants are the well-known models and those on this disk that fit.
-    It takes engine, context, parallel, kv_type, flash_attention and location.
+    Without a model, it lists the well-known and the downloaded models that fit. It takes the
+    options of `berth fit`, such as engine, context, train and batch.
     """
     return Fit(_call("fit", {"model": model, **options}, inventory)[0])
 
@@ -183,9 +252,9 @@ def tune(
     device: Device | DeviceKey | str | None = None,
     *,
     inventory: Inventory | None = None,
-    **kernel: Unpack[_keywords.Tune],
+    **kernel: _types.Unpack[_types.Tune],
 ) -> Tuning:
-    """A kernel's block and grid size, on a device, the one of that name, or the best.
+    """Chooses a kernel's block and grid size for a device, by default the best one.
 
     It takes threads, registers, shared_bytes, elements and data_bytes.
     """
@@ -194,22 +263,22 @@ def tune(
     return Tuning(_call("tune", {"device": device, **kernel}, inventory)[0])
 
 
-def reserve(
-    *,
-    on_wait: Callable[[str], object] | None = None,
-    stop: Event | None = None,
-    **need: Unpack[_keywords.Reserve],
-) -> Lease:
-    """Reserves devices of this machine, all or none. Raises Unsatisfied where it cannot.
+def catalog(text: str = "") -> list[Device]:
+    """Returns the catalog's devices whose names contain `text`. `assume` accepts each one's id."""
+    return Inventory(_call("catalog", {"text": _as_bytes("text", text)})[0]).devices
 
-    It does not wait unless `wait` says how long: 90, "5m", "forever". It then calls `on_wait` once,
-    with the reason. Setting `stop` ends the wait with an Error. It also takes exclusive, label and
-    adopt.
+
+def doctor(**options: _types.Unpack[_types.OneMachine]) -> Checkup:
+    """Finds why a GPU is not usable, and how to fix it. It checks this interpreter's packages."""
+    return Checkup(_call("doctor", options)[0])
+
+
+def bench(
+    device: Device | DeviceKey | str | None = None, **options: _types.Unpack[_types.Bench]
+) -> BenchResult:
+    """Measures the bandwidth and arithmetic rate of a device, by default the best one.
+
+    It measures for `duration` (3 seconds), and saves the figures for ranking unless `keep` is
+    false. It initialises the device's driver in this process, so a later Lease.apply() fails.
     """
-    if on_wait is not None and not callable(on_wait):
-        raise InvalidInput("invalid_argument", "on_wait: it takes a function, such as print")
-    if stop is not None and not hasattr(stop, "is_set"):
-        raise InvalidInput("invalid_argument", "stop: it takes a threading.Event")
-    answer, native = _call("reserve", need, on_wait=on_wait, stop=stop)
-    assert native is not None
-    return Lease(answer, native)
+    return BenchResult(_call("bench", {"device": device, **options})[0]["results"][0])

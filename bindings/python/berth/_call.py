@@ -1,4 +1,4 @@
-"""Handing keywords to the library, and waiting for its answer."""
+"""Passes keywords to the library, and waits for its answer."""
 
 from __future__ import annotations
 
@@ -6,25 +6,27 @@ import os
 import sys
 
 from . import _native
-from ._device import ComputeCapability, Device, DeviceKey
 from ._errors import Error, InvalidInput
+from ._key import DeviceKey
+from ._records import ComputeCapability, Device, Inventory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from threading import Event
-    from typing import Any
+    from typing import Any, TypeAlias
 
-    from ._answers import Inventory
+    Answer: TypeAlias = tuple[dict[str, Any], _native.Lease | None]
 
-# More than the library takes, so that it is the library that refuses an endless iterator.
+# These cut off an endless iterator. They are above the library's limits, so it reports the error.
 _MOST_VALUES = 5000
 _MOST_VALUES_OF_A_JOB = 1_000_001
-_STOP_CHECK_MS = 50
+
+STOP_CHECK_SECONDS = 0.05
 
 
 def as_bytes(key: str, value: Any) -> bytes:
-    """The value as a user would type it, which is how the library reads all of them."""
+    """Returns the value as it would be typed on the command line, which the library parses."""
     if isinstance(value, Device | DeviceKey):
         value = f"{value.node}/{value.id}" if value.node else value.id
     elif isinstance(value, ComputeCapability):
@@ -39,14 +41,14 @@ def as_bytes(key: str, value: Any) -> bytes:
         value = int(value)
     if isinstance(value, int | float) or hasattr(value, "__index__"):
         return str(value).encode()
-    problem = f"{key}: it takes text or a number, not {type(value).__name__}"
+    problem = f"{key}: expected text or a number, not {type(value).__name__}"
     raise InvalidInput("invalid_argument", problem)
 
 
 def _values(key: str, value: Any) -> list[bytes] | None:
     if value is None:
         return None
-    if key == "min_compute_capability" and isinstance(value, tuple):  # as torch gives it
+    if key == "min_compute_capability" and isinstance(value, tuple):  # the form that torch returns
         value = ".".join(map(str, value))
     if isinstance(value, str | bytes | dict | DeviceKey) or not hasattr(value, "__iter__"):
         value = [value]
@@ -58,11 +60,53 @@ def _as_json(inventory: Inventory | None) -> str | None:
     if inventory is None:
         return None
     if not hasattr(inventory, "devices"):
-        problem = f"inventory: it takes what discover() returns, not {type(inventory).__name__}"
+        problem = f"inventory: expected the result of discover(), not {type(inventory).__name__}"
         raise InvalidInput("invalid_argument", problem, 'write a need as keywords: vram="8GiB"')
-    import json  # it is slow to import, and few calls need it
+    import json  # slow to import, and few calls need it
 
     return json.dumps(inventory.to_dict())
+
+
+class RunningCall:
+    """A call that runs on a thread of the library. Leaving the `with` block abandons it.
+
+    The thread writes a byte to `pipe` when it starts to wait in the queue, and when it is done.
+    """
+
+    def __init__(
+        self, name: str, keywords: Mapping[str, object], inventory: Inventory | None = None
+    ) -> None:
+        arguments = [
+            (os.fsencode(key.removesuffix("_")), _values(key, value))
+            for key, value in keywords.items()
+        ]
+        saved = _as_json(inventory)
+        self.pipe, write_end = os.pipe()
+        try:
+            self.native = _native.start(write_end, name, arguments, saved, os.fsencode(sys.prefix))
+        except BaseException:
+            os.close(self.pipe)
+            raise
+
+    def read_news(self, on_wait: Callable[[str], object] | None) -> None:
+        """Blocks until the thread writes to the pipe, and passes on its reason for waiting."""
+        os.read(self.pipe, 1)
+        reason = self.native.take_news()
+        if reason and on_wait:
+            on_wait(reason)
+
+    def __enter__(self) -> RunningCall:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        os.close(self.pipe)
+        # After Ctrl-C the thread could still be granted a lease that nobody would release.
+        self.native.abandon()
+
+
+def raise_if_stopped(stop: Event | None) -> None:
+    if stop is not None and stop.is_set():
+        raise Error("cancelled", "the wait was stopped")
 
 
 def _wait_unless_stopped(pipe: int, stop: Event) -> None:
@@ -70,10 +114,9 @@ def _wait_unless_stopped(pipe: int, stop: Event) -> None:
 
     news = select.poll()
     news.register(pipe, select.POLLIN)
-    while not stop.is_set():
-        if news.poll(_STOP_CHECK_MS):
-            return
-    raise Error("cancelled", "the wait was stopped")
+    raise_if_stopped(stop)
+    while not news.poll(STOP_CHECK_SECONDS * 1000):
+        raise_if_stopped(stop)
 
 
 def call(
@@ -82,25 +125,10 @@ def call(
     inventory: Inventory | None = None,
     on_wait: Callable[[str], object] | None = None,
     stop: Event | None = None,
-) -> tuple[dict[str, Any], _native.Lease | None]:
-    arguments = [
-        (os.fsencode(key.removesuffix("_")), _values(key, value)) for key, value in keywords.items()
-    ]
-    saved = _as_json(inventory)
-    ours, theirs = os.pipe()
-    started = None
-    try:
-        started = _native.start(theirs, name, arguments, saved, os.fsencode(sys.prefix))
-        while not started.is_done():
+) -> Answer:
+    with RunningCall(name, keywords, inventory) as running:
+        while not running.native.is_done():
             if stop is not None:
-                _wait_unless_stopped(ours, stop)
-            os.read(ours, 1)
-            reason = started.take_news()
-            if reason and on_wait:
-                on_wait(reason)
-        return started.take_result()
-    finally:
-        os.close(ours)
-        # After Ctrl-C a lease may still be granted, which nobody would release.
-        if started:
-            started.abandon()
+                _wait_unless_stopped(running.pipe, stop)
+            running.read_news(on_wait)
+        return running.native.take_result()

@@ -1,20 +1,17 @@
-"""What berth raises. An absent or broken driver is never an exception, but a Diagnostic."""
+"""The exceptions. A missing or broken driver raises none of them: it gives a Diagnostic."""
 
 from __future__ import annotations
 
-from ._answers import Resolution
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from ._lazy import _enums, _types
+from ._records import Resolution
 
 
 class Error(RuntimeError):
-    """`code` is for programs, and `hint` says what to do, if anything."""
+    """A call failed. `code` names the kind of failure, and `hint` may say how to fix it."""
 
     __module__ = "berth"
 
-    def __init__(self, code: str, message: str, hint: str | None = None) -> None:
+    def __init__(self, code: _enums.ErrorCode, message: str, hint: str | None = None) -> None:
         super().__init__(code, message, hint)
         self.code = code
         self.message = message
@@ -25,24 +22,24 @@ class Error(RuntimeError):
 
 
 class InvalidInput(Error, ValueError):
-    """An argument, or a file that it names, is wrong."""
+    """An argument is wrong, or names a file that is missing or malformed."""
 
     __module__ = "berth"
 
 
 class Unsatisfied(Error):
-    """Nothing meets the need. `resolution` says why, for each device."""
+    """No device meets the need. `resolution` has the reason for each device."""
 
     __module__ = "berth"
 
     def __init__(self, resolution: Resolution) -> None:
         super().__init__("unsatisfied", resolution.reason, "; ".join(resolution.hints) or None)
-        self.args = (resolution,)  # what pickle gives to __init__
+        self.args = (resolution,)  # pickle passes these to __init__
         self.resolution = resolution
 
 
-def error_from(answer: dict[str, Any], resolution: dict[str, Any] | None) -> Error:
-    """The native module calls this for each failure."""
+def error_from(answer: dict[str, _types.Any], resolution: dict[str, _types.Any] | None) -> Error:
+    """Builds the exception for an error of the library. The native module calls this."""
     if resolution is not None:
         return Unsatisfied(Resolution(resolution))
     error = answer["error"]

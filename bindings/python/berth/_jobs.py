@@ -1,95 +1,15 @@
-"""Jobs that outlive the program that submits them."""
+"""Submitting and following jobs, which outlive the program that submits them."""
 
 from __future__ import annotations
 
 from ._call import as_bytes as _as_bytes
 from ._call import call as _call
 from ._errors import InvalidInput
-from ._record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
-    from threading import Event
-
-    from typing_extensions import Unpack
-
-    from . import _keywords
+from ._lazy import _enums, _types
+from ._records import JobList, JobRecord, Submission
 
 
-class JobRecord(Record):
-    """One submitted job, as it was when it was listed."""
-
-    _shown = ("id", "state", "parameters")
-
-    id: str
-    label: str | None
-    parameters: dict[str, str]
-    argv: list[str]
-    state: str
-    reason: str | None
-    exit_status: int | None
-    attempts: int
-    node: str
-    devices: list[str]
-    device_names: list[str]
-    reserved_vram_bytes: int | None
-    peak_vram_bytes: int | None
-    peak_ram_bytes: int | None
-    submitted_at: str
-    started_at: str | None
-    ended_at: str | None
-    run_seconds: float | None
-    log: str | None
-    last_line: str | None
-    place: int | None
-    url: str | None
-    remote_id: str | None
-    stale: bool
-
-
-class Submission(Record):
-    """All the jobs of one submit(), in sum."""
-
-    _shown = ("id", "label", "counts")
-
-    id: str
-    label: str | None
-    command: list[str]
-    size: int
-    counts: dict[str, int]
-    peak_vram_bytes: int | None
-    run_seconds: float | None
-    remaining_seconds: float | None
-    urls: list[str]
-    stale: int
-
-
-class JobList(Record):
-    """Jobs, and the submissions that they belong to. It iterates over the jobs."""
-
-    _shown = ("submissions",)
-
-    schema: int
-    jobs: list[JobRecord]
-    submissions: list[Submission]
-    hints: list[str]
-
-    @property
-    def succeeded(self) -> bool:
-        return all(job.state == "succeeded" for job in self.jobs)
-
-    def __iter__(self) -> Iterator[JobRecord]:
-        return iter(self.jobs)
-
-    def __len__(self) -> int:
-        return len(self.jobs)
-
-    def __getitem__(self, index: int) -> JobRecord:
-        return self.jobs[index]
-
-
-def _names(given: Iterable[_keywords.JobNames]) -> list[object]:
+def _names(given: _types.Iterable[_types.JobNames]) -> list[object]:
     names: list[object] = []
     for each in given:
         if isinstance(each, JobList):
@@ -104,17 +24,21 @@ def _names(given: Iterable[_keywords.JobNames]) -> list[object]:
     return names
 
 
+def _no_jobs() -> JobList:
+    return JobList({"schema": 1, "jobs": [], "submissions": [], "hints": []})
+
+
 def _on_jobs(
-    name: str, given: tuple[_keywords.JobNames, ...], stop: Event | None = None, **more: object
+    name: str, given: tuple[_types.JobNames, ...], stop: _types.Event | None = None, **more: object
 ) -> JobList:
     names = _names(given)
-    # An empty list names no job, where no list at all may mean every job.
+    # An empty list must select no job. Only a call without names may select every job.
     if given and not names:
-        return JobList({"schema": 1, "jobs": [], "submissions": [], "hints": []})
+        return _no_jobs()
     return JobList(_call(f"jobs.{name}", {"jobs": names or None, **more}, stop=stop)[0])
 
 
-def _assignments(each: Mapping[str, Iterable[object]]) -> Iterator[bytes]:
+def _assignments(each: _types.Mapping[str, _types.Iterable[object]]) -> _types.Iterator[bytes]:
     for name, values in each.items():
         if isinstance(values, str | bytes) or not hasattr(values, "__iter__"):
             problem = f"each: {name} takes a list of values, such as range(30)"
@@ -129,22 +53,23 @@ def _assignments(each: Mapping[str, Iterable[object]]) -> Iterator[bytes]:
 
 
 def submit(
-    command: Iterable[object] = (),
+    command: _types.Iterable[object] = (),
     *,
-    each: Mapping[str, Iterable[object]] | _keywords.Names | None = None,
-    after: _keywords.JobNames | None = None,
-    **need: Unpack[_keywords.Submit],
+    each: _types.Mapping[str, _types.Iterable[object]] | _types.Names | None = None,
+    after: _types.JobNames | None = None,
+    **need: _types.Unpack[_types.Submit],
 ) -> JobList:
-    """Queues a job, or one for each combination of `each`, and returns them once they are stored.
+    """Queues a job, or one for each combination in `each`. Returns the jobs once they are stored.
 
         berth.submit(["python", "train.py", "{seed}"], vram="auto", each={"seed": range(30)})
 
-    Beside a need it takes label, exclusive, at_once, retries, time_limit, over_limit and bind_cpus.
+    It takes a need, and label, exclusive, at_once, retries, time_limit, over_limit and bind_cpus.
     With nodes="slurm:", "ssh://box", or "kubernetes:" and an image, the jobs run there.
+    Await the result, or pass it to wait(), to get the finished jobs.
     """
     if isinstance(command, str | bytes):
-        hint = 'no shell reads it: write ["python", "train.py"]'
-        raise InvalidInput("invalid_argument", "command: it takes a list of arguments", hint)
+        hint = 'berth does not use a shell, so write ["python", "train.py"]'
+        raise InvalidInput("invalid_argument", "command: expected a list of arguments", hint)
     earlier = None if after is None else _names([after])
     sweep = {"each_value": _assignments(each)} if hasattr(each, "items") else {"each": each}  # type: ignore[arg-type]
     arguments = [str(word) if isinstance(word, float) else word for word in command]
@@ -152,36 +77,45 @@ def submit(
     return JobList(_call("jobs.submit", keywords)[0])
 
 
-def jobs(*names: _keywords.JobNames, all: bool = False, state: str | None = None) -> JobList:
-    """The named jobs: 12, "12.3", a label, or what submit() returned.
+def jobs(
+    *names: _types.JobNames, all: bool = False, state: _enums.JobState | None = None
+) -> JobList:
+    """Lists jobs. A name is an id such as 12 or "12.3", a label, or the result of submit().
 
-    Without names, the unfinished and the recent ones, or `all`.
+    Without names, it lists the unfinished and recent jobs, or every job if `all` is true.
     """
     return _on_jobs("jobs", names, all=all, state=state)
 
 
-def wait(*names: _keywords.JobNames, stop: Event | None = None) -> JobList:
-    """Returns the jobs once they have finished; see JobList.succeeded. `stop` ends the wait."""
+def wait(*names: _types.JobNames, stop: _types.Event | None = None) -> JobList:
+    """Waits for the jobs to finish and returns them. Setting `stop` ends the wait with an Error."""
     return _on_jobs("wait", names, stop)
 
 
-def cancel(*names: _keywords.JobNames) -> JobList:
-    """Drops the waiting jobs, and returns once every process of the running ones has ended."""
+async def wait_async(given: JobRecord | JobList) -> JobList:
+    from ._asyncio import call_async
+
+    names = _names([given])
+    return JobList((await call_async("jobs.wait", {"jobs": names}))[0]) if names else _no_jobs()
+
+
+def cancel(*names: _types.JobNames) -> JobList:
+    """Cancels the jobs, and returns once all their processes have ended."""
     return _on_jobs("cancel", names)
 
 
-def retry(*names: _keywords.JobNames) -> JobList:
-    """Queues again the jobs that did not succeed, and returns those."""
+def retry(*names: _types.JobNames) -> JobList:
+    """Queues the jobs that did not succeed again, and returns them."""
     return _on_jobs("retry", names)
 
 
-def clean(older_than: _keywords.Duration | None = None) -> JobList:
+def clean(older_than: _types.Duration | None = None) -> JobList:
     """Removes the finished submissions and their logs, and returns their jobs."""
     return JobList(_call("jobs.clean", {"older_than": older_than})[0])
 
 
-def logs(name: _keywords.JobName) -> str:
-    """The output so far of the jobs of that name."""
+def logs(name: _types.JobName) -> str:
+    """Returns what the named job or jobs have printed so far."""
     output = []
     for job in _on_jobs("jobs", (name,), fetch_logs=True):
         if job.log:
