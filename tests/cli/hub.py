@@ -64,10 +64,11 @@ def content_hash(path):
 
 
 class Hub:
-    """Serves the repository org/model. Each revision is a folder, and weights redirect to a CDN."""
+    """Serves one repository. Each revision is a folder, and weights redirect to a CDN."""
 
     def __init__(self, root):
         self.root = root
+        self.repository = "org/model"
         self.main = root / "main"
         self.page_size = 1000
         self.token = None
@@ -93,7 +94,7 @@ class Hub:
         admitted = not self.token or request.headers["Authorization"] == f"Bearer {self.token}"
         if (owner, name) == ("old", "name"):
             return Reply(307, {"Location": request.target.replace("old/name", "org/model")})
-        if (owner, name) != ("org", "model") or not (admitted or self.gated):
+        if f"{owner}/{name}" != self.repository or not (admitted or self.gated):
             status = 404 if admitted and request.headers["Authorization"] else 401
             return Reply(status, {"X-Error-Code": "RepoNotFound"})
         folder = self.root / unquote(revision)
