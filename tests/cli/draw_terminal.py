@@ -53,10 +53,11 @@ def type_command(user, command):
 
 def record_sweep(build, home):
     variables = {"PATH": f"{home}/bin", "BERTH_STATE_DIR": f"{home}/leases", "LANG": "C.UTF-8"}
-    # Keep the host's own runtimes and software drivers out of the picture.
+    # Keep the host's software drivers out of the picture.
     variables |= {"OCL_ICD_VENDORS": f"{home}/bin", "VK_ICD_FILENAMES": "/nonexistent"}
     berth = Berth(build / "bin/berth", variables | {"COLUMNS": str(COLUMNS)})
-    install_cards(StandInDrivers(build / "stand_ins", berth, home), berth, home / "gpus", load=97)
+    drivers = StandInDrivers(build / "stand_ins", berth, home)
+    install_cards(drivers, berth, home / "gpus", load=97, temperature=68)
     write_program(home / "train.py", TRAINING)
     user = Submitter(berth, home)
     try:
@@ -87,7 +88,8 @@ def draw_line(line, top):
 def draw(lines):
     width, height = round(COLUMNS * CELL_WIDTH) + 2 * MARGIN, len(lines) * LINE_HEIGHT + 2 * MARGIN
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"',
+        f' viewBox="0 0 {width} {height}">',
         f"<style>{STYLE}</style>",
         '<rect width="100%" height="100%" rx="8" fill="#1b1f27"/>',
     ]

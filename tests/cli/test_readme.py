@@ -32,6 +32,10 @@ def test_the_readme_links_to_every_page():
     assert set(manual.PAGES) - linked == {README}
 
 
+def test_the_manual_stays_short():
+    assert sum(len(manual.read(page).split()) for page in manual.PAGES) <= 22_000
+
+
 def test_the_first_result(berth):
     (block,) = manual.blocks(README, "console", "berth")
     manual.check_output(berth, block)
