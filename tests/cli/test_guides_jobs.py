@@ -180,7 +180,8 @@ def test_slurm(cluster_user, slurm_cluster, tmp_path):
 
     install(cluster_user, "hostname", 'echo "ran on $SLURMD_NODENAME"')
     printed = follow(cluster_user, CLUSTERS, "Slurm")
-    assert "T4" in printed and re.search(r"^ran on n\d$", printed, re.M)
+    assert re.search(r"^n1/\S+ +.*a100", printed, re.M | re.I)
+    assert re.search(r"^ran on n\d$", printed, re.M)
     wait_until(lambda: not slurm_cluster.run("squeue", "-h"), "the queue to empty")
 
 
