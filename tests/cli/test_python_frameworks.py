@@ -188,7 +188,7 @@ def test_intel_gpus_have_a_number_only_if_it_is_certain(run, drivers, berth):
         os.environ["ONEAPI_DEVICE_SELECTOR"] = "level_zero:1"
         assert "ONEAPI_DEVICE_SELECTOR" in refusal(card.torch_device)
         del os.environ["ONEAPI_DEVICE_SELECTOR"]
-        with reserve(only=card) as lease:
+        with reserve(vram="2GiB", only=card) as lease:
             lease.apply()
             assert lease.torch_device() == "xpu:0"
             assert lease.onnx_providers()[0][1] == {"device_type": "GPU"}

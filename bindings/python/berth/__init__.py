@@ -279,6 +279,6 @@ def bench(
     """Measures the bandwidth and arithmetic rate of a device, by default the best one.
 
     It measures for `duration` (3 seconds), and saves the figures for ranking unless `keep` is
-    false. It initialises the device's driver in this process, so a later Lease.apply() fails.
+    false. On a GPU it initialises the driver in this process, so a later Lease.apply() fails.
     """
     return BenchResult(_call("bench", {"device": device, **options})[0]["results"][0])
