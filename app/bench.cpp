@@ -14,7 +14,7 @@ using Rate = std::optional<std::uint64_t>;
 
 constexpr std::size_t rate_bar_width = 20;
 
-/// One line on standard error that is redrawn and then erased; in a pipe, a line for each step.
+/// On a terminal, one line that is redrawn and then erased. In a pipe, one line for each step.
 class Progress {
 public:
     explicit Progress(const Terminal& terminal) : terminal_(terminal) {}
@@ -90,8 +90,8 @@ void print_result(const Terminal& out, const BenchResult& result) {
         out.paragraph("", "The theoretical peak of this device is not known.");
     }
     out.paragraph("", result.not_kept_reason
-                          ? "The figures are not kept: " + *result.not_kept_reason + "."
-                          : "The figures are kept, and the policy `fastest` now uses them.");
+                          ? "The results were not saved: " + *result.not_kept_reason + "."
+                          : "The results were saved. `--policy fastest` now uses them.");
 }
 
 Device choose_device(const Invocation& invocation) {
@@ -136,23 +136,36 @@ Exit run_bench(const Invocation& invocation) {
 
 Command bench_command() {
     using Text = const std::string&;
-    return {"bench",
-            "Measure a device's bandwidth and arithmetic rate",
-            "  berth bench\n"
-            "  berth bench cuda:1 --json\n"
-            "  berth bench cpu --accelerator opencl",
-            {device_argument(),
-             setting_flag("--accelerator", "NAME",
-                          "the back end: cuda, rocm, opencl, or none for\nthe CPU's own"),
-             {"--duration", "SECONDS", "the time spent measuring (default 3)",
-              [](Invocation& call, Text value) {
-                  call.bench.duration = settings::parse_seconds(value);
-              }},
-             {"--no-keep", "", "do not keep the figures for ranking",
-              [](Invocation& call, Text) { call.bench.keep = false; }},
-             timeout_flag(),
-             json_flag()},
-            run_bench};
+    Flag device = device_argument();
+    device.help =
+        "The local device to measure: cpu, an ordinal such as cuda:1, an id or a unique "
+        "prefix of an id, a PCI address, or part of a name. Default: the best device.";
+    return {
+        .name = "bench",
+        .summary = "Measure a device's memory bandwidth and arithmetic speed",
+        .details =
+            "berth saves the results, and uses them to rank devices and to estimate "
+            "the speed of models.",
+        .examples =
+            "berth bench\n"
+            "berth bench cuda:1 --json\n"
+            "berth bench cpu --accelerator opencl",
+        .flags = {device,
+                  with_choices({"cuda", "rocm", "opencl", "none"},
+                               setting_flag("--accelerator", "NAME",
+                                            "Compute API to measure with. Values: {}. The value "
+                                            "none runs berth's own code on the CPU. Default: "
+                                            "the device's native API.")),
+                  {"--duration", "SECONDS",
+                   "Time to spend measuring, not counting setup. Default: 3.",
+                   [](Invocation& call, Text value) {
+                       call.bench.duration = settings::parse_seconds(value);
+                   }},
+                  {"--no-keep", "", "Do not save the results.",
+                   [](Invocation& call, Text) { call.bench.keep = false; }},
+                  timeout_flag(),
+                  json_flag()},
+        .run = run_bench};
 }
 
 }  // namespace berth::app

@@ -8,7 +8,7 @@ namespace {
 
 Exit run_capture(const Invocation& invocation) {
     if (invocation.folder.empty()) {
-        throw Error(ErrorCode::invalid_argument, "DIR is missing", "name a new or empty folder");
+        throw Error(ErrorCode::invalid_argument, "DIR is missing", "give a new or empty folder");
     }
     const Inventory replayed = capture(invocation.folder, invocation.options);
     if (invocation.json) {
@@ -18,13 +18,15 @@ Exit run_capture(const Invocation& invocation) {
     const std::string devices = text::counted(replayed.devices.size(), "device");
     invocation.out.paragraph(
         "", text::format(
-                "Captured {}, as files that you can read before you send them. Replay them with:",
+                "Captured {}. You can inspect the files before you share them. To replay them:",
                 devices));
     invocation.out.paragraph("  ", "berth list --root " + invocation.folder);
     if (!replayed.complete) {
-        print_problem(invocation.err, Level::warning,
-                      "a source timed out or crashed, and is recorded so",
-                      "unless that is the fault to report, capture again with a longer --timeout");
+        print_problem(
+            invocation.err, Level::warning,
+            "a source timed out or crashed, and the capture records that failure",
+            "if that is not the fault that you want to report, capture again with a longer "
+            "--timeout");
     }
     return Exit::yes;
 }
@@ -32,15 +34,17 @@ Exit run_capture(const Invocation& invocation) {
 }  // namespace
 
 Command capture_command() {
-    Flag folder{"DIR", "DIR", "a new or empty folder",
+    Flag folder{"DIR", "DIR", "The folder to write to. It must be new or empty.",
                 [](Invocation& call, const std::string& value) { call.folder = value; }};
     folder.required = true;
-    return {"capture",
-            "Record this machine, for a bug report or a test",
-            "  berth capture my-machine && tar czf my-machine.tar.gz my-machine\n"
-            "  berth list --root my-machine",
-            {folder, timeout_flag(), json_flag()},
-            run_capture};
+    return {.name = "capture",
+            .summary = "Record this machine's devices, for a bug report or a test",
+            .details = "Other commands read the recording with --root DIR.",
+            .examples =
+                "berth capture my-machine && tar czf my-machine.tar.gz my-machine\n"
+                "berth list --root my-machine",
+            .flags = {folder, timeout_flag(), json_flag()},
+            .run = run_capture};
 }
 
 }  // namespace berth::app

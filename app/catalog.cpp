@@ -13,9 +13,9 @@ std::optional<double> catalog_figure(std::optional<std::uint64_t> rate) {
     return rate ? std::optional(static_cast<double>(*rate)) : std::nullopt;
 }
 
-/// The id is the name that tells a product's variants apart.
+/// Shows the id, because it distinguishes a product's variants and the name does not.
 Cell catalog_name(const Terminal& out, const Device& device) {
-    // All names lose their vendor together, since a mixed column is hard to read.
+    // Drop the vendor from all names or from none, because a mixed column is hard to read.
     constexpr std::size_t room_for_vendors = 128;
     const bool is_narrow = out.columns().value_or(room_for_vendors) < room_for_vendors;
     return {is_narrow ? name_cell({.name = device.id}).brief : device.id};
@@ -69,7 +69,7 @@ Exit run_catalog(const Invocation& invocation) {
     if (invocation.json) {
         print_json(invocation, to_json(found));
     } else if (found.devices.empty()) {
-        invocation.out.paragraph("", text::format("No device of the catalog has '{}' in its name.",
+        invocation.out.paragraph("", text::format("No device in the catalog has '{}' in its name.",
                                                   text::excerpt(wanted)));
     } else {
         print_catalog(invocation.out, found.devices);
@@ -80,19 +80,31 @@ Exit run_catalog(const Invocation& invocation) {
 }  // namespace
 
 Command catalog_command() {
-    Flag words{.name = "TEXT",
-               .value_name = "TEXT",
-               .help = "part of a name, or a vendor",
-               .take = [](Invocation& call,
-                          const std::string& word) { call.catalog_words.push_back(word); },
-               .repeats = true};
-    return {"catalog",
-            "List the devices that --assume knows",
-            "  berth catalog\n"
-            "  berth catalog rtx 50\n"
-            "  berth catalog apple --json",
-            {std::move(words), json_flag()},
-            run_catalog};
+    const auto take = [](Invocation& call, const std::string& word) {
+        call.catalog_words.push_back(word);
+    };
+    // A whole name can only be the first word.
+    const auto suggest = [](const Invocation& earlier, std::string_view typed) {
+        return earlier.catalog_words.empty() ? settings::suggest_catalog_names(typed)
+                                             : settings::Suggestions{};
+    };
+    const Flag words{.name = "TEXT",
+                     .value_name = "TEXT",
+                     .help =
+                         "List only the devices whose name or vendor contains this text. "
+                         "Default: all devices.",
+                     .take = take,
+                     .repeats = true,
+                     .suggest = suggest};
+    return {.name = "catalog",
+            .summary = "List the devices that --assume can simulate",
+            .details = "Exits with 1 if no device matches.",
+            .examples =
+                "berth catalog\n"
+                "berth catalog rtx 50\n"
+                "berth catalog apple --json",
+            .flags = {words, json_flag()},
+            .run = run_catalog};
 }
 
 }  // namespace berth::app

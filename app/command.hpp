@@ -6,6 +6,7 @@
 
 #include "serve/settings.hpp"
 #include "settings/answers.hpp"
+#include "settings/suggestions.hpp"
 #include "terminal.hpp"
 
 #include <cstdint>
@@ -18,9 +19,12 @@ namespace berth::app {
 using Exit = settings::Status;
 
 inline constexpr std::string_view overview =
-    "berth finds CPUs, GPUs and AI runtimes, and says where a job should run.";
+    "berth finds CPUs, GPUs and AI runtimes, sizes models, and runs jobs on them.";
 
-/// What the command line said. Each subcommand reads its own part.
+/// The heading of the flags that belong to no other group.
+inline constexpr std::string_view general_group = "Options";
+
+/// The parsed command line. Each subcommand reads its own part.
 struct Invocation : settings::Settings {
     Invocation() { reserve.wait = forever; }
 
@@ -34,7 +38,7 @@ struct Invocation : settings::Settings {
     std::chrono::milliseconds interval{2000};
     bool follow = false;
     bool dry_run = false;
-    bool gives_commands_status = false;  ///< Then berth's own failures all have one status.
+    bool gives_commands_status = false;  ///< If set, berth's own failures exit with 125.
     Terminal out{stdout};
     Terminal err{stderr};
 };
@@ -42,39 +46,58 @@ struct Invocation : settings::Settings {
 struct Flag {
     std::string name{};        ///< "--vram", or a word in capitals for a positional argument.
     std::string value_name{};  ///< Empty for a switch.
+
+    /// Whole sentences: the meaning, the accepted values and the default. "{}" lists `choices`.
     std::string help{};
 
-    /// Takes each value given. Throws Error for a bad one.
+    /// Called with each value given. Throws Error for a bad value.
     std::function<void(Invocation&, const std::string&)> take{};
     bool repeats = false;
-    std::string group = "Options";
-    std::span<const std::string_view> (*choices)(){};  ///< For a shell to offer.
-    bool required = false;                             ///< Only usage lines go by it.
+    bool takes_list = false;                 ///< Whether commas separate several values.
+    bool required = false;                   ///< Affects only the usage line.
+    std::string_view group = general_group;  ///< The heading in the help. Empty hides the flag.
+
+    /// The fixed words and the live values that Tab offers.
+    std::vector<std::string_view> choices{};
+    settings::Suggestions (*suggest)(const Invocation& earlier, std::string_view typed){};
 
     [[nodiscard]] bool is_argument() const { return !name.starts_with('-'); }
-    [[nodiscard]] bool is_hidden() const { return group.empty(); }
+    [[nodiscard]] bool takes_value() const { return !is_argument() && !value_name.empty(); }
 
-    /// The help, without the breaks that fit it to --help.
-    [[nodiscard]] std::string help_line() const;
+    /// `help`, with the choices filled in and a note on repeating the flag.
+    [[nodiscard]] std::string full_help() const;
 };
 
 struct Command {
-    std::string name;
-    std::string summary;
-    std::string examples;
-    std::vector<Flag> flags;
-    Exit (*run)(const Invocation&);
+    std::string name{};
+    std::string summary{};
+    std::string details{};   ///< One paragraph on each line.
+    std::string examples{};  ///< Lines for a shell. The tests run each of them.
+    std::vector<Flag> flags{};
+    Exit (*run)(const Invocation&){};
     bool takes_command = false;  ///< After "--".
     bool gives_commands_status = false;
 
     [[nodiscard]] std::string usage() const;
+
+    /// Without the hidden flags, and with --help.
+    [[nodiscard]] std::vector<Flag> shown_flags() const;
 };
 
 using MakeCommand = Command (*)();
 
-/// The first is the default. Only those that are needed are made, which a warm `list` notices.
-std::span<const MakeCommand> command_makers();
+/// The commands for one task, with the most common first.
+struct CommandGroup {
+    std::string_view heading;
+    std::span<const MakeCommand> commands;
+};
+
+std::span<const CommandGroup> command_groups();
 std::vector<Command> all_commands();
+
+/// Removes the command's name from the arguments, and returns that command. The default is `list`,
+/// whose flags may also come before the name. Throws Error for an unknown name.
+Command take_command(std::vector<std::string>& arguments);
 
 Command list_command();
 Command resolve_command();

@@ -4,30 +4,18 @@
 #include "settings/values.hpp"
 #include "support/text.hpp"
 
-#include <array>
-
 namespace berth::app {
 namespace {
 
-std::span<const std::string_view> shell_names() {
-    static constexpr auto known = std::to_array<std::string_view>({"bash", "zsh", "fish"});
-    return known;
-}
-
 std::string script_for(const std::string& shell) {
-    if (shell == "bash") {
-        return bash_completions(all_commands());
-    }
-    if (shell == "zsh") {
-        return zsh_completions(all_commands());
-    }
-    if (shell == "fish") {
-        return fish_completions(all_commands());
-    }
     if (shell.empty()) {
-        throw Error(ErrorCode::invalid_argument, "SHELL is missing", "name bash, zsh or fish");
+        throw Error(ErrorCode::invalid_argument, "SHELL is missing", "give bash, zsh or fish");
     }
-    settings::throw_error(shell, "bash, zsh or fish");
+    const std::string_view script = completion_script(shell);
+    if (script.empty()) {
+        settings::throw_error(shell, "bash, zsh or fish");
+    }
+    return std::string(script);
 }
 
 Exit run_completions(const Invocation& invocation) {
@@ -48,17 +36,21 @@ Command completions_command() {
     };
     const Flag shell{.name = "SHELL",
                      .value_name = "SHELL",
-                     .help = "bash, zsh or fish",
+                     .help = "The shell to print the script for. Values: {}.",
                      .take = take,
-                     .choices = shell_names,
-                     .required = true};
-    return {"completions",
-            "Print a shell's completions for berth",
-            "  source <(berth completions bash)     in ~/.bashrc\n"
-            "  source <(berth completions zsh)      in ~/.zshrc, after compinit\n"
-            "  berth completions fish > ~/.config/fish/completions/berth.fish",
-            {shell, json_flag()},
-            run_completions};
+                     .required = true,
+                     .choices = {"bash", "zsh", "fish"}};
+    return {.name = "completions",
+            .summary = "Print the Tab completion script for bash, zsh or fish",
+            .details =
+                "Tab then completes commands, flags, devices, catalog names, node names, "
+                "job ids and labels.",
+            .examples =
+                "source <(berth completions bash)    # in ~/.bashrc\n"
+                "source <(berth completions zsh)     # in ~/.zshrc, after compinit\n"
+                "berth completions fish > ~/.config/fish/completions/berth.fish",
+            .flags = {shell, json_flag()},
+            .run = run_completions};
 }
 
 }  // namespace berth::app

@@ -57,11 +57,17 @@ Exit run_doctor(const Invocation& invocation) {
 Command doctor_command() {
     std::vector<Flag> flags = source_flags();
     std::erase_if(flags, [](const Flag& flag) { return flag.name == "--node"; });
-    return {"doctor", "Find why a GPU is not usable, and how to mend it",
-            "  berth doctor\n"
-            "  berth doctor --timeout 60      where PyTorch is slow to import\n"
-            "  berth doctor --root capture",
-            std::move(flags), run_doctor};
+    return {.name = "doctor",
+            .summary = "Find out why a GPU is not usable, and how to fix it",
+            .details =
+                "Exits with 1 if it finds a fault, and with 3 if it finds none but a check "
+                "did not finish.",
+            .examples =
+                "berth doctor\n"
+                "berth doctor --timeout 60         # if PyTorch is slow to import\n"
+                "berth doctor --root my-machine    # a folder from `berth capture`",
+            .flags = std::move(flags),
+            .run = run_doctor};
 }
 
 }  // namespace berth::app

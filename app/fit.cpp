@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t max_other_placements = 8;
 
-/// The range, or the estimate alone where there is none.
+/// The range of speeds, or the single estimate if no range is known.
 std::string speed_text(const Placement& placement) {
     if (placement.least_tokens_per_second && placement.most_tokens_per_second) {
         return rate_text(*placement.least_tokens_per_second) + "-" +
@@ -28,7 +28,7 @@ std::string speed_text(const Placement& placement) {
 std::string generation_text(const Placement& placement) {
     std::string words = "an estimated " + speed_text(placement) + " tokens a second";
     if (!placement.least_tokens_per_second) {
-        return words + "; how far off that may be is unknown";
+        return words + "; the error of this estimate is unknown";
     }
     words += ", most likely " + rate_text(*placement.tokens_per_second);
     if (const auto full = placement.full_context_tokens_per_second) {
@@ -37,7 +37,7 @@ std::string generation_text(const Placement& placement) {
     return words;
 }
 
-/// The quantisation, or the file's name where several variants have the same.
+/// The quantisation, or the file's name if several variants have that quantisation.
 std::string variant_label(const Variant& variant, const Fit& answer) {
     const auto& quantization = variant.model.quantization;
     const auto is_alike = [&](const Variant& each) {
@@ -64,7 +64,8 @@ std::string context_text(const Variant& variant, const Placement& placement) {
     }
     const bool offloads = placement.strategy == Strategy::experts_on_cpu ||
                           placement.strategy == Strategy::layers_on_cpu;
-    return words + " in this placement" + (offloads ? "; more may fit with more on the CPU" : "");
+    return words + " in this placement" +
+           (offloads ? "; a longer context may fit if more of the model moves to the CPU" : "");
 }
 
 std::string limits_text(const Variant& variant, const Placement& placement) {
@@ -88,7 +89,7 @@ public:
         : out_(out), inventory_(inventory), with_node_(has_several_nodes(inventory)) {}
 
     void print(const Fit& answer) const {
-        // One that fits and yet is not chosen is a draft.
+        // Skips draft models, which can fit but are never chosen as the best.
         const auto miss = std::ranges::find_if(
             answer.variants, [](const Variant& each) { return each.fits != true; });
         const Variant& shown = answer.best ? answer.variants[*answer.best] : *miss;
@@ -290,22 +291,33 @@ Exit run_fit(const Invocation& invocation) {
 }  // namespace
 
 Command fit_command() {
-    std::vector<Flag> flags{
-        model_flag("MODEL"),
-        setting_flag("--location", "PLACE", "any (the default), local or network"),
-        setting_flag("--count", "N", "on exactly N GPUs; for training, 1 by default"),
-        setting_flag("--all", "", "with no MODEL, list every model that fits")};
-    std::ranges::move(model_option_flags(), std::back_inserter(flags));
-    std::ranges::move(source_flags(), std::back_inserter(flags));
-    return {"fit", "Say whether a model fits, where, and how fast",
-            "  berth fit                         with no MODEL: what can I run?\n"
-            "  berth fit Qwen/Qwen3-32B --quant Q4_K_M\n"
-            "  berth fit hf:unsloth/Qwen3-30B-A3B-GGUF\n"
-            "  berth fit model.gguf --context 32k --kv-type q8_0\n"
-            "  berth fit ollama:llama3.3 --assume \"2x RTX 3090\"\n"
-            "  berth fit hf:Qwen/Qwen3-8B --parallel 16 --context 128k\n"
-            "  berth fit Qwen/Qwen3-8B --train qlora --batch 4 --sequence 4096",
-            std::move(flags), run_fit};
+    const std::vector<Flag> own{
+        model_flag("MODEL", "The model to size."),
+        setting_flag("--count", "N",
+                     "Use exactly N GPUs. Default: as many as the model needs, or 1 with --train."),
+        setting_flag("--location", "PLACE",
+                     "Where the devices may be. Values: local (this machine), network (other "
+                     "nodes), any. Default: any."),
+        setting_flag("--all", "",
+                     "Without MODEL, list every model that fits, not only the largest.")};
+    return {.name = "fit",
+            .summary = "Show whether a model fits, on which devices, and how fast it runs",
+            .details =
+                "Reads only the model's headers, not its weights. Exits with 1 if the model "
+                "does not fit.\n"
+                "Without MODEL, lists the well-known models and the models on this disk that "
+                "fit. Of the model's options, that list accepts --context, --parallel, "
+                "--kv-type and --flash-attention.",
+            .examples =
+                "berth fit                                  # what can I run?\n"
+                "berth fit unsloth/Qwen3-30B-A3B-GGUF       # which quantisation fits?\n"
+                "berth fit Qwen/Qwen3-32B --quant Q4_K_M\n"
+                "berth fit model.gguf --context 32k --kv-type q8_0\n"
+                "berth fit ollama:llama3.3 --assume \"2x RTX 3090\"\n"
+                "berth fit Qwen/Qwen3-8B --parallel 16 --context 128k\n"
+                "berth fit Qwen/Qwen3-8B --train qlora --gradient-checkpointing",
+            .flags = joined_flags({own, model_option_flags(), source_flags()}),
+            .run = run_fit};
 }
 
 }  // namespace berth::app

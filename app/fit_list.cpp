@@ -70,7 +70,7 @@ void print_model_table(const Terminal& out, const Inventory& inventory, const ch
     out.write("\n");
 }
 
-/// The first few that the GPUs hold, and the first few that need the CPU.
+/// The first few models that fit on the GPUs, and the first few that also need the CPU.
 std::vector<Variant> shortlist(std::span<const Variant> variants) {
     const auto with_cpu = std::ranges::find_if(variants, [](const Variant& each) {
         return each.placements.front().strategy > Strategy::split;
@@ -97,8 +97,8 @@ void print_empty_list(const Invocation& invocation, const Inventory& inventory) 
     }
     invocation.out.paragraph(
         "No: ",
-        text::concat("no well-known model fits in the memory that is available now, and none on "
-                     "this disk does",
+        text::concat("no well-known model, and no model on this disk, fits in the memory that is "
+                     "available now",
                      invocation.model_options.context ? "; try a shorter --context" : ""),
         Style::red);
 }
@@ -150,7 +150,7 @@ void print_known_models(const Invocation& invocation, const Inventory& inventory
         return;
     }
     const Terminal& out = invocation.out;
-    // Only those from the table are yet to be quantised.
+    // Models on this disk come first. Only the well-known models have `quant` set.
     const auto table = std::ranges::find_if(
         answer.variants, [](const Variant& each) { return each.options.quant.has_value(); });
     print_model_table(out, inventory, "ON THIS DISK", {answer.variants.begin(), table});
@@ -158,17 +158,18 @@ void print_known_models(const Invocation& invocation, const Inventory& inventory
     const std::vector<Variant> shown =
         invocation.query.all ? std::vector(known.begin(), known.end()) : shortlist(known);
     print_model_table(out, inventory, "WELL-KNOWN MODEL", shown);
-    std::string words = "Those that the GPUs hold come first, and then the largest";
+    std::string words = "Sorted by size, with the models that fit on the GPUs first";
     if (shown.size() < known.size()) {
-        words += text::format("; --all adds {} smaller ones", known.size() - shown.size());
+        words += text::format("; --all adds {} more", known.size() - shown.size());
     }
-    words += ". The context is the most that fits in that placement. Speeds are estimates";
+    words += ". CONTEXT is the longest context that fits. Speeds are estimates";
     const bool lacks_speed = std::ranges::any_of(
         answer.variants, [](const Variant& each) { return !each.placements[0].tokens_per_second; });
-    out.paragraph("",
-                  words + (lacks_speed ? ", and need a bandwidth, which `berth bench` measures on "
-                                         "the machine itself."
-                                       : "."));
+    out.paragraph(
+        "", words + (lacks_speed
+                         ? ". If a speed is missing, run `berth bench` on that machine to measure "
+                           "the memory bandwidth."
+                         : "."));
 }
 
 void print_details_line(const Invocation& invocation, const Fit& answer) {
@@ -186,7 +187,7 @@ void print_details_line(const Invocation& invocation, const Fit& answer) {
         argv.insert(argv.end(), {"--location", std::string(to_string(invocation.need.location))});
     }
     const Terminal& out = invocation.out;
-    out.write("\n" + out.paint("For the details of one", Style::bold) + "\n");
+    out.write("\n" + out.paint("To see the details of a model", Style::bold) + "\n");
     out.write("  " + out.paint(text::shell_line({}, argv)) + "\n");
 }
 

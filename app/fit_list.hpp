@@ -8,7 +8,7 @@ namespace berth::app {
 void print_known_models(const Invocation& invocation, const Inventory& inventory,
                         const Fit& answer);
 
-/// The command that says more of the first model, on the same devices and with the same options.
+/// Prints the command that shows the best model in detail, with the same devices and options.
 void print_details_line(const Invocation& invocation, const Fit& answer);
 
 }  // namespace berth::app

@@ -68,7 +68,7 @@ std::string needs_text(const Variant& variant) {
     const ModelMemory& memory = variant.memory;
     const std::string weights = to_string(memory.weights_bytes) + " of weights";
     if (!memory.total_bytes) {
-        return weights + ", and an unknown amount more";
+        return weights + ", plus an unknown amount of working memory";
     }
     if (!variant.options.train) {
         const Bytes cache = memory.kv_cache_bytes.value_or(Bytes{});

@@ -71,7 +71,7 @@ void print_causes(const Terminal& out, const Inventory& inventory) {
     }
 }
 
-/// A node's failure is already under the table, so only its hint is left to give, once.
+/// print_causes() has shown why each node failed, so this prints only the hints, each hint once.
 void print_advice(const Invocation& invocation, const std::vector<Diagnostic>& diagnostics) {
     constexpr std::size_t max_hints = 5;
     std::vector<Diagnostic> others;
@@ -102,7 +102,7 @@ void print_advice(const Invocation& invocation, const std::vector<Diagnostic>& d
 }
 
 Exit run_fleet(const Invocation& invocation) {
-    // Never destroyed: the program ends next, and frees thousands of devices at once.
+    // Never destroyed: the program exits next, which is faster than freeing thousands of devices.
     static const auto& inventory = *new Inventory(settings::discover_fleet(invocation));
     if (invocation.json) {
         print_json(invocation, to_json(inventory));
@@ -119,7 +119,8 @@ Exit run_fleet(const Invocation& invocation) {
         invocation.err.paragraph("hint: ",
                                  settings::asks_configured_nodes(invocation)
                                      ? "add nodes with --node URL, or in berth/config.toml"
-                                     : "with --assume, --from or --root, only a --node is asked",
+                                     : "with --assume, --from or --root, the configured nodes are "
+                                       "skipped; add nodes with --node URL",
                                  Style::dim);
     }
     return Exit::yes;
@@ -128,12 +129,16 @@ Exit run_fleet(const Invocation& invocation) {
 }  // namespace
 
 Command fleet_command() {
-    return {"fleet", "List this machine, other nodes and clusters",
-            "  berth fleet                  the nodes of ~/.config/berth/config.toml\n"
-            "  berth fleet --node ssh://box --node ollama://laptop\n"
-            "  berth fleet --node slurm:gpu --node kubernetes: --timeout 10\n"
-            "  BERTH_TOKEN=secret berth fleet --node https://box:7460 --json",
-            source_flags(), run_fleet};
+    return {.name = "fleet",
+            .summary = "List the devices of this machine, other nodes and clusters",
+            .details = "Asks the nodes in ~/.config/berth/config.toml, and each --node.",
+            .examples =
+                "berth fleet\n"
+                "berth fleet --node ssh://box --node ollama://laptop\n"
+                "berth fleet --node slurm:gpu --node kubernetes: --timeout 10\n"
+                "BERTH_TOKEN=secret berth fleet --node https://box:7460 --json",
+            .flags = source_flags(),
+            .run = run_fleet};
 }
 
 }  // namespace berth::app

@@ -39,7 +39,7 @@ Cell known_size(std::optional<Bytes> size) {
     return {size > Bytes{} ? to_string(*size) : ""};
 }
 
-/// Its brief form has no folders, which would fill a narrow column.
+/// The brief form drops the folders from absolute paths, which would fill a narrow column.
 Cell name_of(const Submission& submission) {
     if (submission.label) {
         return {*submission.label};
@@ -52,8 +52,8 @@ Cell name_of(const Submission& submission) {
 }
 
 /// The names of the parameters that tell these jobs apart, in the order of the command.
-std::vector<std::string> telling_parameters(const Submission& sweep,
-                                            std::span<const JobRecord> jobs) {
+std::vector<std::string> distinguishing_parameters(const Submission& sweep,
+                                                   std::span<const JobRecord> jobs) {
     std::vector<std::string> names;
     for (const auto& parameter : jobs.empty() ? Values{} : jobs.front().parameters) {
         const auto differs = [&](const JobRecord& job) {
@@ -91,7 +91,7 @@ Cell note_on(const JobRecord& job) {
     } else if (!reason.empty() && reason != "it was cancelled") {
         parts.push_back(reason);
     } else if (job.reserved_vram_bytes && job.peak_vram_bytes > job.reserved_vram_bytes) {
-        return {"it used more than it reserved", Style::yellow};
+        return {"used more memory than it reserved", Style::yellow};
     }
     return {text::join(parts, ", "), went_wrong(job.state) ? Style::plain : Style::dim};
 }
@@ -133,7 +133,7 @@ std::vector<Cell> sweep_row(const Terminal& terminal, const Submission& sweep,
     }
     const auto next = std::ranges::find(jobs, JobState::waiting, &JobRecord::state);
     if (sweep.stale != 0) {
-        note = text::format("{} of these stale: {}", sweep.stale, note);
+        note = text::format("{} of these are stale: {}", sweep.stale, note);
     } else if (next != jobs.end() && sweep.count(JobState::running) == 0) {
         note += next->place ? text::format(" from #{}", *next->place) : "";
         note += ": " + next->reason.value_or("");
@@ -212,7 +212,7 @@ Table job_table(const Terminal& terminal, const JobList& list, bool folds) {
         if (is_folded) {
             table.add(sweep_row(terminal, submission, jobs));
         }
-        const std::vector<std::string> parameters = telling_parameters(submission, jobs);
+        const std::vector<std::string> parameters = distinguishing_parameters(submission, jobs);
         for (const JobRecord& job : jobs) {
             if (submission.size == 1) {
                 table.add(job_row(submission.id, name_of(submission), job));

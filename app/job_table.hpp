@@ -5,13 +5,13 @@
 
 namespace berth::app {
 
-/// With `folds`, a sweep is one line, and then those of its jobs in the list that went wrong.
+/// With `folds`, a sweep gets one summary line, followed by its jobs that went wrong.
 Table job_table(const Terminal& terminal, const JobList& list, bool folds);
 
 /// "12 succeeded, 1 failed, 8 running, 9 waiting".
 std::string describe_counts(const Submission& sum);
 
-/// Where it was sent: "slurm", "ada,bo". Empty for this machine.
+/// Where the submission was sent: "slurm", "ada,bo". Empty for this machine.
 std::string describe_nodes(const Submission& submission);
 
 /// A bar, and "13/30".

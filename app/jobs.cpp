@@ -11,21 +11,28 @@
 namespace berth::app {
 namespace {
 
-/// Under a folded sweep, of each way to go wrong.
+using settings::JobFilter;
+
+/// How many jobs of each unsuccessful state are listed under a folded sweep.
 constexpr std::size_t faults_shown = 3;
 
-Flag jobs_argument(bool is_required) {
-    Flag flag = setting_flag("JOB", "JOB", "a submission (12), one job of it (12.3), or a\nlabel");
-    flag.required = is_required;
+/// Without a `fallback`, the argument is required.
+Flag jobs_argument(std::string_view fallback = "") {
+    Flag flag = setting_flag("JOB", "JOB",
+                             "A submission (12), one job of a submission (12.3), or a label. A "
+                             "label means the latest submission with that label.");
+    flag.required = fallback.empty();
+    flag.help += flag.required ? "" : text::concat(" Default: ", fallback, ".");
     return flag;
 }
 
 Flag node_timeout_flag() {
     return setting_flag("--timeout", "SECONDS",
-                        "for the nodes that jobs were sent to; by default\nthat of their submit");
+                        "How long to wait for the nodes that the jobs were sent to. Default: the "
+                        "timeout that the jobs were submitted with.");
 }
 
-/// Returns whether that was all, since JSON was asked for.
+/// Returns true if it printed JSON, in which case the caller prints nothing more.
 bool print_hints_or_json(const Invocation& invocation, const JobList& list) {
     for (const std::string& hint : list.hints) {
         invocation.err.paragraph("berth: ", hint);
@@ -48,6 +55,11 @@ Exit run_submit(const Invocation& invocation) {
     Sweep sweep = invocation.sweep;
     if (!invocation.json) {
         sweep.most_returned = 0;
+    }
+    if (!invocation.options.nodes.empty() || invocation.need.location == Location::network) {
+        advise_on_interrupt(
+            "\nberth: interrupted. Some jobs may have been sent already; see `berth jobs`.\n"
+            "To send the missing jobs, repeat this command in the same folder.\n");
     }
     const JobList list =
         submit(invocation.need, settings::job_of(invocation), sweep, invocation.options);
@@ -97,10 +109,10 @@ Exit run_jobs(const Invocation& invocation) {
 Exit run_logs(const Invocation& invocation) {
     if (invocation.query.names.size() != 1) {
         throw Error(ErrorCode::invalid_argument, "name one job or submission",
-                    "as in `berth logs 12.3`");
+                    "for example, `berth logs 12.3`");
     }
     const std::string& name = invocation.query.names.front();
-    // The records name the files.
+    // The JSON has the path of each log file, not the file's content.
     if (invocation.json) {
         print_json(invocation,
                    to_json(list_jobs({.names = {name}, .fetch_logs = true}, invocation.options)));
@@ -144,8 +156,9 @@ Exit run_wait(const Invocation& invocation) {
     const Exit status = settings::status_of(list);
     if (!print_hints_or_json(invocation, list) && !list.jobs.empty() &&
         (status != Exit::yes || terminal_width(stderr))) {
-        invocation.err.paragraph("", describe_counts(sum_of(list)) +
-                                         (status != Exit::yes ? "; `berth jobs` says why" : ""));
+        invocation.err.paragraph(
+            "", describe_counts(sum_of(list)) +
+                    (status != Exit::yes ? "; see `berth jobs` for the reasons" : ""));
     }
     return status;
 }
@@ -178,105 +191,126 @@ Exit run_clean(const Invocation& invocation) {
 }  // namespace
 
 Command submit_command() {
-    std::vector<Flag> flags = need_flags_here();
-    std::ranges::move(
-        in_group("The sweep",
-                 {setting_flag("--each", "NAME=VALUES",
-                               "1..30 or a,b,c; one job for each combination,\nwith {NAME} "
-                               "replaced in its arguments"),
-                  setting_flag("--after", "JOB", "start once that has succeeded"),
-                  setting_flag("--at-once", "N", "the most jobs that run together"),
-                  setting_flag("--retries", "N", "further tries of a job that fails")}),
-        std::back_inserter(flags));
-    std::ranges::move(job_flags(), std::back_inserter(flags));
-    std::ranges::move(
-        in_group(
-            "Where it runs",
-            {setting_flag(
-                 "--node", "URL",
-                 "slurm:, kubernetes:, ssh://HOST or a configured\nname, in place of this machine"),
-             image_flag(),
-             setting_flag("--timeout", "SECONDS",
-                          "for devices and nodes to answer (default 5);\nthe later job commands "
-                          "remember it")}),
-        std::back_inserter(flags));
-    flags.push_back(json_flag());
+    const std::vector<Flag> sweep = in_group(
+        "Sweeps and dependencies",
+        {setting_flag("--each", "NAME=VALUES",
+                      "Submit one job per value, with {NAME} in the command replaced by the value. "
+                      "VALUES is a range such as 1..30, or a list such as a,b,c. Several --each "
+                      "flags give one job per combination, up to 100000 jobs."),
+         offering_jobs<JobFilter::can_succeed>(
+             setting_flag("--after", "JOB",
+                          "Start only after JOB has succeeded, and cancel these jobs if it does "
+                          "not. JOB is a submission (12), one job (12.3), or a label.")),
+         setting_flag("--at-once", "N",
+                      "Run at most N of these jobs at the same time. Default: as many as fit."),
+         setting_flag("--retries", "N", "Run a failed job again up to N times. Default: 0.")});
+    const std::vector<Flag> place = in_group(
+        "Where the jobs run",
+        {node_flag("Send the jobs to this node or cluster. URL is ssh://HOST, slurm:[PARTITION], "
+                   "kubernetes:[CONTEXT], or the name of a node in ~/.config/berth/config.toml. "
+                   "Default: this machine."),
+         image_flag(),
+         setting_flag(
+             "--timeout", "SECONDS",
+             "How long to wait for drivers and nodes to answer. Later commands about these "
+             "jobs use the same timeout. Default: 5.")});
     return {.name = "submit",
-            .summary = "Queue a job or a sweep that outlives the terminal",
+            .summary = "Queue a job or a sweep to run in the background",
+            .details =
+                "Prints the submission's id and returns. The jobs keep running after you close the "
+                "terminal. The command runs directly, not through a shell.",
             .examples =
-                "  berth submit --vram 10GiB -- python train.py\n"
-                "  berth submit --vram auto --each seed=1..30 -- python train.py --seed {seed}\n"
-                "  berth submit --after 12 --accelerator none -- python plot.py\n"
-                "  berth submit --node slurm: --vram 20GiB --each n=1..9 -- python train.py {n}\n\n"
-                "It prints the submission's id. No shell reads the command.\n"
-                "--vram auto learns the size from the command's measured peaks.",
-            .flags = std::move(flags),
+                "berth submit --vram 10GiB -- python train.py\n"
+                "berth submit --vram auto --each seed=1..30 -- python train.py --seed {seed}\n"
+                "berth submit --after 12 --accelerator none -- python plot.py\n"
+                "berth submit --node slurm: --vram 20GiB --each n=1..9 -- python train.py {n}",
+            .flags = joined_flags({sweep, job_flags(), place, model_option_flags(), {json_flag()}}),
             .run = run_submit,
             .takes_command = true};
 }
 
 Command jobs_command() {
-    return {"jobs",
-            "Show your unfinished and recent jobs",
-            "  berth jobs\n"
-            "  berth jobs 12\n"
-            "  berth jobs --all --state failed",
-            {jobs_argument(false), setting_flag("--all", "", "also the old ones"),
-             setting_flag("--state", "STATE",
-                          "waiting, running, succeeded, failed, timed_out,\ncancelled or lost"),
-             node_timeout_flag(), json_flag()},
-            run_jobs};
+    return {
+        .name = "jobs",
+        .summary = "List your unfinished and recent jobs",
+        .examples =
+            "berth jobs\n"
+            "berth jobs 12    # each job of submission 12\n"
+            "berth jobs --all --state failed",
+        .flags = {offering_jobs<JobFilter::any>(jobs_argument(
+                      "all unfinished jobs, and up to 20 submissions from the last 7 days")),
+                  setting_flag("--all", "", "Also list older jobs."),
+                  setting_flag("--state", "STATE", "List only the jobs in this state. Values: {}."),
+                  node_timeout_flag(), json_flag()},
+        .run = run_jobs};
 }
 
 Command logs_command() {
-    Flag job = jobs_argument(true);
+    Flag job = offering_jobs<JobFilter::any>(jobs_argument());
     job.repeats = false;
-    return {"logs",
-            "Print a job's output",
-            "  berth logs 12.3\n"
-            "  berth logs 12.3 --follow",
-            {std::move(job),
-             {"--follow", "", "go on until the job has finished",
-              [](Invocation& call, const std::string&) { call.follow = true; }},
-             node_timeout_flag(),
-             json_flag()},
-            run_logs};
+    const Flag follow{"--follow", "", "Keep printing new output until the job has finished.",
+                      [](Invocation& call, const std::string&) { call.follow = true; }};
+    return {.name = "logs",
+            .summary = "Print a job's output",
+            .details = "For a sweep, prints the output of each job in turn.",
+            .examples =
+                "berth logs 12.3\n"
+                "berth logs 12.3 --follow",
+            .flags = {job, follow, node_timeout_flag(), json_flag()},
+            .run = run_logs};
 }
 
 Command wait_command() {
-    return {"wait",
-            "Wait until jobs have finished",
-            "  berth wait lr-sweep && python plot.py\n"
-            "  berth wait    (the unfinished jobs, and the latest submission)\n\n"
-            "Exit status: 0 if all succeeded, otherwise 1.",
-            {jobs_argument(false), node_timeout_flag(), json_flag()},
-            run_wait};
+    return {.name = "wait",
+            .summary = "Wait until jobs have finished",
+            .details = "Exits with 0 if all of the jobs succeeded, and with 1 otherwise.",
+            .examples =
+                "berth wait\n"
+                "berth wait lr-sweep && python plot.py",
+            .flags = {offering_jobs<JobFilter::unfinished>(
+                          jobs_argument("all unfinished jobs, and the latest submission")),
+                      node_timeout_flag(), json_flag()},
+            .run = run_wait};
 }
 
 Command cancel_command() {
-    return {"cancel",
-            "End jobs, and drop those that wait",
-            "  berth cancel 12\n  berth cancel 12.3 12.4",
-            {jobs_argument(true), node_timeout_flag(), json_flag()},
-            run_cancel};
+    return {.name = "cancel",
+            .summary = "Stop running jobs and cancel waiting jobs",
+            .details = "Returns after every process of the jobs has exited.",
+            .examples =
+                "berth cancel 12\n"
+                "berth cancel 12.3 12.4",
+            .flags = {offering_jobs<JobFilter::unfinished>(jobs_argument()), node_timeout_flag(),
+                      json_flag()},
+            .run = run_cancel};
 }
 
 Command retry_command() {
-    return {"retry",
-            "Queue again the jobs that did not succeed",
-            "  berth retry lr-sweep\n  berth retry 12.3",
-            {jobs_argument(true), node_timeout_flag(), json_flag()},
-            run_retry};
+    return {.name = "retry",
+            .summary = "Queue unsuccessful jobs again",
+            .details = "Retries the jobs that failed, timed out, were cancelled or were lost.",
+            .examples =
+                "berth retry lr-sweep\n"
+                "berth retry 12.3",
+            .flags = {offering_jobs<JobFilter::unsuccessful>(jobs_argument()), node_timeout_flag(),
+                      json_flag()},
+            .run = run_retry};
 }
 
 Command clean_command() {
-    return {
-        "clean",
-        "Remove finished jobs and their logs",
-        "  berth clean\n  berth clean --older-than 30d",
-        {setting_flag("--older-than", "DURATION", "only those that ended so long ago: 12h, 30d"),
-         node_timeout_flag(), json_flag()},
-        run_clean};
+    return {.name = "clean",
+            .summary = "Remove finished jobs and their logs",
+            .details =
+                "A submission is removed only if all of its jobs have finished and no "
+                "unfinished job depends on it.",
+            .examples =
+                "berth clean\n"
+                "berth clean --older-than 30d",
+            .flags = {setting_flag("--older-than", "DURATION",
+                                   "Remove only the submissions that finished at least this long "
+                                   "ago, such as 12h or 30d. Default: 0."),
+                      node_timeout_flag(), json_flag()},
+            .run = run_clean};
 }
 
 }  // namespace berth::app

@@ -37,10 +37,14 @@ Exit run_leases(const Invocation& invocation) {
 }  // namespace
 
 Command leases_command() {
-    return {"leases", "Show who holds devices, uses them, or waits for them",
-            "  berth leases\n"
-            "  berth leases --json",
-            source_flags(), run_leases};
+    return {.name = "leases",
+            .summary = "Show who has reserved each GPU, who uses it, and who is waiting",
+            .details = "A lease is a reservation of devices for a job. The list covers all users.",
+            .examples =
+                "berth leases\n"
+                "berth leases --json",
+            .flags = source_flags(),
+            .run = run_leases};
 }
 
 }  // namespace berth::app

@@ -52,12 +52,12 @@ void print_runtimes(const Terminal& out, const std::vector<Runtime>& runtimes, b
 void print_obstacles(const Terminal& out, const Inventory& inventory, bool with_node) {
     std::string_view separator = "\n";
     for (const Device& device : inventory.devices) {
-        const auto tells_it = [&](const Diagnostic& each) {
+        const auto is_reported = [&](const Diagnostic& each) {
             return each.level != Level::info &&
                    each.message.ends_with(device.status_reason.value_or("")) &&
                    each.message.starts_with(short_name(device, false));
         };
-        if (device.status_reason && std::ranges::none_of(inventory.diagnostics, tells_it)) {
+        if (device.status_reason && std::ranges::none_of(inventory.diagnostics, is_reported)) {
             out.write(std::exchange(separator, ""));
             out.paragraph(short_name(device, with_node) + ": ", *device.status_reason,
                           Style::yellow);
@@ -84,7 +84,7 @@ Exit run_list(const Invocation& invocation) {
     }
     print_diagnostics(invocation, inventory.diagnostics);
     if (std::ranges::count(inventory.devices, DeviceStatus::error, &Device::status) != 0) {
-        invocation.err.write("`berth doctor` looks deeper, and says how to mend what it finds.\n");
+        invocation.err.write("Run `berth doctor` to find the cause and a fix.\n");
     }
     return Exit::yes;
 }
@@ -92,11 +92,14 @@ Exit run_list(const Invocation& invocation) {
 }  // namespace
 
 Command list_command() {
-    return {"list", "List the devices and runtimes of this machine",
-            "  berth list\n"
-            "  berth list --json > machine.json\n"
-            "  berth list --from machine.json",
-            source_flags(), run_list};
+    return {.name = "list",
+            .summary = "List this machine's devices and AI runtimes (the default)",
+            .examples =
+                "berth list\n"
+                "berth list --json > machine.json\n"
+                "berth list --from machine.json",
+            .flags = source_flags(),
+            .run = run_list};
 }
 
 }  // namespace berth::app

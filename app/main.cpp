@@ -7,7 +7,7 @@ namespace berth::app {
 namespace {
 
 Exit fail(const Invocation& invocation, const Error& error) {
-    // In a job's log it must not pass for the command's own words.
+    // In a job's log, the prefix separates berth's errors from the command's own output.
     invocation.err.paragraph(
         invocation.gives_commands_status ? "berth: error: " : "error: ", error.what(), Style::red);
     const auto* refusal = dynamic_cast<const Unsatisfied*>(&error);
@@ -34,7 +34,7 @@ Exit run(std::vector<std::string> arguments) {
         if (!command) {
             return Exit::yes;
         }
-        // With no model, fit keeps a model's options for its list.
+        // Without a model, `fit` applies the model options to its list of known models.
         if (invocation.model || command->name != "fit") {
             read_model_with_progress(invocation);
         }

@@ -13,24 +13,11 @@
 namespace berth::app {
 namespace {
 
-constexpr std::size_t help_column = 28;
-
-constexpr const char* general_examples = R"(Examples:
-  berth                             list devices and runtimes
-  berth resolve --vram 8GiB         the best GPU with 8 GiB available, and why
-  berth fit                         the models that this machine can run
-  berth fit hf:ORG/REPO             which of its quantisations fit, and how fast
-  berth check --accelerator cuda    exit with 0 if there is such a device
-  berth --json > machine.json       every command takes --json
-  berth resolve --help              a command's own flags
-
-Exit status: 0 yes, 1 no, 2 bad usage or input, 3 another failure.)";
-
 void add_flag(CLI::App& parser, const Flag& flag, Invocation& invocation) {
     const auto take = [&flag, &invocation](const CLI::results_t& values) {
         try {
             if (values.size() > 1 && !flag.repeats && !flag.value_name.empty()) {
-                throw Error(ErrorCode::invalid_argument, "it can be given only once");
+                throw Error(ErrorCode::invalid_argument, "this flag can be given only once");
             }
             for (const std::string& value : values) {
                 flag.take(invocation, value);
@@ -42,34 +29,17 @@ void add_flag(CLI::App& parser, const Flag& flag, Invocation& invocation) {
         return true;
     };
     if (flag.value_name.empty()) {
-        parser.add_flag_callback(flag.name, [take] { take({""}); }, flag.help)->group(flag.group);
+        parser.add_flag_callback(flag.name, [take] { take({""}); });
         return;
     }
-    CLI::Option* option =
-        parser.add_option(flag.name, take, flag.help + (flag.repeats ? "; repeats" : ""))
-            ->type_name(flag.is_argument() ? "" : flag.value_name)
-            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-            ->group(flag.group);
+    CLI::Option* option = parser.add_option(flag.name, take, "")
+                              ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     if (flag.is_argument() && flag.repeats) {
         option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
     }
 }
 
-class HelpFormatter : public CLI::Formatter {
-public:
-    explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) {
-        column_width(help_column);
-    }
-
-    std::string make_usage(const CLI::App* /*parser*/, std::string /*name*/) const override {
-        return "Usage: " + usage_ + "\n";
-    }
-
-private:
-    std::string usage_;
-};
-
-/// What was likely meant by a word that no flag took.
+/// A hint about what the user probably meant by a word that the parser did not accept.
 std::optional<std::string> guess_at(const std::string& word, const Command& command,
                                     const Invocation& invocation) {
     if (!word.starts_with('-')) {
@@ -81,7 +51,7 @@ std::optional<std::string> guess_at(const std::string& word, const Command& comm
         }
         return std::nullopt;
     }
-    // What other programs call these.
+    // Other programs' names for berth's flags.
     constexpr auto elsewhere =
         std::to_array<std::pair<std::string_view, std::string_view>>({{"--gpus", "--count"},
                                                                       {"--ctx", "--context"},
@@ -106,7 +76,7 @@ std::optional<std::string> guess_at(const std::string& word, const Command& comm
     }
     for (const Command& other : all_commands()) {
         if (std::ranges::count(other.flags, written, &Flag::name) != 0) {
-            return text::format("it is a flag of `berth {}`", other.name);
+            return text::format("{} is a flag of `berth {}`", written, other.name);
         }
     }
     const auto meant = text::close_name(written, names);
@@ -115,9 +85,7 @@ std::optional<std::string> guess_at(const std::string& word, const Command& comm
 
 /// Returns false after it has printed help.
 bool parse(const Command& command, std::vector<std::string> arguments, Invocation& invocation) {
-    CLI::App parser(command.summary, "berth " + command.name);
-    parser.formatter(std::make_shared<HelpFormatter>(command.usage()));
-    parser.footer("Examples:\n" + command.examples);
+    CLI::App parser("", "berth " + command.name);
     parser.allow_windows_style_options(false)->allow_extras();
     for (const Flag& flag : command.flags) {
         add_flag(parser, flag, invocation);
@@ -128,11 +96,11 @@ bool parse(const Command& command, std::vector<std::string> arguments, Invocatio
     try {
         parser.parse(arguments);
     } catch (const CLI::CallForHelp&) {
-        invocation.out.write(parser.help());
+        invocation.out.write(command_help(invocation.out, command));
         return false;
     } catch (const CLI::ArgumentMismatch& error) {
         const std::string_view flag = text::cut(error.what(), ':').first;
-        throw Error(ErrorCode::invalid_argument, text::concat(flag, ": its value is missing"),
+        throw Error(ErrorCode::invalid_argument, text::concat(flag, ": the value is missing"),
                     hint);
     } catch (const CLI::ParseError& error) {
         throw Error(ErrorCode::invalid_argument, error.what(), hint);
@@ -146,60 +114,14 @@ bool parse(const Command& command, std::vector<std::string> arguments, Invocatio
     return true;
 }
 
-void print_overview(const Invocation& invocation) {
-    CLI::App parser(std::string(overview), "berth");
-    parser.formatter(std::make_shared<HelpFormatter>("berth [COMMAND] [OPTIONS]"));
-    parser.footer(general_examples);
-    parser.add_flag("--version")->description("Print the version and exit");
-    for (const Command& command : all_commands()) {
-        parser.add_subcommand(command.name, command.summary);
-    }
-    invocation.out.write(parser.help());
-}
-
-Command command_called(const std::string& word) {
-    std::vector<std::string> known;
-    for (const MakeCommand make : command_makers()) {
-        Command command = make();
-        if (text::equals_ignoring_case(command.name, word)) {
-            return command;
-        }
-        known.push_back(command.name);
-    }
-    const auto meant = text::close_name(word, {known.begin(), known.end()});
-    throw Error(ErrorCode::invalid_argument,
-                text::format("unknown command '{}'", text::excerpt(word)),
-                meant ? text::concat("did you mean ", *meant, "?")
-                      : "the commands are " + text::join(known, ", "));
-}
-
-/// Takes the command's name out of the arguments. The default command's flags may stand before it.
-Command take_command(std::vector<std::string>& arguments) {
-    Command fallback = command_makers().front()();
-    for (auto word = arguments.begin(); word != arguments.end(); ++word) {
-        if (!word->starts_with('-')) {
-            const std::string name = std::move(*word);
-            arguments.erase(word);
-            return name == fallback.name ? std::move(fallback) : command_called(name);
-        }
-        const auto flag = std::ranges::find(fallback.flags, *word, &Flag::name);
-        if (flag == fallback.flags.end() && !text::contains(*word, "=")) {
-            break;
-        }
-        const bool has_value = flag != fallback.flags.end() && !flag->value_name.empty();
-        word += has_value && word + 1 != arguments.end() ? 1 : 0;
-    }
-    return fallback;
-}
-
-/// Returns whether the word asks about berth itself, and was answered.
+/// Handles --help, --version and __man_page. Returns false for any other word.
 bool answer_about_berth(const std::string& word, const Invocation& invocation) {
     if (word == "--help" || word == "-h") {
-        print_overview(invocation);
+        invocation.out.write(general_help(invocation.out));
     } else if (word == "--version") {
         invocation.out.write(text::format("berth {}\n", version()));
     } else if (word == "__man_page") {  // for the build
-        invocation.out.write(man_page(all_commands()));
+        invocation.out.write(man_page());
     } else {
         return false;
     }
@@ -209,6 +131,9 @@ bool answer_about_berth(const std::string& word, const Invocation& invocation) {
 }  // namespace
 
 std::optional<Command> parse_arguments(std::vector<std::string> arguments, Invocation& invocation) {
+    if (!arguments.empty() && arguments.front() == "__complete") {
+        complete_and_exit({arguments.begin() + 1, arguments.end()});
+    }
     if (!arguments.empty() && arguments.front() == "help") {
         arguments.erase(arguments.begin());
         arguments.emplace_back("--help");
@@ -216,7 +141,7 @@ std::optional<Command> parse_arguments(std::vector<std::string> arguments, Invoc
     if (!arguments.empty() && answer_about_berth(arguments.front(), invocation)) {
         return std::nullopt;
     }
-    // Known before parsing, so that a mistake in the arguments is also reported as JSON.
+    // Set before parsing, so that a mistake in the arguments is also reported as JSON.
     invocation.json =
         holds(std::span(arguments.begin(), std::ranges::find(arguments, "--")), "--json");
 

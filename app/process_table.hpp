@@ -9,11 +9,11 @@
 
 namespace berth::app {
 
-/// What people know a lease by: its label, or else its command.
+/// The name to show for a lease: its label, or else its command.
 std::string lease_title(const LeaseRecord& lease);
 
-/// A process of an account that is not in /etc/passwd has only its number, where that account's
-/// leases say "alice (61001)". This gives both the same name.
+/// If an account is not in /etc/passwd, its processes show only "61001", but its leases show
+/// "alice (61001)". This class gives the processes the longer name.
 class UserNames {
 public:
     explicit UserNames(const std::vector<LeaseRecord>& leases);
@@ -24,7 +24,7 @@ private:
     std::map<std::pair<std::string, std::string>, std::string> by_node_and_number_;
 };
 
-/// Empty where no process is listed.
+/// Returns an empty string if no process is listed.
 std::string process_table(const Terminal& terminal, const Inventory& inventory, bool with_node);
 
 }  // namespace berth::app

@@ -7,7 +7,7 @@
 
 namespace berth::app {
 
-/// One line of standard error that is drawn over, and wiped at the end. A pipe gets nothing.
+/// One line of standard error that is redrawn, and erased at the end. A pipe gets nothing.
 class ProgressLine {
 public:
     explicit ProgressLine(const Terminal& terminal) : terminal_(terminal) {}
@@ -16,7 +16,7 @@ public:
 
     ~ProgressLine() { clear(); }
 
-    /// Makes room for a message.
+    /// Erases the line, so that a message can be printed.
     void clear() {
         if (width_ > 0) {
             static_cast<void>(std::fputs(("\r" + std::string(width_, ' ') + "\r").c_str(), stderr));

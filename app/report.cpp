@@ -17,7 +17,7 @@ std::string gibibytes(std::optional<Bytes> size) {
     if (!size) {
         return "?";
     }
-    // Whole numbers are formatted several times as fast, which counts in a fleet's table.
+    // Whole numbers are formatted several times as fast, which matters in a large fleet.
     const long long hundredths = std::llrint(static_cast<double>(size->count()) / 0x1p30 * 100);
     return text::format("{}.{:02}", hundredths / 100, hundredths % 100);
 }

@@ -10,7 +10,7 @@
 namespace berth::app {
 namespace {
 
-/// The text form is for reading; --json has them all.
+/// Keeps the text output readable. --json lists every device.
 constexpr std::size_t max_devices_listed = 40;
 
 struct Answer {
@@ -70,7 +70,8 @@ void print_choice(const Terminal& out, const Resolution& resolution, bool with_n
     if (!assignments.empty()) {
         const bool renumbered = resolution.environment.contains("CUDA_DEVICE_ORDER") &&
                                 !std::ranges::all_of(resolution.devices, keeps_its_number);
-        assignments.emplace_back(renumbered ? "(counted by PCI address, unlike cuda:N)" : "");
+        assignments.emplace_back(
+            renumbered ? "(these indices follow PCI order, and differ from cuda:N)" : "");
         out.paragraph("Pin: ", text::join(assignments, " "), Style::bold);
     }
     if (!resolution.argv.empty()) {
@@ -96,7 +97,7 @@ void print_rejected(const Terminal& out, const Answer& answer, bool with_node) {
         return;
     }
     print_heading(out, "Rejected");
-    // Neighbours that are turned down alike share their reasons.
+    // Consecutive devices with the same name and the same reasons share one entry.
     const auto listed = std::span(rejected).first(std::min(rejected.size(), max_devices_listed));
     std::vector<std::string> handles;
     for (auto each = listed.begin(); each != listed.end(); ++each) {
@@ -134,18 +135,18 @@ void print_text(const Terminal& out, const Answer& answer) {
     print_hints(out, answer.resolution);
 }
 
-/// Success tells a script that it is pinned, so a choice that cannot be pinned here is a failure.
+/// A script takes success to mean that it is pinned, so this fails if the device cannot be pinned.
 void print_exports(const Invocation& invocation, const Answer& answer) {
     const Resolution& resolution = answer.resolution;
     const Device& target = resolution.devices.front();
     if (target.location == Location::network) {
-        throw Error(ErrorCode::system,
-                    text::format("the choice is on the node {}, not here", target.node),
-                    "add --location local");
+        throw Error(
+            ErrorCode::system,
+            text::format("the chosen device is on the node {}, not on this machine", target.node),
+            "add --location local");
     }
     if (lacks_pin(resolution, answer.inventory)) {
-        throw Error(ErrorCode::system,
-                    display_name(target) + " is the choice, and cannot be pinned",
+        throw Error(ErrorCode::system, display_name(target) + " was chosen, but cannot be pinned",
                     text::join(resolution.hints, "; "));
     }
     for (const auto& [name, value] : resolution.environment) {
@@ -156,10 +157,10 @@ void print_exports(const Invocation& invocation, const Answer& answer) {
 
 Exit run_resolve(const Invocation& invocation) {
     if (invocation.json && invocation.shell) {
-        throw Error(ErrorCode::invalid_argument, "--json and --shell exclude each other");
+        throw Error(ErrorCode::invalid_argument, "--json and --shell cannot be used together");
     }
     settings::Settings asked = static_cast<const settings::Settings&>(invocation);
-    // Variables pin a process of this machine only.
+    // Environment variables can pin only a process on this machine.
     if (invocation.shell && !asked.location_given && asked.options.nodes.empty() &&
         !asked.options.from) {
         asked.need.location = Location::local;
@@ -193,22 +194,37 @@ Exit run_check(const Invocation& invocation) {
 }  // namespace
 
 Command resolve_command() {
-    std::vector<Flag> flags = need_flags();
-    flags.push_back({"--shell", "", "print the pinning variables alone, for eval",
-                     [](Invocation& call, const std::string&) { call.shell = true; }});
-    flags.push_back(visible_as_flag());
-    return {"resolve", "Say where a job should run, and why",
-            "  berth resolve --vram 8GiB --accelerator cuda\n"
-            "  berth resolve --count 2 --total-vram 40GiB --feature bf16\n"
-            "  pin=$(berth resolve --vram 8G --shell) && eval \"$pin\" && python train.py",
-            std::move(flags), run_resolve};
+    const Flag shell{"--shell", "",
+                     "Print only the `export` lines that restrict a process to the chosen GPUs. "
+                     "Prints nothing on failure, so check the exit status before you use eval.",
+                     [](Invocation& call, const std::string&) { call.shell = true; }};
+    return {.name = "resolve",
+            .summary = "Choose the best devices for a job, and explain the choice",
+            .details =
+                "A device must meet every requirement that you give, and an unknown fact "
+                "never meets a requirement. Nothing is reserved: use `berth run` for that. "
+                "Exits with 1 if no device is suitable.",
+            .examples =
+                "berth resolve --vram 8GiB --accelerator cuda\n"
+                "berth resolve --count 2 --total-vram 40GiB --feature bf16\n"
+                "pin=$(berth resolve --vram 8G --shell) && eval \"$pin\" && python train.py",
+            .flags = joined_flags(
+                {need_flags(), model_option_flags(), source_flags(), {shell, visible_as_flag()}}),
+            .run = run_resolve};
 }
 
 Command check_command() {
-    return {"check", "Give the same answer as an exit status alone",
-            "  berth check --vram 8GiB && echo fits\n"
-            "  berth check --runtime ollama --capability inference",
-            need_flags(), run_check};
+    return {.name = "check",
+            .summary = "Test whether a suitable device exists, for use in scripts",
+            .details =
+                "Works like `berth resolve`, but prints the answer only with --json. Exits "
+                "with 0 if a device is suitable, and with 1 if none is. Exits with 3 if "
+                "none was found but a driver or node did not answer.",
+            .examples =
+                "berth check --vram 8GiB && echo fits\n"
+                "berth check --runtime ollama || echo \"Ollama is missing\"",
+            .flags = joined_flags({need_flags(), model_option_flags(), source_flags()}),
+            .run = run_check};
 }
 
 }  // namespace berth::app

@@ -34,8 +34,8 @@ void print_dispatch(const Invocation& invocation, const Dispatch& dispatch) {
             invocation.err.paragraph("berth: ", hint);
         }
     } else if (dispatch.must_wait) {
-        invocation.err.paragraph("berth: ",
-                                 "there is no room now, so the job would queue at " + dispatch.url);
+        invocation.err.paragraph(
+            "berth: ", "no suitable device is free now, so the job would queue at " + dispatch.url);
     }
     if (invocation.json) {
         print_json(invocation, to_json(dispatch));
@@ -48,17 +48,18 @@ void print_dispatch(const Invocation& invocation, const Dispatch& dispatch) {
     }
 }
 
-/// The usual reasons why a command is not found.
+/// A hint for the usual reasons why a command is not found.
 std::string hint_for_missing(const Invocation& invocation) {
     if (invocation.job.command.empty()) {
         return "install the engine, or give a command of your own after --";
     }
     const bool is_for_a_shell =
         invocation.job.command.front().find_first_of(" =") != std::string::npos;
-    return is_for_a_shell ? "no shell reads the command; write -- sh -c '...' to have one" : "";
+    return is_for_a_shell ? "the command does not run in a shell; to use one, write -- sh -c '...'"
+                          : "";
 }
 
-/// A size as it can be typed. It is a multiple of 256 MiB.
+/// Formats a multiple of 256 MiB as a value for --vram.
 std::string as_flag_value(Bytes size) {
     return text::format("{:g}GiB", static_cast<double>(size.count()) / 0x1p30);
 }
@@ -102,7 +103,7 @@ Exit run_job(const Invocation& invocation) {
         }
     }
     if (result.timed_out) {
-        invocation.err.paragraph("berth: ", "the job reached its time limit, and was ended");
+        invocation.err.paragraph("berth: ", "the job reached its time limit and was stopped");
     }
     if (result.problem.empty() && result.duration.count() != 0 && terminal_width(stderr)) {
         invocation.err.write(invocation.err.paint("berth: " + summary_of(result), Style::dim) +
@@ -114,36 +115,45 @@ Exit run_job(const Invocation& invocation) {
 }  // namespace
 
 Command run_command() {
-    std::vector<Flag> flags = need_flags();
     const std::vector<Flag> own{
-        setting_flag("--wait", "DURATION", "0, 30s, 5m, 2h; by default as long as it takes"),
-        setting_flag("--adopt", "PID", "count a running process of yours as part of\nthe job"),
-        {"--dry-run", "", "print what would run now, and reserve nothing",
+        with_choices(
+            {"forever"},
+            setting_flag("--wait", "DURATION",
+                         "How long to wait for the devices, such as 30s, 5m or 2h. With 0, "
+                         "fail at once if they are busy. Default: forever.")),
+        setting_flag("--adopt", "PID",
+                     "Count one of your running processes as part of the job, up to 64 processes."),
+        {"--dry-run", "",
+         "Print the command that would run now, and reserve nothing. Fails if the job would have "
+         "to wait for this machine's devices.",
          [](Invocation& call, Text) { call.dry_run = true; }},
         image_flag(),
-        // What one berth gives another over SSH. An empty group keeps it out of --help.
+        // Hidden. berth passes it to the berth that it starts over SSH.
         {.name = "--end-with-connection",
          .take = [](Invocation& call, Text) { call.job.end_with_connection = true; },
          .group = ""}};
-    std::ranges::move(job_flags(), std::back_inserter(flags));
-    flags.insert(flags.end(), own.begin(), own.end());
-    return {.name = "run",
-            .summary = "Wait for room, reserve it, and run a command",
-            .examples =
-                "  berth run --vram 10GiB -- python train.py\n"
-                "  berth run --vram auto --time-limit 2h -- python train.py\n"
-                "  berth run --count 2 --wait 1h --label sweep -- torchrun train.py\n"
-                "  berth run --accelerator none --ram 16GiB -- make -j8\n"
-                "  berth run --model model.gguf --context 16k    (runs llama-server)\n"
-                "  berth run --node slurm:gpu --vram 40GiB -- python train.py\n\n"
-                "No shell reads the command. With --model it may be left out.\n"
-                "The job stays here unless --node, or --location any or network, is given.\n"
-                "Exit status: the command's; 124 at its time limit, 125 if berth fails, 126 if\n"
-                "the command cannot be run, 127 if it is not found.",
-            .flags = std::move(flags),
-            .run = run_job,
-            .takes_command = true,
-            .gives_commands_status = true};
+    return {
+        .name = "run",
+        .summary = "Wait for free devices, reserve them, and run a command",
+        .details =
+            "The command sees only the reserved GPUs. It runs directly, not through a shell. With "
+            "--model and no command, berth runs the engine's server, such as llama-server.\n"
+            "The job runs on this machine unless you give --node, --location any or --location "
+            "network.\n"
+            "berth exits with the command's status. It exits with 124 if the job reaches its time "
+            "limit, 125 if berth itself fails, 126 if the command cannot be run, and 127 if the "
+            "command is not found.",
+        .examples =
+            "berth run --vram 10GiB -- python train.py\n"
+            "berth run --vram auto --time-limit 2h -- python train.py\n"
+            "berth run --count 2 --wait 1h -- torchrun --nproc-per-node 2 train.py\n"
+            "berth run --accelerator none --ram 2GiB -- make -j8\n"
+            "berth run --model model.gguf --context 16k    # runs llama-server\n"
+            "berth run --node slurm:gpu --vram 40GiB -- python train.py",
+        .flags = joined_flags({job_flags(), model_option_flags(), source_flags(), own}),
+        .run = run_job,
+        .takes_command = true,
+        .gives_commands_status = true};
 }
 
 }  // namespace berth::app

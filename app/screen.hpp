@@ -1,4 +1,4 @@
-// The whole terminal, taken over for a live view. Each system has its own.
+// The whole terminal, taken over for a live view. Each OS has its own implementation.
 #pragma once
 
 #include <chrono>
@@ -7,8 +7,8 @@
 
 namespace berth::app {
 
-/// It gives the terminal back as it was: at its end, and while the program is suspended.
-/// There is one at a time.
+/// Restores the terminal on destruction, and while the program is suspended.
+/// Only one Screen may exist at a time.
 class Screen {
 public:
     enum class Event : std::uint8_t { none, redraw, quit, up, down, page_up, page_down, home, end };
@@ -25,11 +25,11 @@ public:
 
     [[nodiscard]] Size size() const;
 
-    /// Returns `none` where the time passes without a key, a signal or a change of size.
+    /// Returns `none` if the time passes without a key, a signal or a change of size.
     Event wait(std::chrono::milliseconds longest);
 
 private:
-    /// The other screen, no cursor and no wrapping of lines; and the reverse.
+    /// Escapes that enter and leave the alternate screen, with no cursor and no line wrapping.
     static constexpr const char* take_over = "\033[?1049h\033[?25l\033[?7l";
     static constexpr const char* give_back = "\033[?7h\033[?25h\033[?1049l";
 

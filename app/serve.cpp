@@ -41,7 +41,7 @@ void take_name(Invocation& call, Text value) {
     if (value.empty() || value.size() > 253 || text::contains(value, "/") ||
         text::printable(value) != value) {
         throw Error(ErrorCode::invalid_argument,
-                    "a node's name is 1 to 253 printable characters, without a slash");
+                    "a node's name must have 1 to 253 printable characters, and no slash");
     }
     call.serve.name = value;
 }
@@ -49,7 +49,7 @@ void take_name(Invocation& call, Text value) {
 /// An unset shell variable must not turn a safeguard off.
 std::string not_empty(Text value) {
     if (value.empty()) {
-        throw Error(ErrorCode::invalid_argument, "its value is empty");
+        throw Error(ErrorCode::invalid_argument, "the value is empty");
     }
     return value;
 }
@@ -57,33 +57,52 @@ std::string not_empty(Text value) {
 }  // namespace
 
 Command serve_command() {
-    std::vector<Flag> flags{
-        {"--listen", "HOST:PORT", "127.0.0.1:7460 by default; port 0 takes a free one",
-         take_address},
-        {"--name", "NAME", "what this node is called; the host's name by default", take_name},
-        {"--token-file", "FILE", "the token that clients must send, in place of\nBERTH_TOKEN",
-         [](Invocation& call, Text value) { call.serve.token_file = not_empty(value); }},
-        {"--no-auth", "", "demand no token, even beyond loopback",
-         [](Invocation& call, Text) { call.serve.no_auth = true; }},
-        {"--tls-cert", "FILE", "serve HTTPS with this PEM certificate and its chain",
-         [](Invocation& call, Text value) { call.serve.certificate_file = not_empty(value); }},
-        {"--tls-key", "FILE", "its PEM key, unless that is in the same file",
-         [](Invocation& call, Text value) { call.serve.key_file = not_empty(value); }},
-        {"--allow-host", "NAME", "a name to accept in the Host header",
-         [](Invocation& call, Text value) { call.serve.allowed_hosts.push_back(not_empty(value)); },
-         true},
-        {"--client-timeout", "SECONDS", "for each request, and for each reply (default 30)",
-         [](Invocation& call, Text value) {
-             call.serve.client_timeout = settings::parse_seconds(value);
-         }},
-    };
-    std::ranges::move(watch_flags(), std::back_inserter(flags));
-    return {"serve", "Be a node: serve an API, metrics and a dashboard",
-            "  berth serve                  then open http://127.0.0.1:7460\n"
-            "  curl 'http://127.0.0.1:7460/v1/resolve?vram=8GiB'\n"
-            "  berth serve --listen 0.0.0.0:7460 --token-file token \\\n"
-            "              --tls-cert box.crt --tls-key box.key",
-            std::move(flags), serve::run};
+    const std::vector<Flag> own = in_group(
+        "The server",
+        {
+            {"--listen", "HOST:PORT",
+             "Address to listen on, such as 0.0.0.0:7460 or [::1]:7460. The host or the port alone "
+             "also works. Port 0 picks a free port. Default: 127.0.0.1:7460.",
+             take_address},
+            {"--name", "NAME", "Name of this node. Default: the host name.", take_name},
+            {"--token-file", "FILE",
+             "File with the token that clients must send. Default: the token in BERTH_TOKEN, if "
+             "set.",
+             [](Invocation& call, Text value) { call.serve.token_file = not_empty(value); }},
+            {"--no-auth", "", "Require no token, even if other machines can reach the server.",
+             [](Invocation& call, Text) { call.serve.no_auth = true; }},
+            {"--tls-cert", "FILE",
+             "Serve HTTPS with the PEM certificate and chain in this file. Default: plain HTTP.",
+             [](Invocation& call, Text value) { call.serve.certificate_file = not_empty(value); }},
+            {"--tls-key", "FILE",
+             "The certificate's PEM key, without a passphrase. Default: the --tls-cert file.",
+             [](Invocation& call, Text value) { call.serve.key_file = not_empty(value); }},
+            {"--allow-host", "NAME",
+             "Accept this name in the Host header, as well as localhost and the --listen host. "
+             "Without "
+             "this flag, only a server on a loopback address checks the header.",
+             [](Invocation& call, Text value) {
+                 call.serve.allowed_hosts.push_back(not_empty(value));
+             },
+             true},
+            {"--client-timeout", "SECONDS",
+             "How long a client may take to send a request, or to receive a reply. Default: 30.",
+             [](Invocation& call, Text value) {
+                 call.serve.client_timeout = settings::parse_seconds(value);
+             }},
+        });
+    return {.name = "serve",
+            .summary = "Serve a dashboard, an HTTP API and Prometheus metrics",
+            .details =
+                "The server only reports: it reserves nothing and runs no commands. Its "
+                "routes are described at /openapi.yaml. On any address other than loopback, "
+                "it requires a token or --no-auth.",
+            .examples =
+                "berth serve    # then open http://127.0.0.1:7460\n"
+                "berth serve --listen 0.0.0.0:7460 --token-file token \\\n"
+                "    --tls-cert box.crt --tls-key box.key",
+            .flags = joined_flags({own, watch_flags()}),
+            .run = serve::run};
 }
 
 }  // namespace berth::app

@@ -39,7 +39,7 @@ void print_group(const Terminal& out, std::span<const Fact> group) {
     }
 }
 
-/// The device with its own leases, and without the faults of the other cards.
+/// Keeps only this device and its leases, and drops the faults of the other cards.
 Inventory narrowed_to(const Device& device, Inventory inventory) {
     for (const Device& other : inventory.devices) {
         if (other.node == device.node && other.id != device.id && other.id != device.parent) {
@@ -74,7 +74,7 @@ Exit run_show(const Invocation& invocation) {
         print_group(invocation.out, {first, end});
         first = end;
     }
-    // Last, where they stay in sight.
+    // Leases and processes are printed last, so that they do not scroll off the screen.
     const Inventory own = narrowed_to(device, inventory);
     if (!own.leases.empty()) {
         invocation.out.write("\n" + lease_table(own).render(invocation.out));
@@ -88,13 +88,14 @@ Exit run_show(const Invocation& invocation) {
 }  // namespace
 
 Command show_command() {
-    std::vector<Flag> flags = source_flags();
-    flags.push_back(device_argument());
-    return {"show", "Show every fact about a device, with its source",
-            "  berth show\n"
-            "  berth show cuda:1\n"
-            "  berth show --assume \"RTX 4090\"",
-            std::move(flags), run_show};
+    return {.name = "show",
+            .summary = "Show every fact about one device, with its source",
+            .examples =
+                "berth show\n"
+                "berth show cuda:1\n"
+                "berth show --assume \"RTX 4090\"",
+            .flags = joined_flags({{device_argument()}, source_flags()}),
+            .run = run_show};
 }
 
 }  // namespace berth::app

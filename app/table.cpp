@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t gap = 2;
 
-/// One odd cell must not stretch every line of a pipe.
+/// In a pipe, one very long cell must not widen every line.
 constexpr std::size_t max_column_width = 120;
 
 std::size_t total_width(const std::vector<std::size_t>& widths) {
@@ -40,7 +40,7 @@ std::string cut_to(std::string text, std::size_t width, const Terminal& terminal
     return text + (terminal.unicode() ? "…" : "~");
 }
 
-/// Cuts the widest of the columns that allow it, until all fit or none can give more.
+/// Shortens the widest column that allows it, until the table fits or no column can shrink.
 void squeeze(std::vector<std::size_t>& widths, const std::vector<Column>& columns, std::size_t room,
              bool past_minimum) {
     while (total_width(widths) > room) {

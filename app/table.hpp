@@ -11,17 +11,17 @@ namespace berth::app {
 struct Cell {
     std::string text{};
     Style style = Style::plain;
-    std::string brief{};  ///< Shown in its place where the text does not fit.
+    std::string brief{};  ///< Shown instead if `text` does not fit.
 };
 
 struct Column {
     std::string heading{};
     bool align_right = false;
 
-    /// How far its cells may be cut to make room; 0 is not at all.
+    /// The width to which cells may be shortened. 0 means that they are never shortened.
     std::size_t min_width = 0;
 
-    /// Where cutting is not enough, columns are left out, the highest number first; 0 is never.
+    /// If shortening is not enough, columns are dropped, highest number first. 0 means never.
     int drop_order = 0;
 };
 
@@ -51,7 +51,7 @@ private:
 
     [[nodiscard]] std::vector<std::size_t> fit(std::size_t room) const;
 
-    /// Without the room that brief forms leave unused.
+    /// Excludes the space that brief forms leave unused.
     [[nodiscard]] std::vector<std::size_t> tightened(std::vector<std::size_t> widths) const;
 
     void append_line(std::string& output, const Row& row, const std::vector<std::size_t>& widths,
@@ -61,7 +61,7 @@ private:
     std::vector<Row> rows_;
 };
 
-/// `width` cells, of which the share `filled` is full.
+/// A bar of `width` cells. `filled` is the fraction to fill, from 0 to 1.
 std::string bar(const Terminal& terminal, double filled, std::size_t width);
 
 }  // namespace berth::app

@@ -58,7 +58,7 @@ void Terminal::write(std::string_view text) const {
 }
 
 void Terminal::paragraph(std::string_view lead, std::string_view text, Style lead_style) const {
-    // In one piece, so that the lines of jobs that share a terminal do not tear.
+    // A single write, so that lines from jobs that share a terminal do not interleave.
     write(paint(lead, lead_style) + wrap(text, text::width(text::printable(lead))));
 }
 

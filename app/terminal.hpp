@@ -33,11 +33,11 @@ public:
     /// Writes the text as it is. Throws Error if it cannot.
     void write(std::string_view text) const;
 
-    /// Writes `lead` and then the text, made printable and wrapped under itself.
+    /// Writes `lead` and then the text, made printable and wrapped to the width of `lead`.
     void paragraph(std::string_view lead, std::string_view text,
                    Style lead_style = Style::plain) const;
 
-    /// The rest of a line of which `indent` columns are taken, wrapped to that column.
+    /// Wraps text that starts at column `indent`. Later lines are indented to that column.
     [[nodiscard]] std::string wrap(std::string_view text, std::size_t indent) const;
 
 private:
@@ -47,14 +47,18 @@ private:
     bool unicode_ = false;
 };
 
-/// The width of the terminal that the stream is, or 0 where it does not say.
-/// Empty where the stream is no terminal. Each system has its own.
+/// The terminal's width, or 0 if the terminal reports none. Empty if the stream is not a terminal.
+/// Each OS has its own implementation.
 std::optional<std::size_t> terminal_width(std::FILE* stream);
 
 /// Makes a terminal obey escape sequences, and returns whether it does.
 bool enable_escapes(std::FILE* stream);
 
-/// Readies the standard streams for UTF-8, and returns the program's arguments in it.
+/// From now on, Ctrl-C prints `advice` on standard error before it ends the program. The text must
+/// live as long as the program. Does nothing on Windows.
+void advise_on_interrupt(std::string_view advice);
+
+/// Sets up the standard streams for UTF-8, and returns the program's arguments as UTF-8.
 std::vector<std::string> start_in_utf8(int argc, char** argv);
 
 }  // namespace berth::app

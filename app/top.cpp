@@ -1,4 +1,4 @@
-// `berth top`: the keys and the scrolling. What it shows is in top_view.cpp.
+// `berth top`: the keys and the scrolling. top_view.cpp draws the content.
 #include "report.hpp"
 #include "screen.hpp"
 #include "support/format.hpp"
@@ -15,8 +15,8 @@ namespace {
 using namespace std::chrono_literals;
 using Event = Screen::Event;
 
-/// How soon a new reading is noticed.
-constexpr auto glance = 100ms;
+/// How often to check for a new reading.
+constexpr auto poll_interval = 100ms;
 
 std::size_t scrolled(std::size_t first, Event event, std::size_t page, std::size_t lines) {
     if (event == Event::up || event == Event::page_up) {
@@ -34,7 +34,8 @@ public:
     LiveView(const Terminal& out, const Watcher& watcher) : out_(out), watcher_(watcher) {}
 
     void run() {
-        for (Event event = Event::redraw; event != Event::quit; event = screen_.wait(glance)) {
+        for (Event event = Event::redraw; event != Event::quit;
+             event = screen_.wait(poll_interval)) {
             if (renew() || event != Event::none) {
                 draw(event);
             }
@@ -121,11 +122,18 @@ Exit run_top(const Invocation& invocation) {
 }  // namespace
 
 Command top_command() {
-    return {"top", "Watch devices, processes and leases, live",
-            "  berth top                     q quits, and the arrow keys scroll\n"
-            "  berth top --interval 0.5 --node ssh://box\n"
-            "  berth top | less              a pipe gets one picture",
-            watch_flags(), run_top};
+    return {.name = "top",
+            .summary = "Watch devices, processes and leases in a live view",
+            .details =
+                "Press q to quit. Scroll with the arrow keys, j, k, Page Up, Page Down, "
+                "Space, Home, End, g or G. With --json, or if the output is not a terminal, "
+                "prints one snapshot and exits.",
+            .examples =
+                "berth top\n"
+                "berth top --interval 0.5 --node ssh://box\n"
+                "berth top > snapshot.txt",
+            .flags = watch_flags(),
+            .run = run_top};
 }
 
 }  // namespace berth::app

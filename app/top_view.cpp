@@ -45,7 +45,7 @@ Cell memory_bar(const Terminal& terminal, const MemorySplit& parts) {
     return {drawn, free > 0.4 ? Style::green : warning};
 }
 
-/// The last readings of one figure, from 0 to `top`. An unknown one is a gap.
+/// The last readings of one figure, from 0 to `top`. An unknown reading leaves a gap.
 Cell plot(const Terminal& terminal, std::span<const Sample> samples,
           std::optional<float> Sample::* figure, float top) {
     constexpr std::array blocks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -61,12 +61,12 @@ Cell plot(const Terminal& terminal, std::span<const Sample> samples,
 }
 
 Cell state_cell(std::string_view state) {
-    const bool is_well = state == "available" || state == "held";
+    const bool is_healthy = state == "available" || state == "held";
     const Style trouble = state == "error" || state == "offline" ? Style::red : Style::yellow;
-    return {std::string(state), is_well ? Style::green : trouble};
+    return {std::string(state), is_healthy ? Style::green : trouble};
 }
 
-/// One picture cannot tell for how long.
+/// Without a watcher there is only one snapshot, so the idle time is unknown.
 Cell idle_cell(const Device& device, const Watcher* watcher) {
     const Bytes held = idle_memory(device);
     const auto seconds = watcher != nullptr ? watcher->idle_seconds(device) : std::nullopt;
@@ -77,16 +77,16 @@ Cell idle_cell(const Device& device, const Watcher* watcher) {
     return {size_cell(held).text + length, Style::yellow};
 }
 
-bool has_company(const Inventory& fleet) {
+bool shows_several_nodes(const Inventory& fleet) {
     return fleet.nodes.size() > 1 ||
            (!fleet.devices.empty() && fleet.devices.front().node != fleet.devices.back().node);
 }
 
 std::string handle_in(const Inventory& fleet, const Device& device) {
-    return short_name(device, has_company(fleet) && !device.node.empty());
+    return short_name(device, shows_several_nodes(fleet) && !device.node.empty());
 }
 
-/// With their hints, since `berth doctor` does not know of the Xids that are seen here.
+/// Includes the hints, because `berth doctor` cannot see the Xid errors that `top` has collected.
 std::string problems(const Terminal& terminal, const Inventory& fleet) {
     constexpr std::size_t most = 5;
     constexpr std::size_t max_message_bytes = 400;
@@ -118,7 +118,7 @@ HoldersByDevice holders_of_devices(const Inventory& fleet) {
     return holders;
 }
 
-/// Those who hold a lease on it, and then those who compute on it without one.
+/// The users with a lease on the device, followed by the users who compute on it without a lease.
 Cell users_cell(const Device& device, std::vector<std::string> users, const UserNames& names) {
     for (const Process& process : device.processes.value_or(std::vector<Process>{})) {
         if (process.compute) {
@@ -236,7 +236,7 @@ std::string top_tables(const Terminal& terminal, const Inventory& fleet, const W
     std::string whole;
     for (const std::string& table :
          {problems(terminal, fleet), devices(terminal, fleet, watcher),
-          process_table(terminal, fleet, has_company(fleet)), leases(terminal, fleet)}) {
+          process_table(terminal, fleet, shows_several_nodes(fleet)), leases(terminal, fleet)}) {
         whole += table.empty() ? "" : "\n" + table;
     }
     return whole;

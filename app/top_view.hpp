@@ -6,7 +6,7 @@
 
 namespace berth::app {
 
-/// One line, without its end.
+/// One line, without the newline.
 std::string top_heading(const Terminal& terminal, const Inventory& fleet, const Health& health);
 
 /// Problems, devices, processes and leases. Without a watcher there are no plots.

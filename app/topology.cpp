@@ -14,7 +14,7 @@ namespace {
 
 using Gpus = std::vector<const Device*>;
 
-/// A matrix of more is of no use to a reader.
+/// A wider matrix would be unreadable.
 constexpr std::size_t max_columns = 64;
 
 struct Symbol {
@@ -88,7 +88,7 @@ Table matrix_of(std::span<const Device* const> gpus, bool is_brief,
     return table;
 }
 
-/// Nothing is cut. Where it is too wide, the CPUs move to a table of their own.
+/// Never shortens a cell. If the matrix is too wide, the CPUs move to a separate table.
 void print_matrix(const Terminal& out, const Gpus& all, std::vector<std::size_t>& used) {
     const auto gpus = std::span(all).first(std::min(all.size(), max_columns));
     const Terminal wide = out.with_columns(UINT16_MAX);
@@ -108,11 +108,12 @@ void print_matrix(const Terminal& out, const Gpus& all, std::vector<std::size_t>
         out.write("\n" + places.render(out));
     }
     if (gpus.size() < all.size()) {
-        out.write(text::format("and {} more; --json has all\n", all.size() - gpus.size()));
+        out.write(text::format("and {} more; --json lists every GPU\n", all.size() - gpus.size()));
     }
 }
 
-/// A server's display adapter is left out where a compute API reaches another GPU.
+/// Leaves out GPUs with no compute API, such as a server's display chip, unless there are no
+/// others.
 std::map<std::string, Gpus> gpus_by_node(const Inventory& inventory) {
     std::map<std::string, Gpus> by_node;
     for (const Device& device : inventory.devices) {
@@ -164,10 +165,13 @@ Exit run_topology(const Invocation& invocation) {
 }  // namespace
 
 Command topology_command() {
-    return {"topology", "Show how the GPUs are joined, and their CPUs",
-            "  berth topology\n"
-            "  berth topology --node ssh://gpu-box",
-            source_flags(), run_topology};
+    return {.name = "topology",
+            .summary = "Show the links between GPUs, and the CPUs nearest to each GPU",
+            .examples =
+                "berth topology\n"
+                "berth topology --node ssh://box",
+            .flags = source_flags(),
+            .run = run_topology};
 }
 
 }  // namespace berth::app

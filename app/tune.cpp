@@ -36,7 +36,7 @@ void print_summary(const Terminal& out, const Device& device, const KernelUse& u
         print("grid", "the number of compute units is unknown; give --elements");
     } else if (device.compute_units &&
                *tuning.grid_blocks < static_cast<std::uint64_t>(*device.compute_units)) {
-        print("note", "so few blocks leave compute units idle; smaller ones would use more");
+        print("note", "this grid leaves compute units idle; smaller blocks would use more of them");
     }
     if (tuning.active_blocks_per_unit) {
         print("active",
@@ -53,7 +53,7 @@ void print_summary(const Terminal& out, const Device& device, const KernelUse& u
     if (!tuning.occupancy && device.max_threads_per_block) {
         const auto multiple = device.preferred_block_multiple;
         print("limits",
-              text::format("{} threads a block{}", *device.max_threads_per_block,
+              text::format("{} threads per block{}", *device.max_threads_per_block,
                            multiple ? text::format(", best in multiples of {}", *multiple) : ""));
     }
     if (tuning.shared_opt_in) {
@@ -108,7 +108,7 @@ Exit run_tune(const Invocation& invocation) {
         invocation.out.paragraph("Impossible: ", tuning.reason, Style::red);
     }
     print_diagnostics(invocation, inventory.diagnostics);
-    // The chart also shows which sizes an impossible kernel could have.
+    // If the launch is impossible, the chart still shows which block sizes would work.
     KernelUse any_size = invocation.kernel;
     any_size.threads.reset();
     if (tune(device, any_size).occupancy > 0.0) {
@@ -120,20 +120,31 @@ Exit run_tune(const Invocation& invocation) {
 }  // namespace
 
 Command tune_command() {
-    std::vector<Flag> flags =
-        in_group("The kernel",
-                 {setting_flag("--threads", "N", "threads in a block; the best if left out"),
-                  setting_flag("--registers", "N", "registers of each thread"),
-                  setting_flag("--shared-bytes", "N", "shared memory of each block: 4096, 48KiB"),
-                  setting_flag("--elements", "N", "elements to cover, one for each thread"),
-                  setting_flag("--data-bytes", "SIZE", "data to process, which may need chunks")});
-    flags.push_back(device_argument());
-    std::ranges::move(source_flags(), std::back_inserter(flags));
-    return {"tune", "Choose a kernel's block and grid size",
-            "  berth tune --registers 64\n"
-            "  berth tune cuda:1 --threads 256 --shared-bytes 16384 --elements 1000000\n"
-            "  berth tune --assume \"RTX 4090\" --data-bytes 100GiB",
-            std::move(flags), run_tune};
+    const std::vector<Flag> kernel = in_group(
+        "The kernel",
+        {setting_flag("--threads", "N",
+                      "Threads per block. Default: the largest block with the highest occupancy."),
+         setting_flag("--registers", "N",
+                      "Registers per thread, as reported by `ptxas -v` or the HIP compiler. "
+                      "Default: 0."),
+         setting_flag("--shared-bytes", "N",
+                      "Static plus dynamic shared memory per block, such as 4096 or 48KiB. "
+                      "Default: 0."),
+         setting_flag("--elements", "N",
+                      "Number of elements that the grid must cover, with one thread per element. "
+                      "Default: the grid fills the device once."),
+         setting_flag("--data-bytes", "SIZE",
+                      "Total size of the data, such as 100GiB. berth reports how many chunks are "
+                      "needed to fit it in the device's memory.")});
+    return {.name = "tune",
+            .summary = "Choose the block size and grid size for a GPU kernel",
+            .details = "Exits with 1 if the device cannot launch the kernel.",
+            .examples =
+                "berth tune --registers 64\n"
+                "berth tune cuda:1 --threads 256 --shared-bytes 16384 --elements 1000000\n"
+                "berth tune --assume \"RTX 4090\" --data-bytes 100GiB",
+            .flags = joined_flags({{device_argument()}, kernel, source_flags()}),
+            .run = run_tune};
 }
 
 }  // namespace berth::app

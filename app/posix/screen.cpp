@@ -38,13 +38,13 @@ void put(const char* escapes) {
 }  // namespace
 
 struct Screen::State {
-    std::optional<termios> saved_mode;  // empty where standard input is no terminal
+    std::optional<termios> saved_mode;  // empty if standard input is not a terminal
     sigset_t saved_mask{};
     std::array<struct sigaction, handled.size()> saved_actions{};
     std::string typed;
 
     void enter() {
-        // In the background this stops the program, which would otherwise save the shell's modes.
+        // In the background this call suspends berth, so it never saves the shell's terminal modes.
         ::tcdrain(STDIN_FILENO);
         if (termios mode{}; ::tcgetattr(STDIN_FILENO, &mode) == 0) {
             saved_mode = mode;
@@ -79,7 +79,7 @@ struct Screen::State {
         }
     }
 
-    /// Returns false where the time passed.
+    /// Returns false on a timeout.
     bool await_input(std::chrono::milliseconds longest) {
         fd_set input{};
         if (saved_mode) {

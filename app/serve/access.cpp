@@ -19,12 +19,13 @@ std::string read_token(const Settings& settings) {
         return counts ? berth::settings::parse_token(value, "BERTH_TOKEN") : "";
     }
     if (settings.no_auth) {
-        throw Error(ErrorCode::invalid_argument, "--no-auth and --token-file exclude each other");
+        throw Error(ErrorCode::invalid_argument,
+                    "--no-auth and --token-file cannot be used together");
     }
     return berth::settings::read_token_file(settings.token_file);
 }
 
-/// Any port will do, since a tunnel changes it.
+/// The port is ignored, because a tunnel changes it.
 std::string_view without_port(std::string_view host) {
     const std::size_t colon = host.rfind(':');
     if (colon != std::string_view::npos && text::integer<std::uint16_t>(host.substr(colon + 1))) {
@@ -40,9 +41,10 @@ Access::Access(const Settings& settings, bool on_loopback)
       hosts_{"127.0.0.1", "localhost", "[::1]", settings.host, "[" + settings.host + "]"},
       checks_host_(on_loopback || !settings.allowed_hosts.empty()) {
     if (!on_loopback && token_.empty() && !settings.no_auth) {
-        throw Error(ErrorCode::invalid_argument,
-                    text::format("other machines can reach {}, so it needs a token", settings.host),
-                    "set BERTH_TOKEN or give --token-file; or let anyone read with --no-auth");
+        throw Error(
+            ErrorCode::invalid_argument,
+            text::format("other machines can reach {}, so the server needs a token", settings.host),
+            "set BERTH_TOKEN or give --token-file; to let anyone read, give --no-auth");
     }
     for (const std::string& host : settings.allowed_hosts) {
         hosts_.emplace_back(without_port(host));
@@ -50,7 +52,7 @@ Access::Access(const Settings& settings, bool on_loopback)
 }
 
 bool Access::accepts_host(const Request& request) const {
-    // Only HTTP/1.0 may leave it out, and no browser does.
+    // Only HTTP/1.0 may omit the Host header, and no browser omits it.
     if (!checks_host_ || !request.host) {
         return true;
     }
@@ -65,7 +67,7 @@ bool Access::accepts_token(const Request& request) const {
     }
     const auto [scheme, rest] = text::cut(request.authorization, ' ');
     const std::string_view given = text::trim(rest);
-    // It is volatile so that no compiler leaves the loop at the first difference.
+    // volatile stops the compiler from ending the loop at the first difference.
     volatile std::size_t difference = given.size() ^ token_.size();
     for (std::size_t index = 0; index < given.size(); ++index) {
         const auto bits = static_cast<unsigned char>(given[index] ^ token_[index % token_.size()]);

@@ -1,4 +1,4 @@
-// Who may ask: the token, and the Host header.
+// Access control: the token and the Host header.
 #pragma once
 
 #include "serve/message.hpp"
@@ -8,15 +8,17 @@ namespace berth::app::serve {
 
 class Access {
 public:
-    /// Reads the token. Throws Error for a bad one, or for none beyond loopback.
+    /// Reads the token. Throws Error if it is invalid, or if it is missing on a non-loopback
+    /// address.
     Access(const Settings& settings, bool on_loopback);
 
     [[nodiscard]] bool demands_token() const { return !token_.empty(); }
 
-    /// A web page can point its own name at 127.0.0.1, but its requests then carry that name.
+    /// Blocks DNS rebinding: a web page can point its name at 127.0.0.1, but Host still has that
+    /// name.
     [[nodiscard]] bool accepts_host(const Request& request) const;
 
-    /// The time that it takes depends only on the length of what the client sent.
+    /// The comparison's time depends only on the length of what the client sent.
     [[nodiscard]] bool accepts_token(const Request& request) const;
 
 private:

@@ -19,12 +19,12 @@ Figure figure(std::optional<bool> flag);
 /// `name="value"`, for any value.
 std::string label(std::string_view name, std::string_view value);
 
-/// One family of samples after another. An unknown fact has no sample.
+/// Writes metric families in sequence. An unknown fact has no sample.
 class Exposition {
 public:
     explicit Exposition(const std::string& node) : node_(label("node", node)) {}
 
-    /// It is a counter if its name ends in "_total", and otherwise a gauge.
+    /// The family is a counter if its name ends in "_total", and otherwise a gauge.
     void family(std::string_view name, std::string_view help);
     void sample(Figure value, std::vector<std::string> labels = {});
 

@@ -1,4 +1,4 @@
-// Requests and replies, free of the library that carries them.
+// Requests and replies, independent of the HTTP library.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +37,7 @@ enum class Status : int {
 struct Reply {
     Status status = Status::ok;
     std::string_view content_type = "application/json";
-    std::string_view headers{};  ///< More of them, each ending in CRLF.
+    std::string_view headers{};  ///< Extra headers, each ending in CRLF.
 
     /// Shared, so that a snapshot is never copied for a client.
     std::shared_ptr<const std::string> body{};

@@ -28,42 +28,44 @@ constexpr auto device_metrics = std::to_array<DeviceMetric>({
      [](const Device& each) { return figure(each.memory.used_bytes); }},
     {"device_memory_free_bytes", "Memory that is not in use.",
      [](const Device& each) { return figure(each.memory.free_bytes); }},
-    {"device_memory_leased_bytes", "Memory that is promised to leases.",
+    {"device_memory_leased_bytes", "Memory that leases have reserved.",
      [](const Device& each) { return figure(each.memory.leased_bytes); }},
-    {"device_memory_available_bytes", "Free memory, less what is promised and not yet used.",
+    {"device_memory_available_bytes",
+     "Free memory, minus memory that is reserved but not yet used.",
      [](const Device& each) { return figure(each.memory.available_bytes); }},
-    {"device_utilization_ratio", "The share of time spent on work.",
+    {"device_utilization_ratio", "The fraction of time that the device was busy.",
      [](const Device& each) { return each.metrics.utilization_ratio; }},
-    {"device_memory_utilization_ratio", "The share of time spent on memory traffic.",
+    {"device_memory_utilization_ratio", "The fraction of time that memory was read or written.",
      [](const Device& each) { return each.metrics.memory_utilization_ratio; }},
     {"device_temperature_celsius", "The device's temperature.",
      [](const Device& each) { return each.metrics.temperature_c; }},
     {"device_power_watts", "The power that the device draws.",
      [](const Device& each) { return each.metrics.power_w; }},
-    {"device_power_limit_watts", "The most power that it may draw.",
+    {"device_power_limit_watts", "The device's power limit.",
      [](const Device& each) { return each.metrics.power_limit_w; }},
-    {"device_clock_hertz", "The present clock rate of its cores.",
+    {"device_clock_hertz", "The current clock rate of the device's cores.",
      [](const Device& each) { return hertz(each.metrics.clock_mhz); }},
     {"device_throttling", "1 while the device is slowed by heat or power.",
      [](const Device& each) { return figure(each.metrics.throttling); }},
-    {"device_energy_joules_total", "The energy that it has drawn since its driver was loaded.",
+    {"device_energy_joules_total", "Energy used since the driver was loaded.",
      [](const Device& each) { return each.metrics.energy_j; }},
-    {"device_uncorrected_ecc_errors_total", "Uncorrected errors since its driver was loaded.",
+    {"device_uncorrected_ecc_errors_total", "Uncorrected ECC errors since the driver was loaded.",
      [](const Device& each) { return figure(each.errors.uncorrected_ecc); }},
-    {"device_lifetime_uncorrected_ecc_errors_total", "Uncorrected errors in its whole life.",
+    {"device_lifetime_uncorrected_ecc_errors_total",
+     "Uncorrected ECC errors over the device's lifetime.",
      [](const Device& each) { return figure(each.errors.lifetime_uncorrected_ecc); }},
-    {"device_row_remap_pending", "1 while faulty memory waits for a reset to be replaced.",
+    {"device_row_remap_pending", "1 if the device needs a reset to replace faulty memory.",
      [](const Device& each) { return figure(each.errors.row_remap_pending); }},
     {"device_row_remap_failed", "1 if faulty memory could not be replaced.",
      [](const Device& each) { return figure(each.errors.row_remap_failed); }},
-    {"device_processes", "The processes on the device.",
+    {"device_processes", "The number of processes on the device.",
      [](const Device& each) {
          return each.processes ? Figure(static_cast<double>(each.processes->size())) : std::nullopt;
      }},
 });
 
 void add_devices(Exposition& out, const std::vector<Device>& devices) {
-    out.family("device_info", "What the device is. Always 1.");
+    out.family("device_info", "The device's identity, in labels. Always 1.");
     for (const Device& device : devices) {
         out.sample(1, {label("device", device.id), label("name", device.name),
                        label("vendor", device.vendor.value_or("")),
@@ -102,7 +104,8 @@ void add_xids(Exposition& out, const std::vector<Device>& devices) {
 }
 
 void add_idle(Exposition& out, const std::vector<Device>& devices, const Watcher& watcher) {
-    out.family("device_idle_seconds", "For how long memory has been held on it at no load.");
+    out.family("device_idle_seconds",
+               "How long processes have held memory on the device with no load.");
     for (const Device& device : devices) {
         if (device.type == DeviceType::gpu && device.metrics.utilization_ratio) {
             out.sample(watcher.idle_seconds(device).value_or(0), {label("device", device.id)});
@@ -129,13 +132,13 @@ std::string to_metrics(const Watcher& watcher) {
     add_idle(out, own.devices, watcher);
     add_users(out, own);
 
-    out.family("leases", "Holders of leases, and waiters for them.");
+    out.family("leases", "The number of held and waiting leases.");
     for (const std::string_view state : names<LeaseState>()) {
         const auto count =
             std::ranges::count(own.leases, parse<LeaseState>(state), &LeaseRecord::state);
         out.sample(static_cast<double>(count), {label("state", state)});
     }
-    out.family("diagnostics", "What the last reading had to report.");
+    out.family("diagnostics", "The number of warnings and errors in the last reading.");
     for (const Level level : {Level::warning, Level::error}) {
         const auto count = std::ranges::count(own.diagnostics, level, &Diagnostic::level);
         out.sample(static_cast<double>(count), {label("level", to_string(level))});

@@ -20,7 +20,8 @@ std::string decode(std::string_view encoded) {
         const std::string_view digits = encoded.substr(index + 1, 2);
         const auto byte = text::integer<unsigned char>(digits, 16);
         if (digits.size() != 2 || !byte) {
-            throw Error(ErrorCode::invalid_argument, "a % in the query lacks its two hex digits");
+            throw Error(ErrorCode::invalid_argument,
+                        "a % in the query must be followed by two hex digits");
         }
         plain += static_cast<char>(*byte);
         index += 2;
@@ -46,8 +47,8 @@ Requirement read_need(const Request& request) {
     std::ranges::move(settings::arguments_from_json(request.body), std::back_inserter(arguments));
     for (const auto& [name, values] : arguments) {
         if (values && text::equals_ignoring_case(name, "model")) {
-            throw Error(ErrorCode::invalid_argument, "the server reads no model for a client",
-                        "run `berth fit MODEL --node URL` where the model is");
+            throw Error(ErrorCode::invalid_argument, "the server does not read models for clients",
+                        "run `berth fit MODEL --node URL` on the machine that has the model");
         }
     }
     // No setting of these topics reads a file or fetches a URL.

@@ -22,7 +22,7 @@ extern const std::string_view openapi_yaml;
 namespace berth::app::serve {
 namespace {
 
-/// Should a device's name ever reach the page as markup, it could still run and load nothing.
+/// Even if a device's name reached the page as markup, it could not run scripts or load anything.
 constexpr std::string_view page_headers =
     "Content-Security-Policy: default-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'; require-trusted-types-for 'script'\r\n"
@@ -34,7 +34,7 @@ struct File {
     const std::string_view* content;
 };
 
-/// They tell nothing of the machine, so they need no token.
+/// These files reveal nothing about the machine, so they need no token.
 constexpr std::array files{
     File{"/", "text/html; charset=utf-8", &embedded::index_html},
     File{"/dashboard.css", "text/css; charset=utf-8", &embedded::dashboard_css},
@@ -78,8 +78,8 @@ Reply refusal(Status status, const std::string& message, const std::string& hint
 
 Reply Routes::answer(const Request& request) {
     if (!access_.accepts_host(request)) {
-        return refusal(Status::forbidden, "this server does not answer to that Host",
-                       "use localhost, or start it with --allow-host NAME");
+        return refusal(Status::forbidden, "this server does not accept that Host header",
+                       "use localhost, or start the server with --allow-host NAME");
     }
     const bool takes_post = request.path == "/v1/resolve";
     if (request.method != "GET" && request.method != "HEAD" &&

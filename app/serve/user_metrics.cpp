@@ -8,14 +8,14 @@
 namespace berth::app::serve {
 namespace {
 
-/// Sums by their labels, as those are written, so that no series can appear twice.
+/// Keyed by the formatted labels, so that no series can appear twice.
 using Sums = std::map<std::vector<std::string>, double>;
 
 class UserLabels {
 public:
     std::string of(std::string_view user) {
-        // A lease of an account that has no local name gives "alice (61001)", where only the number
-        // is the kernel's word. Its processes give that number.
+        // If an account has no local name, its leases show "alice (61001)". Only the number comes
+        // from the kernel, and the account's processes show that number too.
         if (const auto opening = user.rfind('(');
             opening != std::string_view::npos && user.ends_with(')')) {
             user = user.substr(opening + 1, user.size() - opening - 2);
@@ -68,7 +68,7 @@ void add_user_leases(Exposition& out, const std::vector<LeaseRecord>& leases, Us
         ++counts[{user, label("state", lease.state ? to_string(*lease.state) : "unknown")}];
         for (const LeasedDevice& part : lease.devices) {
             const std::vector labels{label("device", part.id), user};
-            // A nested lease only divides its parent's.
+            // A nested lease takes its memory from its parent, which is already counted.
             if (lease.state == LeaseState::held && !lease.parent) {
                 promised[labels] += static_cast<double>(part.promised_bytes.count());
             }
@@ -77,11 +77,11 @@ void add_user_leases(Exposition& out, const std::vector<LeaseRecord>& leases, Us
             }
         }
     }
-    add_sums(out, "user_leases", "A user's leases, held and waited for.", counts);
+    add_sums(out, "user_leases", "A user's held and waiting leases.", counts);
     add_sums(out, "user_memory_leased_bytes", "The device's memory that a user has leased.",
              promised);
     add_sums(out, "user_overdrawn_leases",
-             "A user's leases that use more of the device than they were promised.", overdrawn);
+             "A user's leases that use more of the device than they reserved.", overdrawn);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Who uses what. Processes and leases are summed by user, since they come and go too quickly to
+// Usage by user. Processes and leases are summed by user, since they come and go too quickly to
 // have series of their own.
 #pragma once
 

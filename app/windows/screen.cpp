@@ -13,7 +13,7 @@ struct Screen::State {
 };
 
 Screen::Screen() : state_(std::make_unique<State>()) {
-    // Ctrl-C becomes a key, so that the console is given back before the program ends.
+    // Ctrl-C becomes a key, so that the console is restored before the program ends.
     if (state_->has_keys) {
         const DWORD cooking = ENABLE_PROCESSED_INPUT | ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT;
         ::SetConsoleMode(state_->input, (state_->saved_mode & ~cooking) | ENABLE_WINDOW_INPUT);

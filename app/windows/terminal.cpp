@@ -13,7 +13,7 @@ HANDLE handle_of(std::FILE* stream) {
     return reinterpret_cast<HANDLE>(::_get_osfhandle(::_fileno(stream)));
 }
 
-/// The console outlives this program, so it gets its code page back.
+/// The console outlives this program, so its code page is restored at exit.
 class Utf8Console {
 public:
     Utf8Console() { ::SetConsoleOutputCP(CP_UTF8); }
@@ -41,13 +41,15 @@ bool enable_escapes(std::FILE* stream) {
            ::SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0;
 }
 
+void advise_on_interrupt(std::string_view /*advice*/) {}
+
 /// main()'s own arguments are in the system's code page, which may not hold their characters.
 std::vector<std::string> start_in_utf8(int /*argc*/, char** /*argv*/) {
     static const Utf8Console console;
     for (std::FILE* stream : {stdout, stderr}) {
         // The same bytes as on other systems, with no carriage returns.
         ::_setmode(::_fileno(stream), _O_BINARY);
-        // Unbuffered, it is written a byte at a time, and the console garbles each character.
+        // Without a buffer, output goes byte by byte and the console garbles UTF-8 characters.
         std::setvbuf(stream, nullptr, _IOFBF, 65536);
     }
 

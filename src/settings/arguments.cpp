@@ -40,7 +40,8 @@ bool is_for_discovery(Topic topic) {
         const auto meant = text::close_name(name, keys);
         hint = meant ? text::concat("did you mean ", *meant, "?") : hint;
     } else if (is_for_discovery(elsewhere->topic) && !holds(topics, Topic::probing)) {
-        hint = "it says how to look for devices, and here they are already known";
+        hint =
+            "this key controls device discovery, but this call uses devices that are already known";
     } else if (elsewhere->topic == Topic::sources || elsewhere->topic == Topic::nodes) {
         hint = "only this machine's own devices can be reserved";
     }
@@ -67,14 +68,14 @@ void check_count(const Arguments& arguments, std::size_t max_values) {
 void take_all(const Setting& setting, const std::vector<std::string>& values, bool again,
               Settings& settings) {
     if (setting.times == Times::once && (again || values.size() > 1)) {
-        throw Error(ErrorCode::invalid_argument, "it can be given only once, with one value");
+        throw Error(ErrorCode::invalid_argument, "this key can be given only once, with one value");
     }
     if (values.empty() && setting.times != Times::repeatedly) {
         throw Error(ErrorCode::invalid_argument, "the list is empty");
     }
     for (const std::string& value : values) {
         if (holds(value, '\0')) {
-            throw Error(ErrorCode::invalid_argument, "it holds a NUL character");
+            throw Error(ErrorCode::invalid_argument, "the value contains a NUL character");
         }
         setting.take(settings, value);
     }

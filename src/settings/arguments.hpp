@@ -7,13 +7,13 @@ namespace berth::settings {
 
 struct Argument {
     std::string name{};
-    std::optional<std::vector<std::string>> values{};  ///< Unset for null, which says nothing.
+    std::optional<std::vector<std::string>> values{};  ///< Unset for null, which is ignored.
 };
 
 using Arguments = std::vector<Argument>;
 using Topics = std::vector<Topic>;
 
-/// Reads {"vram": "8GiB", "features": ["fp64"]}. Blank text is no arguments. Throws Error.
+/// Reads {"vram": "8GiB", "features": ["fp64"]}. Blank text gives no arguments. Throws Error.
 Arguments arguments_from_json(std::string_view json);
 
 /// Throws Error for a bad value, a name outside `topics`, or more than `max_values` values.

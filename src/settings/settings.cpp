@@ -30,7 +30,7 @@ void add_each(std::vector<std::string>& names, Text list) {
     }
 }
 
-/// A saved inventory may hold any runtime, so only a slip of a known name is refused.
+/// A saved inventory may contain any runtime, so only a misspelling of a known name is rejected.
 void add_runtimes(Settings& to, Text list) {
     for (const Text part : text::split(list, ',')) {
         const Text name = text::trim(part);
@@ -47,7 +47,7 @@ void take_location(Settings& to, Text value) {
     to.location_given = true;
 }
 
-/// An unset shell variable must not come to mean the best device.
+/// Rejects an empty name, so that an unset shell variable does not select the best device.
 void take_device(Settings& to, Text name) {
     if (text::trim(name).empty()) {
         throw Error(ErrorCode::invalid_argument, "a name cannot be empty");
@@ -95,6 +95,15 @@ void add_value(Settings& to, Text assignment) {
         each.push_back({std::string(name)});
     }
     each.back().values.emplace_back(value);
+}
+
+/// The types that models/quant can size. A test compares the two lists.
+std::span<const Text> quant_names() {
+    static constexpr auto known =
+        std::to_array<Text>({"Q2_K",   "IQ3_S",  "IQ3_M", "Q3_K_S", "Q3_K_M",    "Q3_K_L", "IQ4_XS",
+                             "IQ4_NL", "Q4_0",   "Q4_1",  "Q4_K_S", "Q4_K_M",    "Q5_0",   "Q5_1",
+                             "Q5_K_S", "Q5_K_M", "Q6_K",  "Q8_0",   "MXFP4_MOE", "F16",    "BF16"});
+    return known;
 }
 
 using enum Times;
@@ -163,7 +172,8 @@ constexpr auto table = std::to_array<Setting>({
     {"lora_rank", Topic::model,
      [](Settings& to, Text value) { to.model_options.lora_rank = parse_whole(value, 1); }},
     {"quant", Topic::model,
-     [](Settings& to, Text value) { to.model_options.quant = text::trim(value); }},
+     [](Settings& to, Text value) { to.model_options.quant = text::trim(value); }, once, "",
+     quant_names},
     {"lora_targets", Topic::model, add_lora_targets, repeatedly},
     {"sharding", Topic::model,
      [](Settings& to, Text value) { to.model_options.sharding = parse<Sharding>(value); }, once, "",
@@ -268,8 +278,8 @@ Job job_of(const Settings& settings) {
 
 void refuse_auto_vram(const Settings& settings) {
     if (settings.job.auto_vram) {
-        throw Error(ErrorCode::invalid_argument, "vram: auto is learned from a command's runs",
-                    "it is for `run` and `submit`; give a size here");
+        throw Error(ErrorCode::invalid_argument, "vram: auto works only with `run` and `submit`",
+                    "give a size, such as 8GiB");
     }
 }
 
@@ -279,8 +289,8 @@ void read_model(Settings& settings, const Model::Progress& progress) {
         settings.need.model.emplace(*settings.model, settings.model_options, progress,
                                     settings.given_timeout);
     } else if (settings.model_options != ModelOptions{}) {
-        throw Error(ErrorCode::invalid_argument, "a model's options are given, but no model",
-                    "name it with --model");
+        throw Error(ErrorCode::invalid_argument, "model options were given without a model",
+                    "add --model MODEL");
     }
 }
 

@@ -70,7 +70,7 @@ bool parse_switch(std::string_view value) {
 
 namespace {
 
-/// Of "90", "1h 30m" and the like.
+/// Parses a duration such as "90" or "1h 30m".
 std::optional<double> milliseconds_of(std::string_view value) {
     const std::string written = text::join(text::words(text::lower(value)), "");
     if (const auto seconds = text::number(written)) {

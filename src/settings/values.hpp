@@ -1,4 +1,4 @@
-// Numbers, times and paths as people write them. Each function throws Error for a bad one.
+// Numbers, times and paths as people write them. Each function throws Error for a bad value.
 #pragma once
 
 #include <berth/bytes.hpp>
@@ -16,7 +16,7 @@ namespace berth::settings {
 int parse_whole(std::string_view value, int least);
 std::uint64_t parse_large_count(std::string_view value);
 
-/// A size that is rightly small as a bare number.
+/// Like parse_bytes(), but also accepts a number below 1 MiB without a unit.
 Bytes parse_small_size(std::string_view value);
 
 /// "32768", "32,768", "32k".
@@ -25,7 +25,7 @@ std::uint64_t parse_tokens(std::string_view value);
 /// "on", "off", "true", "false".
 bool parse_switch(std::string_view value);
 
-/// A duration above 0, and of a day at most.
+/// A duration above 0 and up to one day.
 std::chrono::milliseconds parse_seconds(std::string_view value);
 
 /// "90", "500ms", "1h30m", "forever".

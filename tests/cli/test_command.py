@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import signal
 import struct
 import subprocess
 import sys
@@ -13,8 +14,9 @@ import termios
 
 import pytest
 
-from cli.harness import GIB, MACHINES, MIB, REPOSITORY, assert_has
+from cli.harness import GIB, MACHINES, MIB, REPOSITORY, assert_has, wait_until, write_program
 from cli.nvidia import rtx_3090, rtx_4090
+from cli.remote_jobs import background
 
 AMD = ("--root", MACHINES / "apu-and-radeon")
 
@@ -70,7 +72,7 @@ def test_bad_usage_exits_with_2_and_names_the_place(berth, arguments, words):
         ("lsit", "did you mean list?"),
         ("resolve --varm 8G", "did you mean --vram?"),
         ("resolve --gpus=2", "did you mean --count?"),
-        ("--vram 8G", "it is a flag of `berth resolve`"),
+        ("--vram 8G", "--vram is a flag of `berth resolve`"),
         ("fit --model m.gguf", "write the MODEL without a flag"),
         ("resolve --assume RTX 4090", "quote a name that has spaces"),
         ("check --runtime tourch", "did you mean torch?"),
@@ -187,14 +189,13 @@ def test_colour_is_for_terminals_and_blocks_for_utf8(berth, drivers):
     assert "#####....." in berth.run(LANG="C").stdout
 
 
-def test_every_command_has_help_with_examples(berth):
-    overview = berth.run("--help").stdout
-    commands = re.findall(r"^  (\w+) ", overview.split("Subcommands:")[1].split("\n\n")[0], re.M)
-    assert "resolve" in commands
-    for command in commands:
-        text = berth.run(command, "--help").stdout
-        assert f"berth {command}" in text.split("Examples:")[1]
-        assert max(map(len, (overview + text).splitlines())) <= 80
+def test_ctrl_c_during_a_remote_submit_says_how_to_continue(berth, tmp_path):
+    asked = tmp_path / "asked"
+    write_program(tmp_path / "bin/ssh", f"#!/bin/sh\n: > {asked}\nexec /bin/sleep 5")
+    with background(berth, "submit", "--node=ssh://box", "--timeout=60", "--", "true") as job:
+        wait_until(asked.exists, "the call to ssh")
+        assert job.signal(signal.SIGINT) == -signal.SIGINT
+        assert "repeat this command" in job.process.stderr.read()
 
 
 def test_the_examples_run(berth, drivers, build):

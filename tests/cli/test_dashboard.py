@@ -104,7 +104,7 @@ def test_cards_follow_the_machine_and_the_form_gives_reasons(berth, tmp_path, vi
 
         path.unlink()
         expect(page.locator("#health")).to_have_text("stale")
-        expect(page.locator(".card")).to_contain_text("its use is unknown")
+        expect(page.locator(".card")).to_contain_text("usage is unknown")
         server.stop()
         expect(page.locator("#health")).to_have_text("offline")
 
@@ -154,7 +154,7 @@ def test_it_asks_for_the_token(berth, tmp_path, visit, expect):
         show(berth, tmp_path / "box.json", workstation(), BERTH_TOKEN=TOKEN) as server,
         visit(server) as page,
     ):
-        for token, note in [("wröng€", "Only this tab"), (TOKEN, "is wrong")]:
+        for token, note in [("wröng€", "only in this tab"), (TOKEN, "is wrong")]:
             expect(page.locator("#sign-in-note")).to_contain_text(note)
             expect(page.locator("main")).to_be_hidden()
             page.fill("#token", token)

@@ -220,7 +220,7 @@ def test_the_screen_tells_idle_from_no_and_slack_from_a_limit(berth, tmp_path):
     assert "Not now: it fits when idle, on Made-up GPU" in busy
     assert "Run when idle" in busy
     offloaded = screen(berth, [gpu(0, 16), cpu(64)], "fit", model)
-    assert "more may fit with more on the CPU" in offloaded
+    assert "may fit if more of the model moves to the CPU" in offloaded
     assert "bits a weight" not in offloaded
     assert re.search(
         r"takes [\d.]+ GiB of RAM, and 8 GiB is available",

@@ -214,7 +214,7 @@ def test_the_rest_of_the_need_still_holds(berth, small, large):
     assert resolve(berth, large, devices)["model_bytes"]["cpu"] > 8 * GIB
     for need in (("--exclude", "cpu"), ("--ram", "30G"), ("--context", "128k")):
         assert "short" in resolve(berth, large, devices, *need, status=1)["hints"][0]
-    assert "no model" in berth.run("check", "--context", "8k", status=2).stderr
+    assert "without a model" in berth.run("check", "--context", "8k", status=2).stderr
 
 
 def test_an_ollama_server_meets_the_models_that_it_holds(berth):

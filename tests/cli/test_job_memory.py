@@ -166,7 +166,7 @@ def test_a_job_over_its_lease_is_told_once_or_ended(user):
     assert user.logs("1").count("uses 3 GiB of cuda:") == 1
     assert (warned["state"], within["state"], user.logs("4")) == ("succeeded", "succeeded", "")
     assert "over the 1 GiB that it reserved" in ended["reason"]
-    assert "it used more than it reserved" in user.run("jobs", "1").stdout
+    assert "used more memory than it reserved" in user.run("jobs", "1").stdout
     assert "of host memory" in on_host["reason"]
 
 

@@ -25,6 +25,13 @@ def test_the_log_is_followed_while_the_job_runs(berth, pod_cluster):
     assert not pod_cluster.run("kubectl", "get", "jobs", "-oname")
 
 
+def test_the_kubelet_stops_a_job_at_its_time_limit(berth, pod_cluster):
+    script = "trap 'exit 1' TERM; sleep 90 & wait"
+    result = berth.run(*RUN[:-1], "--time-limit=5s", "--", "sh", "-c", script, status=124)
+    assert "reached its time limit" in result.stderr
+    assert not pod_cluster.run("kubectl", "get", "jobs", "-oname")
+
+
 def test_a_command_that_the_image_lacks(berth, pod_cluster):
     result = berth.run(*RUN, "absent", status=None)
     assert result.returncode != 0 and "executable file not found" in result.stderr

@@ -125,7 +125,7 @@ def test_values_are_taken_as_python_has_them(python, tmp_path):
         ("resolve(only=iter(lambda: 'cpu', None))", "4096 values at most"),
         ("resolve(accelerator=b'\\xff')", "unknown accelerator"),
         ("resolve(berth.discover(), timeout=1)", "unknown key 'timeout'"),
-        ("tune(berth.available()[0], timeout=1)", "here they are already known"),
+        ("tune(berth.available()[0], timeout=1)", "devices that are already known"),
         ("discover(root='/nonexistent')", "no such folder"),
         ("discover(from_='a\\0b')", "NUL"),
         ("fit('/nonexistent.gguf')", "/nonexistent.gguf"),

@@ -93,7 +93,7 @@ def test_a_bad_need_is_refused_with_its_cause(server, saved):
         ("vrm=8G", None, "unknown key 'vrm'"),
         ("vram=%G", None, "hex digits"),
         ("only=" + "a," * 64 + "a", None, "64 values"),
-        (f"model={saved}", None, "reads no model"),
+        (f"model={saved}", None, "does not read models"),
         (f"from={saved}", None, "unknown key 'from'"),
         (f"node={server.url}", None, "unknown key 'node'"),
         ("", "[1]", "must look like"),

@@ -62,10 +62,11 @@ TEST_F(CInterface, NamesWhatIsWrong) {
     EXPECT_THAT(resolve(R"({"only": []})"), refusal("only: the list is empty"));
     EXPECT_THAT(resolve(R"({"only": [null]})"), refusal("must be text"));
     EXPECT_THAT(resolve(R"({"assume": "RTX 4090"})"), refusal("unknown key 'assume'"));
-    EXPECT_THAT(resolve(R"({"vram": ["8G", "9G"]})"), refusal("vram: it can be given only once"));
+    EXPECT_THAT(resolve(R"({"vram": ["8G", "9G"]})"),
+                refusal("vram: this key can be given only once"));
     EXPECT_THAT(resolve(R"({"vram": {"gib": 8}})"), refusal("vram must be text"));
     EXPECT_THAT(resolve(R"({"model": "a\u0000b"})"), refusal("NUL"));
-    EXPECT_THAT(resolve(R"({"context": 512})"), refusal("no model"));
+    EXPECT_THAT(resolve(R"({"context": 512})"), refusal("without a model"));
     EXPECT_THAT(resolve(R"({"only": ")" + std::string(5000, ',') + "\"}"), refusal("4096 values"));
     EXPECT_THAT(resolve("{" + std::string(1 << 20, ' ') + "}"), refusal("larger than 1 MiB"));
     EXPECT_THAT(resolve(std::string(100'000, '[')), refusal("64"));

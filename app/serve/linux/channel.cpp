@@ -186,7 +186,7 @@ Tls::Tls(const std::string& certificate_file, const std::string& key_file) {
           "--tls-cert takes a PEM file, with the server's own certificate first");
     const char* key_hint =
         key_file == certificate_file
-            ? "give --tls-key FILE, unless the certificate's file holds its key too"
+            ? "give --tls-key FILE, or put the key in the certificate's file"
             : "--tls-key takes the certificate's own key, in PEM with no passphrase";
     check(api.SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM),
           "cannot use a key from " + key_file, key_hint);

@@ -16,7 +16,7 @@ struct Transfer {
     std::size_t size = 0;
 };
 
-/// It does not own its socket, which must not block.
+/// Does not own its socket. The socket must be non-blocking.
 class Channel {
 public:
     virtual ~Channel() = default;
@@ -26,7 +26,7 @@ public:
     /// Sends the start of `first` followed by `second`.
     virtual Transfer write(std::string_view first, std::string_view second) = 0;
 
-    /// Says that nothing more will be written.
+    /// Tells the client that nothing more will be written.
     virtual void finish() = 0;
 };
 
@@ -39,7 +39,7 @@ public:
     /// Throws Error.
     Tls(const std::string& certificate_file, const std::string& key_file);
 
-    /// Null where OpenSSL is out of memory.
+    /// Null if OpenSSL is out of memory.
     [[nodiscard]] std::unique_ptr<Channel> channel(int socket) const;
 
 private:

@@ -1,4 +1,4 @@
-// The requests and replies of one connection, with no sockets in sight. For server.cpp alone.
+// Parses one connection's requests and formats its replies, without I/O. Only server.cpp uses it.
 #pragma once
 
 #include "serve/message.hpp"
@@ -15,7 +15,7 @@ namespace berth::app::serve {
 
 namespace http = boost::beast::http;
 
-/// A reply on its way out.
+/// A reply that is being sent.
 struct Outgoing {
     std::string head{};
     std::shared_ptr<const std::string> body{};  ///< Null for HEAD.
@@ -40,7 +40,7 @@ public:
 
     [[nodiscard]] bool has_unread() const { return !received_.empty(); }
 
-    /// The reply to the next request, once all of that has come.
+    /// The reply to the next request, once that request has fully arrived.
     std::optional<Outgoing> answer(const Handler& handler) {
         if (received_.empty()) {
             return std::nullopt;

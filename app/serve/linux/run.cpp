@@ -27,7 +27,7 @@ Exit run(const Invocation& invocation) {
     Routes routes(watcher, access);
 
     const auto announce = [&](const std::string& url) {
-        // Not before it listens, since the config file may list this very node.
+        // Start only after the server listens, because the config file may list this node itself.
         watcher.start();
         if (access.demands_token() && !tls && !address.is_loopback) {
             print_problem(invocation.err, Level::warning,

@@ -30,10 +30,10 @@ using Socket = tcp::socket::rebind_executor<Executor>::other;
 constexpr std::size_t max_connections = 1024;
 constexpr auto tick = 250ms;
 
-/// How long the replies under way may take after a signal.
+/// How long unfinished replies may take after a signal.
 constexpr auto closing_time = 2s;
 
-/// Half of the open files are left to discovery.
+/// Half of the limit on open files is kept for discovery.
 std::size_t connection_limit() {
     rlimit files{};
     ::getrlimit(RLIMIT_NOFILE, &files);
@@ -54,7 +54,7 @@ struct Connection {
     Exchange exchange{};
     std::optional<Outgoing> outgoing{};
 
-    /// After its last reply it is read to its end: closing on unread bytes would lose that reply.
+    /// After the last reply, input is drained: closing with unread bytes would lose that reply.
     bool draining = false;
 
     /// When it last finished a request or a reply. Single bytes do not count.
@@ -103,14 +103,14 @@ private:
         accepting_ = true;
         acceptor_.async_wait(tcp::acceptor::wait_read, [this](error_code error) {
             accepting_ = false;
-            // Where descriptors have run out, the next tick tries again.
+            // If file descriptors have run out, the next tick tries again.
             if (!error && !closing_by_ && accept_some()) {
                 await_clients();
             }
         });
     }
 
-    /// So few at a time that each is read before a flood of others can push it out.
+    /// Accepts only a few at a time, so that each connection is read before a flood can evict it.
     bool accept_some() {
         for (int count = 0; count < 16; ++count) {
             const int socket = ::accept4(acceptor_.native_handle(), nullptr, nullptr,
@@ -118,7 +118,7 @@ private:
             if (socket < 0) {
                 return errno == EAGAIN || errno == EINTR || errno == ECONNABORTED;
             }
-            // Whoever has stalled the longest makes room, so slow clients cannot starve others.
+            // Evict the longest-stalled connection, so that slow clients cannot starve others.
             if (connections_.size() >= limit_) {
                 close(*Shared(connections_.front()));
             }
@@ -256,7 +256,7 @@ private:
     std::optional<Clock::time_point> closing_by_;
     std::list<Shared> connections_;  // by `since`, the oldest first
 
-    /// It holds a whole TLS record, so OpenSSL never keeps bytes that the socket no longer shows.
+    /// Large enough for a whole TLS record, so OpenSSL never holds bytes that polling would miss.
     std::array<char, 16384> buffer_{};
 };
 

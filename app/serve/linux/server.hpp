@@ -25,7 +25,7 @@ struct Service {
     std::function<void(const std::string& url)> on_listening{};
 };
 
-/// Returns after SIGTERM or SIGINT, once the replies under way are sent. Throws Error where it
+/// Returns after SIGTERM or SIGINT, once unfinished replies are sent. Throws Error if it
 /// cannot listen.
 void serve_until_signal(const Service& service);
 

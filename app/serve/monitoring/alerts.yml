@@ -1,5 +1,5 @@
-# Prometheus's alerting rules for `berth serve`, which they expect in a job named "berth".
-# The product with berth_device_info gives an alert the name of its GPU, such as cuda:0.
+# Prometheus alerting rules for `berth serve`. They expect a scrape job named "berth".
+# Multiplying by berth_device_info adds the GPU's name, such as cuda:0, to an alert.
 groups:
   - name: berth
     rules:
@@ -17,7 +17,7 @@ groups:
         annotations:
           summary: "A driver on {{ $labels.node }} hangs or crashes; run `berth doctor` there"
 
-      # A card that only drives a display, or is set aside for a virtual machine, is no loss.
+      # Ignores display-only cards, and cards that are passed through to a virtual machine.
       - alert: BerthGpuUnusable
         expr: >-
           (berth_device_status{status="error"} == 1)
@@ -27,7 +27,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: >-
-            {{ $labels.node }}/{{ $labels.short_name }} takes no work; its dashboard says why
+            {{ $labels.node }}/{{ $labels.short_name }} is unusable; see the node's dashboard
 
       - alert: BerthUncorrectedEccErrors
         expr: >-
@@ -37,7 +37,7 @@ groups:
         annotations:
           summary: >-
             {{ $labels.node }}/{{ $labels.short_name }} has had memory errors;
-            stop its jobs and `berth serve`, and reset it
+            stop its jobs and `berth serve`, then reset the GPU
 
       - alert: BerthRowRemapFailed
         expr: >-
@@ -56,7 +56,7 @@ groups:
           summary: "{{ $labels.node }}/{{ $labels.short_name }} needs a reset once it is idle"
 
       # The first error of a code starts its series at 1, which increase() alone would miss.
-      # The codes that are left out come from programs.
+      # The excluded codes are caused by applications, not by the hardware.
       - alert: BerthXidError
         expr: >-
           (increase(berth_device_xid_errors_total{xid!~"8|11|13|25|31|32|43|45|68|69"}[1h]) > 0
@@ -67,7 +67,7 @@ groups:
         annotations:
           summary: >-
             {{ $labels.node }}/{{ $labels.short_name }} has had Xid {{ $labels.xid }};
-            its dashboard says what to do
+            see the node's dashboard for what to do
 
       - alert: BerthGpuThrottling
         expr: >-
@@ -76,7 +76,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Heat or its power supply slows {{ $labels.node }}/{{ $labels.short_name }}"
+          summary: "{{ $labels.node }}/{{ $labels.short_name }} is throttled by heat or power"
 
       - alert: BerthLeaseOverdrawn
         expr: >-
@@ -86,8 +86,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.user }} uses more of {{ $labels.node }}/{{ $labels.short_name }}
-            than was leased
+            {{ $labels.user }} uses more memory on {{ $labels.node }}/{{ $labels.short_name }}
+            than they reserved
 
       - alert: BerthMemoryIdle
         expr: >-
@@ -96,5 +96,5 @@ groups:
         labels: {severity: info}
         annotations:
           summary: >-
-            {{ $labels.node }}/{{ $labels.short_name }} has held memory at no load
-            for {{ $value | humanizeDuration }}; `berth leases` there says whose it is
+            {{ $labels.node }}/{{ $labels.short_name }} has held memory with no load
+            for {{ $value | humanizeDuration }}; run `berth leases` there to find the owner

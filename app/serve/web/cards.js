@@ -6,7 +6,7 @@ import {
 
 function memoryBar({ memory, total_bytes: total }) {
   if (!memory) {
-    const subject = known(total) ? `${gibibytes(total)} GiB of memory; its use` : "Its memory";
+    const subject = known(total) ? `${gibibytes(total)} GiB of memory; usage` : "Memory size";
     return make("p.muted", `${subject} is unknown`);
   }
   const bar = make("div.bar");
@@ -67,7 +67,7 @@ function drawProcess(process, card, leases) {
   return make("li", make("div.ends", name, make("span", used)), leaseOf(process, card, leases));
 }
 
-/** Its processes, and then the leases on it of which no process is seen. */
+/** The card's processes, followed by its leases that have no visible process. */
 function drawUsers(card, allLeases) {
   const leases = allLeases.filter((each) => each.node === card.node);
   const processes = card.processes ?? [];
@@ -84,7 +84,7 @@ function drawUsers(card, allLeases) {
   return make("ul.muted.processes", rows, someOf(holders, drawHolder));
 }
 
-/** The card's faults, and why it takes no work where that is something else. */
+/** The card's faults, and the reason for its status unless a fault already gives it. */
 function drawTroubles({ faults, status_reason: reason }) {
   const isFault = faults.some((each) => each.message === reason);
   const draw = ({ level, message, hint }) =>
@@ -119,7 +119,7 @@ function drawCard(card, view) {
   );
 }
 
-/** How many of a node's cards need a look, since a phone shows only two of them at a time. */
+/** Counts the node's cards that need attention, because a phone shows only two cards at a time. */
 function drawCounts(cards, leases) {
   const hasFault = (level) => (card) => card.faults[0]?.level === level;
   const isOverdrawn = (card) =>
@@ -159,7 +159,7 @@ export function drawNodes(view, filter) {
   );
   if (isCut) {
     const shown = `The first ${view.cards.length} of ${view.match_count} devices are shown.`;
-    sections.unshift(make("p.muted", `${shown} The filter finds the others.`));
+    sections.unshift(make("p.muted", `${shown} Use the filter to find the others.`));
   }
   $("#nodes").replaceChildren(...(sections.length > 0 ? sections : ["No node or device matches."]));
 }

@@ -47,22 +47,22 @@ function show(view, filter) {
     `plots span ${duration(view.history_seconds)}`,
   );
   showHealth(view.healthy ? "live" : "stale", view.healthy ? "good" : "error");
-  const resting = { level: "info", message: "Readings pause while an idle GPU falls asleep." };
-  // A node that is down says why beside its name, and a card shows its own faults.
-  const isToldBelow = ({ source, message }) =>
+  const resting = { level: "info", message: "Readings are paused so that an idle GPU can go to sleep." };
+  // Skip diagnostics that already appear beside a node's name or on a device's card.
+  const isShownBelow = ({ source, message }) =>
     (source === "health" && view.cards.length === view.device_count) ||
     view.nodes.some((node) => node.status_reason && message.endsWith(node.status_reason));
   showNotices([
     ...(view.resting.length > 0 ? [resting] : []),
-    ...view.diagnostics.filter((each) => each.level !== "info" && !isToldBelow(each)),
+    ...view.diagnostics.filter((each) => each.level !== "info" && !isShownBelow(each)),
   ]);
-  // Drawing afresh would drop the selection of someone who is copying a name.
+  // Redrawing would clear the selection while the user is copying a name.
   const { isCollapsed, anchorNode } = getSelection();
   if (isCollapsed || !$("#nodes").contains(anchorNode)) drawNodes(view, filter);
   $("#leases").replaceChildren(
     view.leases.length > 0
       ? make("ul", someOf(view.leases, (lease) => drawLease(lease, view)))
-      : make("p.muted", "Nobody holds a device or waits for one."),
+      : make("p.muted", "No job holds a device or is waiting for one."),
   );
 }
 
@@ -114,7 +114,7 @@ function askForToken() {
   setSignedIn(false);
   showHealth("locked", "warning");
   showNotices([]);
-  $("#sign-in-note").textContent = wasWrong ? "That token is wrong." : "Only this tab keeps it.";
+  $("#sign-in-note").textContent = wasWrong ? "That token is wrong." : "The token is stored only in this tab.";
   $("#token").focus();
 }
 
@@ -153,7 +153,7 @@ $("#need").addEventListener("submit", async (event) => {
 
 $("#sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  // No token holds other characters, and a header could not carry them.
+  // A token has only printable ASCII characters, and fetch() rejects some of the others.
   sessionStorage.setItem("token", $("#token").value.trim().replace(/[^!-~]/g, " "));
   $("#token").value = "";
   refresh();

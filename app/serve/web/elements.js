@@ -14,7 +14,7 @@ export const celsius = (degrees) => `${Math.round(degrees)} °C`;
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 export const leaseTitle = (lease) => lease.label ?? lease.command ?? lease.id;
 
-/** No line breaks between the two. */
+/** Joins a number and its unit with a non-breaking space. */
 const withUnit = (number, unit) => `${number}\u00a0${unit}`;
 
 export function size(bytes) {
@@ -37,7 +37,7 @@ export function make(description, ...children) {
   return element;
 }
 
-/** What stands between backticks is a command. */
+/** Text between backticks is shown as code. */
 export function drawHint(hint) {
   const parts = hint.split("`").map((part, index) => (index % 2 === 1 ? make("code", part) : part));
   return make("span.muted", " · ", parts);
