@@ -2,6 +2,8 @@
 
 #include "api/submit.hpp"
 #include "discovery/helper.hpp"
+#include "jobs/sent/dependencies.hpp"
+#include "jobs/sent/logs.hpp"
 #include "jobs/sent/send.hpp"
 #include "jobs/submitted/changes.hpp"
 #include "jobs/submitted/runner.hpp"
@@ -148,31 +150,6 @@ void require_all(const jobs::MissingLogs& missing) {
     }
 }
 
-/// No node can wait for a job that is not its own.
-void refuse_dependencies_across_nodes(OpenStore& store, const Selection& selection) {
-    std::set<std::int64_t> retried;
-    for (const jobs::JobId& id : selection) {
-        retried.insert(id.submission);
-    }
-    for (const std::int64_t id : retried) {
-        for (const jobs::JobId& other : jobs::dependencies_of(store, id)) {
-            const Submission sum = jobs::count_selected(store, {other});
-            const bool will_run =
-                sum.unfinished() != 0 ||
-                (retried.contains(other.submission) && sum.count(JobState::succeeded) != sum.size);
-            if (will_run && jobs::is_sent(store, id) != jobs::is_sent(store, other.submission)) {
-                throw Error(
-                    ErrorCode::invalid_argument,
-                    text::format(
-                        "{} cannot wait for {}, since only one of them runs on this machine", id,
-                        jobs::to_string(other)),
-                    text::format("write `berth retry {0} && berth wait {0} && berth retry {1}`",
-                                 jobs::to_string(other), id));
-            }
-        }
-    }
-}
-
 void require_names(const std::vector<std::string>& names) {
     if (names.empty()) {
         throw Error(ErrorCode::invalid_argument, "no job is named",
@@ -263,7 +240,7 @@ JobList retry_jobs(const std::vector<std::string>& names, const Options& options
     for (const jobs::JobId& id : here) {
         store.refresh(jobs::dependencies_of(store, id.submission));
     }
-    refuse_dependencies_across_nodes(store, selection);
+    jobs::check_retry_dependencies(store, selection);
     std::map<std::int64_t, Selection> by_submission;
     for (const jobs::JobId& id : elsewhere) {
         by_submission[id.submission].push_back(id);
@@ -313,39 +290,39 @@ void read_logs(const std::string& name,
     Patience patience(store, {how.stop, how.on_message, longest_pause_for_logs});
     patience.refresh(selection);
     const std::vector<JobRecord> records = store.list(selection).jobs;
+    // Returns the new offset.
+    const auto read_from = [&](const JobRecord& job, std::uint64_t offset) {
+        const jobs::JobId id = id_of(job);
+        const std::string path = store.log_of(id.submission, id.number.value_or(0));
+        for (std::string piece; !(piece = os::read_part(path, offset, log_piece_size)).empty();) {
+            offset += piece.size();
+            take(job, piece);
+        }
+        return offset;
+    };
+    if (!how.follow) {
+        require_all(jobs::fetch_logs(store, ids_of(records),
+                                     [&](std::size_t index) { read_from(records[index], 0); }));
+        return;
+    }
     const bool is_sent = jobs::is_sent(store, selection.front().submission);
     jobs::MissingLogs missing;
-    const auto fetch = [&](const Selection& some) {
-        if (missing.has_answered) {
-            const jobs::MissingLogs now = jobs::fetch_logs(store, some);
-            missing = now.problem.empty() ? missing : now;
-        }
-    };
-    for (std::size_t place = 0; place < records.size(); ++place) {
-        if (is_sent && !how.follow && place % jobs::logs_at_a_time == 0) {
-            const std::size_t count = std::min(jobs::logs_at_a_time, records.size() - place);
-            fetch(ids_of(std::span(records).subspan(place, count)));
-        }
-        const jobs::JobId id = id_of(records[place]);
-        const std::string path = store.log_of(id.submission, id.number.value_or(0));
+    for (const JobRecord& job : records) {
+        const jobs::JobId id = id_of(job);
         std::uint64_t offset = 0;
-        for (bool is_due = true;; is_due = patience.pause(selection)) {
-            // Asked first, so that the job's last words are read.
-            const bool may_grow = how.follow && jobs::count_selected(store, {id}).unfinished() != 0;
-            if (is_sent && how.follow && !may_grow) {
-                fetch({id});
-            } else if (is_sent && may_grow && is_due) {
+        for (bool is_due = true; jobs::count_selected(store, {id}).unfinished() != 0;
+             is_due = patience.pause(selection)) {
+            if (is_sent && is_due) {
                 patience.tell(jobs::fetch_logs(store, {id}).problem);
             }
-            for (std::string piece;
-                 !(piece = os::read_part(path, offset, log_piece_size)).empty();) {
-                offset += piece.size();
-                take(records[place], piece);
-            }
-            if (!may_grow) {
-                break;
-            }
+            offset = read_from(job, offset);
         }
+        // The job has finished, so this reads the end of its log.
+        if (is_sent && missing.has_answered) {
+            const jobs::MissingLogs last = jobs::fetch_logs(store, {id});
+            missing = last.problem.empty() ? missing : last;
+        }
+        read_from(job, offset);
     }
     require_all(missing);
 }

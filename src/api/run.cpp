@@ -21,16 +21,12 @@ bool may_leave(const Requirement& need, const Options& options) {
 }
 
 void validate(const Requirement& need, const Job& job, const Options& options) {
-    validate_job(need, job, options);
     const bool leaves = may_leave(need, options);
+    validate_job(need, job, options, leaves);
     // The engine's command names files of this machine.
     if (job.command.empty() && (!need.model || leaves)) {
         throw Error(ErrorCode::invalid_argument, "the command is missing",
                     "put it after --, as in `berth run --vram 8GiB -- python train.py`");
-    }
-    if (!leaves && !job.image.empty()) {
-        throw Error(ErrorCode::invalid_argument, "--image is for a job on Kubernetes",
-                    "add --node kubernetes: or --location network");
     }
     if (leaves && job.auto_vram) {
         throw Error(ErrorCode::invalid_argument, "--vram auto is only for a job on this machine");
@@ -158,7 +154,7 @@ JobResult run_with_auto_vram(const Requirement& need, const Job& job, const Opti
 
 }  // namespace
 
-void validate_job(const Requirement& need, const Job& job, const Options& options) {
+void validate_job(const Requirement& need, const Job& job, const Options& options, bool leaves) {
     placement::validate(job.auto_vram ? jobs::with_size(need, {}) : need);
     discovery::validate(options);
     if (job.auto_vram && (need.vram || need.total_vram || need.model || job.reserve.exclusive ||
@@ -182,6 +178,10 @@ void validate_job(const Requirement& need, const Job& job, const Options& option
                     "give that file to --model, or put a command of your own after --");
             }
         }
+    }
+    if (!leaves && !job.image.empty()) {
+        throw Error(ErrorCode::invalid_argument, "--image is for a job on Kubernetes",
+                    "add --node kubernetes: or --location network");
     }
     if (job.time_limit && *job.time_limit <= std::chrono::milliseconds::zero()) {
         throw Error(ErrorCode::invalid_argument, "a time limit must be above 0");

@@ -4,7 +4,8 @@
 
 namespace berth {
 
-/// What run() and submit() both refuse. Throws Error.
-void validate_job(const Requirement& need, const Job& job, const Options& options);
+/// The argument checks that run() and submit() share. `leaves` says that the job may go to another
+/// node. Throws Error.
+void validate_job(const Requirement& need, const Job& job, const Options& options, bool leaves);
 
 }  // namespace berth

@@ -4,6 +4,7 @@
 #include "api/run.hpp"
 #include "core/device.hpp"
 #include "jobs/here.hpp"
+#include "jobs/sent/dependencies.hpp"
 #include "jobs/sent/send.hpp"
 #include "jobs/submitted/changes.hpp"
 #include "jobs/submitted/logout.hpp"
@@ -69,15 +70,7 @@ JobList submit_here(const Requirement& need, const Job& job, const Sweep& sweep,
     OpenStore store(options);
     const jobs::Selection after = store.select(sweep.after);
     store.refresh(after);
-    for (const jobs::JobId& other : after) {
-        if (jobs::is_sent(store, other.submission) &&
-            jobs::count_selected(store, {other}).unfinished() != 0) {
-            const std::string name = jobs::to_string(other);
-            throw Error(ErrorCode::invalid_argument,
-                        text::format("a job here cannot wait for {}, which runs elsewhere", name),
-                        text::format("write `berth wait {} && berth submit ...`", name));
-        }
-    }
+    jobs::check_local_dependencies(store, after);
     const std::vector<jobs::NumberedValues> all = jobs::combinations_of(sweep.each);
     os::Transaction transaction(store.database, os::Transaction::Kind::durable);
     const std::int64_t id = jobs::add_submission(
@@ -105,17 +98,13 @@ JobList submit_elsewhere(const Requirement& need, const Job& job, const Sweep& s
 
 void validate_submission(const Requirement& need, const Job& job, const Sweep& sweep,
                          const Options& options) {
-    validate_job(need, job, options);
+    const bool leaves = goes_elsewhere(need, options);
+    validate_job(need, job, options, leaves);
     const auto refuse = [](const std::string& problem, const std::string& hint = "") {
         throw Error(ErrorCode::invalid_argument, problem, hint);
     };
-    const bool leaves = goes_elsewhere(need, options);
     if (!reads_this_machine(options)) {
         refuse("jobs cannot be submitted to a recorded or assumed machine");
-    }
-    if (!leaves && !job.image.empty()) {
-        refuse("--image is for a job on Kubernetes",
-               "add --node kubernetes: or --location network");
     }
     // The engine's command names files of this machine.
     if (job.command.empty() && (!need.model || leaves)) {

@@ -73,6 +73,9 @@ bool srun_refuses_options(const os::ForegroundCommand& command);
 std::string job_manifest(const Choice& choice, const Job& job, const std::string& name,
                          const std::optional<IndexedJob>& indexed = {});
 
+/// Throws Error unless the argument is valid UTF-8, which a manifest requires.
+void require_utf8_for_kubernetes(const std::string& argument);
+
 /// Creates the Job, follows it to its end, and deletes it.
 JobResult run_on_kubernetes(const RemoteJob& planned, const Job& job);
 

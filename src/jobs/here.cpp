@@ -18,9 +18,6 @@
 namespace berth::jobs {
 namespace {
 
-/// As that of timeout(1).
-constexpr int timed_out_status = 124;
-
 /// Returns why it did not, or nothing.
 std::string bind_to_local_cpus(const std::vector<Device>& devices) {
     std::set<int> near;

@@ -8,6 +8,9 @@
 
 namespace berth::jobs {
 
+/// The exit status of a job that reached its time limit. timeout(1) uses the same one.
+inline constexpr int timed_out_status = 124;
+
 inline void tell(const Job& job, const std::string& message) {
     if (job.on_message) {
         job.on_message(message);

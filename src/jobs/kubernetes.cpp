@@ -1,6 +1,7 @@
 // A Kubernetes Job, from its creation to its end.
 #include "fleet/kubectl.hpp"
 #include "jobs/choice.hpp"
+#include "jobs/here.hpp"
 #include "jobs/kubernetes_pod.hpp"
 #include "os/files.hpp"
 #include "os/interrupts.hpp"
@@ -87,7 +88,7 @@ public:
                 report("the end of the job's log could not be fetched");
             }
             if (progress_.timed_out && has_ended()) {
-                return {.status = 124, .timed_out = true};
+                return {.status = timed_out_status, .timed_out = true};
             }
             if (progress_.status) {
                 report(progress_.failure);

@@ -24,9 +24,7 @@ constexpr std::size_t max_uuids = 128;
 
 /// The kubelet replaces $(NAME) in an argument, and $$ with $.
 std::string verbatim(const std::string& argument) {
-    if (text::valid_utf8(argument) != argument) {
-        throw Error(ErrorCode::invalid_argument, "Kubernetes takes only UTF-8 in an argument");
-    }
+    require_utf8_for_kubernetes(argument);
     return text::join(text::split(argument, '$'), "$$");
 }
 
@@ -392,6 +390,12 @@ private:
 };
 
 }  // namespace
+
+void require_utf8_for_kubernetes(const std::string& argument) {
+    if (text::valid_utf8(argument) != argument) {
+        throw Error(ErrorCode::invalid_argument, "Kubernetes takes only UTF-8 in an argument");
+    }
+}
 
 std::string job_manifest(const Choice& choice, const Job& job, const std::string& name,
                          const std::optional<IndexedJob>& indexed) {

@@ -177,7 +177,7 @@ def test_after_is_left_to_the_node(site_with_dependencies, user):
 def test_no_node_can_wait_for_a_job_here(slurm, user):
     user.submit()
     said = user.run("submit", *slurm.flags, "--after=1", "--", "true", status=2).stderr
-    assert "it runs on this machine" in said and len(user.jobs()) == 1
+    assert "which runs on this machine" in said and len(user.jobs()) == 1
     user.run("cancel", "1")
     slurm.submit("true", "--after=1")
     assert "berth wait 1" in " ".join(user.run("retry", "1", "2", status=2).stderr.split())

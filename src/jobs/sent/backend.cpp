@@ -1,5 +1,6 @@
 #include "jobs/sent/backend.hpp"
 
+#include "jobs/here.hpp"
 #include "support/format.hpp"
 
 namespace berth::jobs {
@@ -14,7 +15,7 @@ void note_exit(Report& report, int status) {
 
 void note_time_limit(Report& report) {
     report.state = JobState::timed_out;
-    report.exit_status = 124;
+    report.exit_status = timed_out_status;
     report.reason = "it reached its time limit";
 }
 

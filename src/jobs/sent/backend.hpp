@@ -125,6 +125,9 @@ struct Backend {
 
     /// Removes what a finished batch has left there. Null where it leaves nothing.
     void (*remove)(const Batch& batch, os::Deadline deadline);
+
+    /// Whether cancelling a running job deletes its log, so that the log must be fetched first.
+    bool cancel_deletes_logs = false;
 };
 
 extern const Backend slurm_backend;

@@ -71,6 +71,11 @@ std::vector<Batch> batches_with(JobStore& store, const Selection& selection, Tas
     return batches;
 }
 
+std::vector<Batch> read_batches(JobStore& store, const Selection& selection, TaskFilter filter) {
+    const os::Transaction snapshot(store.database, os::Transaction::Kind::read);
+    return batches_with(store, selection, filter);
+}
+
 os::Environment variables_to_reach(JobStore& store, std::int64_t submission) {
     os::Environment variables = os::environment();
     os::Environment stored = unpack_variables(text_of_submission(store, "variables", submission));
@@ -111,7 +116,7 @@ void lose_unsent_jobs(JobStore& store, std::int64_t submission) {
         " state = CASE WHEN cancelled_at NOT NULL THEN 'cancelled' ELSE 'lost' END,"
         " reason = CASE WHEN cancelled_at NOT NULL THEN 'it was cancelled'"
         " WHEN (SELECT is_incomplete FROM submissions WHERE id = submission)"
-        " THEN 'it never reached a node; repeat the submit to send it'"
+        " THEN 'it never reached a node; run the same `berth submit` again to send it'"
         " ELSE 'it never reached a node; `berth retry` sends it' END"
         " WHERE submission = ? AND state = 'waiting' AND batch IS NULL",
         milliseconds_now(), submission);

@@ -17,6 +17,9 @@ enum class TaskFilter : std::uint8_t { unfinished, without_whole_log };
 /// The batches that have such jobs among the selected ones, each with those as its tasks.
 std::vector<Batch> batches_with(JobStore& store, const Selection& selection, TaskFilter filter);
 
+/// Like batches_with(), in a transaction of its own.
+std::vector<Batch> read_batches(JobStore& store, const Selection& selection, TaskFilter filter);
+
 /// This process's variables, with those that chose the cluster as they were at `submit`.
 os::Environment variables_to_reach(JobStore& store, std::int64_t submission);
 

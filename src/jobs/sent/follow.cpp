@@ -1,7 +1,8 @@
 #include "jobs/sent/follow.hpp"
 
 #include "jobs/sent/batches.hpp"
-#include "jobs/sent/threads.hpp"
+#include "jobs/sent/logs.hpp"
+#include "jobs/sent/node_query.hpp"
 #include "jobs/submitted/changes.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
@@ -18,66 +19,10 @@ constexpr auto time_to_save_logs = std::chrono::seconds(10);
 /// Nodes tell times in whole seconds, by clocks of their own.
 constexpr std::chrono::milliseconds clock_tolerance{2000};
 
-/// The batches that one look at one node covers.
-struct Visit {
-    os::Environment variables{};
-    std::chrono::milliseconds timeout{};
-    std::vector<Batch*> batches{};
-    std::vector<Batch*> never_arrived{};
-    std::optional<std::string> problem{};  ///< Why the node did not answer.
-};
-
-std::vector<Visit> visits_for(JobStore& store, std::vector<Batch>& batches,
-                              std::chrono::milliseconds timeout) {
-    std::vector<Visit> visits;
-    for (Batch& batch : batches) {
-        os::Environment variables = variables_to_reach(store, batch.submission);
-        auto visit = std::ranges::find_if(visits, [&](const Visit& each) {
-            const Batch& other = *each.batches.front();
-            return other.address.url == batch.address.url && other.scope == batch.scope &&
-                   each.variables == variables;
-        });
-        if (visit == visits.end()) {
-            visit = visits.insert(visit, {std::move(variables)});
-        }
-        visit->timeout =
-            std::max(visit->timeout, timeout_to_reach(store, batch.submission, timeout));
-        visit->batches.push_back(&batch);
-    }
-    return visits;
-}
-
-/// Returns a line for each that failed.
-std::vector<std::string> side_by_side(std::vector<Visit>& visits, std::string_view failure,
-                                      void (*work)(Visit&)) {
-    std::vector<std::future<void>> running;
-    running.reserve(visits.size());
-    for (Visit& visit : visits) {
-        running.push_back(on_thread(visit.variables, [&visit, work] { work(visit); }));
-    }
-    std::vector<std::string> problems;
-    for (std::size_t place = 0; place < visits.size(); ++place) {
-        try {
-            running[place].get();
-        } catch (const Error& error) {
-            Visit& visit = visits[place];
-            const std::string node = name_of_node(visit.batches.front()->address);
-            if (dynamic_cast<const Refused*>(&error) != nullptr) {
-                add_once(problems, text::format("{}: {}", node, error.what()));
-            } else {
-                visit.problem = error.what();
-                add_once(problems, text::format("{} {}: {}", node, failure, error.what()));
-            }
-        }
-    }
-    return problems;
-}
-
 os::Deadline deadline_for_a_change(const Visit& visit) {
     return os::Clock::now() + std::max(visit.timeout, time_for_a_change);
 }
 
-/// Kubernetes deletes the pod of a running job that is cancelled, and its log with it.
 void save_logs(Batch& batch, Batch cancelled) {
     std::erase_if(cancelled.tasks,
                   [](const Task& task) { return task.report->state != JobState::running; });
@@ -102,7 +47,7 @@ void deliver_cancellations(Batch& batch, const Visit& visit) {
     std::erase_if(cancelled.tasks, std::not_fn(is_due));
     const bool is_all = std::ranges::none_of(
         batch.tasks, [&](const Task& task) { return is_alive(task) && !task.is_cancelled; });
-    if (batch.address.kind == Kind::kubernetes) {
+    if (backend_of(batch.address).cancel_deletes_logs) {
         save_logs(batch, cancelled);
     }
     try {
@@ -176,26 +121,6 @@ void store_report(JobStore& store, const Batch& batch, const Task& task, Report 
         report.last_line, batch.submission, task.number, batch.id);
 }
 
-/// Returns whether more of it is waiting. Another process may have fetched the piece first.
-bool store_log(JobStore& store, const Batch& batch, const Task& task, const LogPiece& piece) {
-    const auto size = store.database.integer(
-        "SELECT log_size FROM jobs"
-        " WHERE submission = ? AND number = ? AND batch = ? AND coalesce(log_cursor, '') = ?",
-        batch.submission, task.number, batch.id, task.log_cursor);
-    if (size) {
-        os::make_private_folder(batch.logs);
-        os::write_part(store.log_of(batch.submission, task.number),
-                       static_cast<std::uint64_t>(*size), piece.text);
-        store.database.change(
-            "UPDATE jobs SET log_size = ?, log_cursor = ?, has_whole_log = ?"
-            " WHERE submission = ? AND number = ?",
-            *size + std::ssize(piece.text), piece.cursor,
-            std::int64_t{is_finished(task.state) && !piece.has_more ? 1 : 0}, batch.submission,
-            task.number);
-    }
-    return piece.has_more || (!size && is_finished(task.state));
-}
-
 void store_visit(JobStore& store, const Visit& visit) {
     for (const Batch* batch : visit.batches) {
         if (holds(visit.never_arrived, batch)) {
@@ -238,45 +163,6 @@ Selection to_follow(JobStore& store, const Selection& selection) {
         }
     }
     return {found.begin(), found.end()};
-}
-
-std::vector<Batch> read_batches(JobStore& store, const Selection& selection, TaskFilter filter) {
-    const os::Transaction snapshot(store.database, os::Transaction::Kind::read);
-    return batches_with(store, selection, filter);
-}
-
-void fetch_pieces(Visit& visit) {
-    for (Batch* batch : visit.batches) {
-        backend_of(batch->address).fetch_logs(*batch, os::Clock::now() + visit.timeout);
-    }
-}
-
-/// Returns whether there is more to fetch.
-bool fetch_once(JobStore& store, const Selection& selection, std::chrono::milliseconds timeout,
-                MissingLogs& missing) {
-    std::vector<Batch> batches = read_batches(store, selection, TaskFilter::without_whole_log);
-    std::erase_if(batches, [](const Batch& batch) {
-        return backend_of(batch.address).fetch_logs == nullptr;
-    });
-    if (batches.empty()) {
-        return false;
-    }
-    std::vector<Visit> visits = visits_for(store, batches, timeout);
-    const std::vector<std::string> problems = side_by_side(visits, "is out of reach", fetch_pieces);
-    bool has_more = false;
-    os::Transaction transaction(store.database, os::Transaction::Kind::write);
-    for (const Batch& batch : batches) {
-        for (const Task& task : batch.tasks) {
-            has_more = (task.log && store_log(store, batch, task, *task.log)) || has_more;
-        }
-    }
-    transaction.commit();
-    if (!problems.empty()) {
-        missing = {problems.front(), std::ranges::none_of(visits, [](const Visit& each) {
-                       return each.problem.has_value();
-                   })};
-    }
-    return has_more && problems.empty();
 }
 
 void remove_batches(Visit& visit) {
@@ -345,18 +231,6 @@ std::vector<std::string> refresh(JobStore& store, const Selection& selection,
     return problems;
 }
 
-MissingLogs fetch_logs(JobStore& store, const Selection& selection) {
-    MissingLogs missing;
-    for (std::size_t first = 0; first < selection.size() && missing.has_answered;
-         first += logs_at_a_time) {
-        const auto some =
-            std::span(selection).subspan(first, std::min(logs_at_a_time, selection.size() - first));
-        while (fetch_once(store, {some.begin(), some.end()}, time_for_a_change, missing)) {
-        }
-    }
-    return missing;
-}
-
 std::optional<std::string> why_first_waits(JobStore& store, const Selection& selection) {
     for (const JobId& id : selection) {
         os::Rows rows = store.database.query(
@@ -389,7 +263,7 @@ std::vector<std::string> give_up_on_cancelled(JobStore& store) {
     }
     if (!lines.empty()) {
         store.database.change(text::concat("UPDATE jobs SET state = 'lost', ended_at = ?,"
-                                           " reason = 'its node was out of reach'",
+                                           " reason = 'its node was unreachable'",
                                            unreached),
                               milliseconds_now());
     }

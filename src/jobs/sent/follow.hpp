@@ -13,17 +13,6 @@ std::vector<std::string> refresh(JobStore& store, const Selection& selection,
                                  std::chrono::milliseconds timeout,
                                  const os::NumberedLocks* locks = nullptr);
 
-/// The logs of so many jobs are fetched in one call.
-inline constexpr std::size_t logs_at_a_time = 50;
-
-struct MissingLogs {
-    std::string problem{};     ///< Empty where none is missing.
-    bool has_answered = true;  ///< Whether asking for other logs is of any use.
-};
-
-/// Brings the logs of the selected jobs up to date. The selection names single jobs.
-MissingLogs fetch_logs(JobStore& store, const Selection& selection);
-
 /// What its node says of the first of the selected jobs that is waiting there.
 std::optional<std::string> why_first_waits(JobStore& store, const Selection& selection);
 

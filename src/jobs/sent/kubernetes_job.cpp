@@ -166,8 +166,13 @@ void cancel_indexes(const Batch& batch, bool is_all, os::Deadline deadline) {
 
 }  // namespace
 
-const Backend kubernetes_backend{send_job,       settle_job,     look_at_kubernetes_jobs,
-                                 cancel_indexes, fetch_pod_logs, remove_job};
+const Backend kubernetes_backend{.send = send_job,
+                                 .settle = settle_job,
+                                 .look = look_at_kubernetes_jobs,
+                                 .cancel = cancel_indexes,
+                                 .fetch_logs = fetch_pod_logs,
+                                 .remove = remove_job,
+                                 .cancel_deletes_logs = true};
 
 std::string kubernetes_scope(const Address& address, os::Deadline deadline) {
     const std::string view = kubectl(address, {"config", "view", "--output=json"}, deadline);

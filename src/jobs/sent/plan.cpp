@@ -77,13 +77,6 @@ std::size_t room_on(const std::vector<const Device*>& devices, const Choice& cho
     return places / gpus_each;
 }
 
-/// Kubernetes takes only UTF-8, and an earlier batch must not be sent before that is known.
-void check_text(const std::string& text) {
-    if (text::valid_utf8(text) != text) {
-        throw Error(ErrorCode::invalid_argument, "Kubernetes takes only UTF-8 in an argument");
-    }
-}
-
 std::vector<PlannedBatch> divide_for_cluster(std::vector<Task> tasks, const Destination& cluster,
                                              const SharedSettings& shared,
                                              std::optional<int> at_once) {
@@ -106,13 +99,14 @@ std::vector<PlannedBatch> divide_for_cluster(std::vector<Task> tasks, const Dest
             task.index = 0;
         }
         if (is_kubernetes) {
-            check_text(task.values);
+            // Checked now, so that a bad value is found before any batch is sent.
+            require_utf8_for_kubernetes(task.values);
         }
         bytes += size;
         batches.back().tasks.push_back(std::move(task));
     }
     if (is_kubernetes) {
-        check_text(command);
+        require_utf8_for_kubernetes(command);
     }
     // Jobs of Kubernetes cannot take turns, so they share the limit.
     if (is_kubernetes && at_once) {

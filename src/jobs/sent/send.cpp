@@ -3,6 +3,7 @@
 #include "jobs/sent/batches.hpp"
 #include "jobs/sent/dependencies.hpp"
 #include "jobs/sent/follow.hpp"
+#include "jobs/sent/logs.hpp"
 #include "jobs/sent/threads.hpp"
 #include "jobs/submitted/changes.hpp"
 #include "jobs/submitted/settings.hpp"

@@ -334,8 +334,12 @@ void cancel_tasks(const Batch& batch, bool is_all, os::Deadline deadline) {
 
 }  // namespace
 
-const Backend slurm_backend{send_array,   settle_array, look_at_arrays,
-                            cancel_tasks, nullptr,      nullptr};
+const Backend slurm_backend{.send = send_array,
+                            .settle = settle_array,
+                            .look = look_at_arrays,
+                            .cancel = cancel_tasks,
+                            .fetch_logs = nullptr,
+                            .remove = nullptr};
 
 std::size_t slurm_array_limit(os::Deadline deadline) {
     const std::string config = call_slurm(slurm_tool("scontrol", "", {"show", "config"}), deadline);

@@ -137,7 +137,11 @@ void remove_submission(const Batch& batch, os::Deadline deadline) {
 
 }  // namespace
 
-const Backend ssh_backend{send_over_ssh,  settle_submission, look_at_submissions,
-                          cancel_numbers, fetch_files,       remove_submission};
+const Backend ssh_backend{.send = send_over_ssh,
+                          .settle = settle_submission,
+                          .look = look_at_submissions,
+                          .cancel = cancel_numbers,
+                          .fetch_logs = fetch_files,
+                          .remove = remove_submission};
 
 }  // namespace berth::jobs
