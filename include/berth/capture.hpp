@@ -1,4 +1,4 @@
-// Recording this machine, for a bug report or a test. docs/captures.md describes the folder.
+// Recording this machine for a bug report or a test. See docs/doctor.md.
 #pragma once
 
 #include <berth/discover.hpp>
@@ -7,8 +7,9 @@
 
 namespace berth {
 
-/// Writes all that discovery reads into a new or empty folder, which Options::root replays, and
-/// returns that replay. Throws Error where the folder holds anything, or cannot be written.
+/// Writes everything that discovery reads into a new or empty folder, which Options::root can
+/// replay. Returns the replayed inventory. Throws Error if the folder is not empty or cannot be
+/// written.
 Inventory capture(const std::string& folder, const Options& options = {});
 
 }  // namespace berth

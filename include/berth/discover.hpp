@@ -9,56 +9,57 @@
 #include <string_view>
 #include <vector>
 
-// In quotes, so that it is never that of another installation.
+// In quotes, so that the header of another installation is never picked up.
 #include "installed.hpp"
 
 namespace berth {
 
 struct Options {
-    /// One deadline for all sources together; a day at most.
+    /// One timeout for all sources together. The maximum is one day.
     std::chrono::milliseconds timeout{5000};
 
-    /// A capture, or any folder with sys/ and proc/, in place of this machine.
+    /// Reads a capture, or any folder with sys/ and proc/, instead of this machine.
     std::optional<std::string> root{};
 
-    /// A saved inventory in place of this machine; "-" is standard input.
+    /// Reads a saved inventory instead of this machine. "-" is standard input.
     std::optional<std::string> from{};
 
-    /// Idle devices from the catalog in place of this machine: "RTX 4090", "2x RTX 3090".
+    /// Uses idle devices from the catalog instead of this machine: "RTX 4090", "2x RTX 3090".
     std::vector<std::string> assume{};
 
-    /// The `berth` program, in which drivers are probed. By default it is looked for beside the
-    /// calling program or library, then where berth is installed.
+    /// The path of the `berth` program, which probes drivers in a child process. By default berth
+    /// looks beside the calling program or library, and then in its installation.
     std::optional<std::string> program{};
 
-    /// Whether to wake a sleeping GPU in order to read it. Unset, only a call that looks for room
-    /// on a GPU does: resolve() and its kin, fit() and reserve().
+    /// Whether to wake a sleeping GPU in order to read it. If unset, only the calls that look for
+    /// free GPU memory wake it: resolve(), check(), prefer(), require(), fit() and reserve().
     std::optional<bool> wake{};
 
     /// Other nodes to ask, by URL: "https://box:7460", "ssh://box", "slurm:gpu", "kubernetes:".
     std::vector<std::string> nodes{};
 
-    /// Whether to ask the nodes of the user's config file too. Unset, fleet(), fit(), and resolve()
-    /// and its kin do, unless `root`, `from` or `assume` replaces this machine.
+    /// Whether to also ask the nodes in the user's config file. If unset, fleet(), fit(),
+    /// resolve(), check(), prefer() and require() ask them, unless `root`, `from` or `assume` is
+    /// set.
     std::optional<bool> configured_nodes{};
 
-    /// Gives the machine of `assume` a host with that memory.
+    /// With `assume`, the host memory of the assumed machine.
     std::optional<Bytes> assume_ram{};
 };
 
-/// Thread-safe, and returns within the deadline. It initialises no driver in this process, sets
-/// no variable or signal handler, and prints nothing. A failing driver gives a Diagnostic;
-/// Error is thrown only for bad options or a bad `root` or `from`.
+/// Thread-safe, and returns within the timeout. It initialises no driver in this process, sets no
+/// variable or signal handler, and prints nothing. A failing driver produces a Diagnostic. Error is
+/// thrown only for bad options, including a bad `root` or `from`.
 [[nodiscard]] Inventory discover(const Options& options = {});
 
-/// The usable devices of this machine, and of other nodes only where the options name them.
+/// The usable devices of this machine. Other nodes are included only if the options ask for them.
 [[nodiscard]] std::vector<Device> available(const Options& options = {});
 
-/// The devices that `assume` knows and whose names hold the text, as it would give them.
+/// The catalog's devices whose names contain `text`, as `assume` would create them.
 [[nodiscard]] Inventory catalog_devices(std::string_view text = {});
 
-/// Call this first in main(), and drivers are probed and jobs are run by copies of your own
-/// program, which then needs no `berth` program beside it. In such a copy it does not return.
+/// Call this first in main() if you ship no `berth` program. berth then starts copies of your own
+/// program to probe drivers and run jobs. In such a copy, this call does not return.
 void host_probes(int argc, const char* const* argv);
 
 [[nodiscard]] std::string_view version();

@@ -9,7 +9,7 @@
 namespace berth {
 
 struct Checkup {
-    std::vector<Diagnostic> findings{};  ///< The worst first. Any above `info` is a fault.
+    std::vector<Diagnostic> findings{};  ///< Worst first. A level above `info` is a fault.
     bool complete = true;                ///< False if some check did not finish.
     Inventory inventory{};               ///< What was examined.
 
@@ -18,7 +18,8 @@ struct Checkup {
     }
 };
 
-/// Like discover(), but it wakes sleeping GPUs and imports Python's packages, in a child.
+/// Like discover(), but it also wakes sleeping GPUs, and imports Python packages in a child
+/// process.
 [[nodiscard]] Checkup doctor(const Options& options = {});
 
 [[nodiscard]] std::string to_json(const Checkup& checkup);

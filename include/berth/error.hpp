@@ -1,4 +1,4 @@
-// What berth throws. An absent or broken driver is never an exception: see Diagnostic.
+// The exception that berth throws. A missing or broken driver produces a Diagnostic instead.
 #pragma once
 
 #include <berth/enums.hpp>
@@ -15,12 +15,12 @@ public:
 
     [[nodiscard]] ErrorCode code() const noexcept { return code_; }
 
-    /// What to do about it, or an empty string.
+    /// Advice on fixing the error, or an empty string.
     [[nodiscard]] const char* hint() const noexcept { return hint_.what(); }
 
 private:
     ErrorCode code_;
-    std::runtime_error hint_;  // unlike a string, it is copied without throwing
+    std::runtime_error hint_;  // unlike a string, copying this cannot throw
 };
 
 }  // namespace berth

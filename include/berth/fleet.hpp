@@ -8,7 +8,7 @@
 namespace berth {
 
 /// The usable devices of this machine, of `options.nodes` and of the configured nodes. A node that
-/// fails adds none; discover() says why. Throws Error for a bad URL or config file.
+/// fails adds no devices; discover() reports why. Throws Error for a bad URL or config file.
 [[nodiscard]] std::vector<Device> fleet(const Options& options = {});
 
 }  // namespace berth

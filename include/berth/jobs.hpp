@@ -1,8 +1,8 @@
-// Jobs that outlive the program that submits them. docs/jobs.md has the rules.
+// Jobs that outlive the program that submits them. See docs/jobs.md.
 //
-// A name is a submission ("12"), one job of it ("12.3"), or a label, which means its latest
-// submission. Every call is thread-safe. Each throws Error for a name that matches nothing, for a
-// store that fails, and on Windows.
+// A name is a submission ("12"), one of its jobs ("12.3"), or a label. A label means the latest
+// submission with that label. Every call is thread-safe. Every call throws Error if a name matches
+// nothing, if the job store fails, or on Windows.
 #pragma once
 
 #include <berth/run.hpp>
@@ -21,7 +21,7 @@ namespace berth {
 
 inline constexpr std::size_t max_sweep_size = 100'000;
 
-/// "{NAME}" in the command's arguments is replaced by each of the values, as text.
+/// "{NAME}" in the command's arguments is replaced by each value in turn, as plain text.
 struct Parameter {
     std::string name{};
     std::vector<std::string> values{};
@@ -31,12 +31,15 @@ struct Parameter {
 [[nodiscard]] Parameter parse_parameter(std::string_view text);
 
 struct Sweep {
-    std::vector<Parameter> each{};     ///< One job for every combination. The last changes fastest.
-    std::vector<std::string> after{};  ///< It starts once these have succeeded, or is cancelled.
-    std::optional<int> at_once{};      ///< The most that run together.
-    int retries = 0;                   ///< Further tries of a job that fails.
+    /// One job runs for every combination of values. The last parameter changes fastest.
+    std::vector<Parameter> each{};
 
-    /// submit() returns at most so many jobs in each state, as for JobQuery::most_of_a_state.
+    /// The sweep starts once these jobs have succeeded. If one of them does not, it is cancelled.
+    std::vector<std::string> after{};
+    std::optional<int> at_once{};  ///< The maximum number of jobs that run at the same time.
+    int retries = 0;               ///< How many more times a failed job is tried.
+
+    /// Limits the jobs in each state that submit() returns, like JobQuery::most_of_a_state.
     std::optional<std::size_t> most_returned{};
 };
 
@@ -46,37 +49,41 @@ struct JobRecord {
     std::map<std::string, std::string> parameters{};
     std::vector<std::string> argv{};
     JobState state{};
-    std::optional<std::string> reason{};  ///< Why it waits or did not succeed, for people.
+    std::optional<std::string> reason{};  ///< Why the job is waiting or did not succeed.
     std::optional<int> exit_status{};
     int attempts = 0;
     std::string node{};
-    std::vector<std::string> devices{};       ///< By id.
-    std::vector<std::string> device_names{};  ///< As in the tables: "cuda:1".
+    std::vector<std::string> devices{};       ///< Device ids.
+    std::vector<std::string> device_names{};  ///< Short names, such as "cuda:1".
     std::optional<Bytes> reserved_vram_bytes{};
     std::optional<Bytes> peak_vram_bytes{};
     std::optional<Bytes> peak_ram_bytes{};
     std::string submitted_at{};  ///< RFC 3339, in UTC, like the next two.
     std::optional<std::string> started_at{};
     std::optional<std::string> ended_at{};
-    std::optional<double> run_seconds{};     ///< Of the latest attempt, so far.
-    std::optional<std::string> log{};        ///< The file, once it has started.
-    std::optional<std::string> last_line{};  ///< Of the output of a job that did not succeed.
-    std::optional<int> place{};              ///< Among this user's waiting jobs, from 1.
+    std::optional<double> run_seconds{};  ///< The latest attempt's run time so far.
+    std::optional<std::string> log{};     ///< The log file's path, once the job has started.
 
-    std::optional<std::string> url{};        ///< Of the node or cluster that it was sent to.
-    std::optional<std::string> remote_id{};  ///< What it is called there.
-    bool stale = false;  ///< Whether that is out of reach, so that the state is the last one seen.
+    /// The last line of output, if the job did not succeed.
+    std::optional<std::string> last_line{};
+    std::optional<int> place{};  ///< The position among this user's waiting jobs, from 1.
+
+    std::optional<std::string> url{};        ///< The node or cluster that the job was sent to.
+    std::optional<std::string> remote_id{};  ///< The job's id on that node.
+    bool stale = false;  ///< The node is unreachable, so `state` is the last state seen.
 };
 
-/// All the jobs of one call to submit(), in sum.
+/// A summary of the jobs from one call to submit().
 struct Submission {
     std::string id{};
     std::optional<std::string> label{};
-    std::vector<std::string> command{};  ///< With "{NAME}" as it was written.
+    std::vector<std::string> command{};  ///< With "{NAME}" not yet replaced.
     std::size_t size = 0;
-    std::map<JobState, std::size_t> counts{};  ///< Without the states that no job is in.
-    std::optional<Bytes> peak_vram_bytes{};    ///< The largest of its finished jobs.
-    std::optional<double> run_seconds{};       ///< From its first start to its last end, or to now.
+    std::map<JobState, std::size_t> counts{};  ///< States with no jobs are left out.
+    std::optional<Bytes> peak_vram_bytes{};    ///< The largest peak of its finished jobs.
+
+    /// From the first job's start to the last job's end, or to now.
+    std::optional<double> run_seconds{};
     std::optional<double> remaining_seconds{};  ///< Estimated from the jobs that have finished.
     std::vector<std::string> urls{};            ///< Where its jobs were sent.
     std::size_t stale = 0;                      ///< How many of its jobs are stale.
@@ -92,67 +99,69 @@ struct Submission {
 
 struct JobList {
     std::vector<JobRecord> jobs{};
-    std::vector<Submission> submissions{};  ///< Those that the jobs belong to.
-    std::vector<std::string> hints{};       ///< What the user should hear.
+    std::vector<Submission> submissions{};  ///< The submissions that the jobs belong to.
+    std::vector<std::string> hints{};       ///< Messages to show the user.
 };
 
 struct JobQuery {
-    /// Without names, the unfinished jobs and the recent ones, or `all` of them.
+    /// If empty, the unfinished and recent jobs are listed, or every job if `all` is set.
     std::vector<std::string> names{};
     bool all = false;
     std::optional<JobState> state{};
 
-    /// At most so many jobs in each state, of each submission. The sums still count them all.
+    /// Lists at most this many jobs in each state for each submission. Submission::counts still
+    /// counts every job.
     std::optional<std::size_t> most_of_a_state{};
 
-    /// Whether to copy here the logs of the named jobs that were sent to other nodes.
+    /// Whether to download the logs of the named jobs that were sent to other nodes.
     bool fetch_logs = false;
 };
 
-/// Stores the jobs, and returns them once they are safe on disk. They run on this machine with this
-/// process's folder, variables and umask. With `options.nodes`, or a need whose location is
-/// `network`, they are sent to other nodes, as docs/clusters.md says. Of `job`, the wait and the
-/// callbacks are not used. Throws Unsatisfied for a need that could never be met.
+/// Stores the jobs, and returns them once they are safely on disk. They run on this machine, with
+/// this process's working folder, environment and umask. If `options.nodes` is set or the need's
+/// location is `network`, they are sent to other nodes: see docs/clusters.md. The wait and the
+/// callbacks in `job` are ignored. Throws Unsatisfied if the need could never be met.
 JobList submit(const Requirement& need, const Job& job, const Sweep& sweep = {},
                const Options& options = {});
 
-// Each of these also resumes the waiting jobs after a reboot, and asks the nodes that jobs were
-// sent to. Of `options` they use `program` and `timeout`.
+// Each call below also resumes waiting jobs after a reboot, and fetches the state of jobs that were
+// sent to other nodes. Only `program` and `timeout` are read from `options`.
 
 [[nodiscard]] JobList list_jobs(const JobQuery& query = {}, const Options& options = {});
 
 struct WaitOptions {
-    std::stop_token stop{};  ///< Ends the wait with an Error, and leaves the jobs alone.
+    std::stop_token stop{};  ///< A stop ends the wait with an Error. The jobs keep running.
 
-    /// Called now and then, on the calling thread, with the jobs that are waited for.
+    /// Called periodically on the calling thread, with a summary of the awaited jobs.
     std::function<void(const Submission& sum)> on_progress{};
 
-    /// Told, on the calling thread, when a node is out of reach or holds the jobs up.
+    /// Called on the calling thread when a node is unreachable or is not starting the jobs.
     std::function<void(const std::string&)> on_message{};
 };
 
-/// Returns the jobs once all have finished. Without names, the unfinished and the latest
-/// submission.
+/// Waits until the named jobs have finished, and returns them. With no names, it waits for the
+/// unfinished submissions and the latest one.
 JobList wait_for_jobs(const std::vector<std::string>& names = {}, const WaitOptions& how = {},
                       const Options& options = {});
 
-/// Drops the waiting jobs, and returns once every process of the running ones has ended.
+/// Cancels the jobs. Returns once every process of the running jobs has ended.
 JobList cancel_jobs(const std::vector<std::string>& names, const Options& options = {});
 
-/// Queues again the finished jobs that did not succeed, and returns those.
+/// Requeues the finished jobs that did not succeed, and returns them.
 JobList retry_jobs(const std::vector<std::string>& names, const Options& options = {});
 
-/// Removes the submissions whose last job ended at least so long ago, with their logs, and returns
-/// them. One that an unfinished job waits for stays.
+/// Removes the submissions whose last job ended at least `older_than` ago, with their logs, and
+/// returns them. A submission is kept if an unfinished job depends on it.
 JobList clean_jobs(std::chrono::milliseconds older_than = {}, const Options& options = {});
 
 struct LogOptions {
-    bool follow = false;  ///< Whether to go on until the jobs have finished.
+    bool follow = false;  ///< Whether to keep reading until the jobs have finished.
     std::stop_token stop{};
     std::function<void(const std::string&)> on_message{};  ///< As for WaitOptions.
 };
 
-/// Gives the output of each job of that name, in order and in pieces, on the calling thread.
+/// Passes the output of each job that `name` matches to `take`, in order and in pieces, on the
+/// calling thread.
 void read_logs(const std::string& name,
                const std::function<void(const JobRecord& job, std::string_view piece)>& take,
                const LogOptions& how = {}, const Options& options = {});

@@ -1,4 +1,4 @@
-// Reserving devices of this machine. docs/sharing.md has the rules.
+// Reserving devices on this machine. See docs/scheduling.md.
 #pragma once
 
 #include <berth/resolve.hpp>
@@ -21,26 +21,27 @@ struct Holding;
 inline constexpr std::chrono::milliseconds forever{INT64_MAX};
 
 struct ReserveOptions {
-    /// How long to wait for a turn: not at all by default, or up to `forever`.
+    /// How long to wait in the queue. The default is not to wait, and `forever` has no limit.
     std::chrono::milliseconds wait{0};
     std::stop_token stop{};
 
-    /// Whether to take the GPUs whole. A need that names no size of GPU memory always does.
+    /// Whether to take whole GPUs. A need with no GPU memory size always takes whole GPUs.
     bool exclusive = false;
 
-    /// Shown to other users, like `command`. Each is cut to 200 bytes.
+    /// Other users can see `label` and `command`. Each is truncated to 200 bytes.
     std::string label{};
     std::string command{};  ///< By default this program's name.
 
-    /// Running processes of this user whose memory counts as the lease's, as this process's does.
+    /// Ids of this user's running processes. Their memory counts towards the lease, along with this
+    /// process's memory.
     std::vector<int> adopt{};
 
-    /// Called once, on the calling thread, where there is a wait. It gets the reason.
+    /// Called once with the reason, on the calling thread, if the request has to wait.
     std::function<void(const std::string&)> on_wait{};
 };
 
-/// A promise of memory or of whole GPUs, kept until release() or destruction. It is advisory: it
-/// binds other users of berth, and nobody else. One Lease is not for several threads at once.
+/// A reservation of memory or of whole GPUs, held until release() or destruction. It is advisory:
+/// only other users of berth respect it. Do not use one Lease from several threads at once.
 class Lease {
 public:
     Lease(Lease&& other) noexcept;
@@ -51,28 +52,29 @@ public:
     [[nodiscard]] bool held() const noexcept;
     void release() noexcept;
 
-    // These six throw Error where the lease is not held.
+    // The next six functions throw Error if the lease is not held.
 
     [[nodiscard]] const std::string& id() const;
 
-    /// As they were just before they were leased.
+    /// The leased devices, in their state just before the lease was granted.
     [[nodiscard]] const std::vector<Device>& devices() const;
 
-    /// Pins a process to the devices, and names the lease in BERTH_LEASE.
+    /// The variables that pin a process to the devices. BERTH_LEASE holds the lease's id.
     [[nodiscard]] const std::map<std::string, std::string>& environment() const;
 
     /// For a need with a model, the engine's command that the lease was sized for.
     [[nodiscard]] const std::vector<std::string>& argv() const;
 
-    /// What the user should hear of the choice: that a driver has failed, that a device cannot be
-    /// pinned, or why the job gets the CPU.
+    /// Messages for the user about the choice: a driver has failed, a device cannot be pinned, or
+    /// why the job gets the CPU.
     [[nodiscard]] const std::vector<std::string>& hints() const;
 
-    /// The file descriptor or HANDLE that keeps the lease alive. No child inherits it by default.
-    /// One that does keeps the lease if this process is killed. Never write to it or close it.
+    /// The file descriptor or HANDLE that keeps the lease alive. Children do not inherit it by
+    /// default. A child that does inherit it keeps the lease if this process is killed. Never write
+    /// to it or close it.
     [[nodiscard]] std::intptr_t native_handle() const;
 
-    /// Counts a child's memory as the lease's even if this process is killed.
+    /// Counts a child's memory towards the lease, even if this process is killed.
     void adopt(int pid);
 
 private:
@@ -81,9 +83,9 @@ private:
     std::unique_ptr<leases::Holding> holding_;
 };
 
-/// Resolves and reserves in one step, all devices or none. Thread-safe.
-/// Throws Unsatisfied at once for a need that this machine could never meet, and for any other
-/// when the wait is over. Throws Error for a wait that was stopped, or a store that fails.
+/// Chooses and reserves devices in one step: all of them or none. Thread-safe.
+/// Throws Unsatisfied immediately if this machine could never meet the need, and otherwise when the
+/// wait times out. Throws Error if the wait is stopped or the lease store fails.
 [[nodiscard]] Lease reserve(const Requirement& need, const ReserveOptions& how = {},
                             const Options& options = {});
 

@@ -1,4 +1,4 @@
-// Inventories that are refreshed in the background, as `berth serve` and `berth top` use them.
+// Inventories that are refreshed in the background. `berth serve` and `berth top` use them.
 #pragma once
 
 #include <berth/discover.hpp>
@@ -17,30 +17,30 @@ struct Sample {
     std::chrono::steady_clock::time_point time{};
     std::optional<float> utilization_ratio{};
     std::optional<float> temperature_c{};
-    Bytes idle_bytes{};     ///< As idle_memory() gives it.
-    double idle_seconds{};  ///< For how long the readings had shown that much.
+    Bytes idle_bytes{};     ///< The result of idle_memory().
+    double idle_seconds{};  ///< How long `idle_bytes` had stayed the same.
 };
 
 struct Health {
     /// Why the last reading of this node failed, was incomplete, or is overdue.
     std::optional<std::string> problem{};
 
-    /// Since the last complete reading.
+    /// The time since the last complete reading.
     std::optional<double> age_seconds{};
 
-    /// The ids of idle GPUs for whose sleep the readings have paused.
+    /// The ids of idle GPUs. Readings are paused so that these GPUs can go to sleep.
     std::vector<std::string> resting{};
 };
 
-/// Thread-safe. No call waits for a driver or a node. Other nodes have a thread of their own, so
-/// that a silent one does not slow the readings of this one. NVIDIA's driver stays open, in a
-/// child process, until the watcher stops.
+/// Thread-safe. No call waits for a driver or a node. Other nodes are read on a separate thread, so
+/// an unresponsive node does not slow the readings of this one. NVIDIA's driver stays open in a
+/// child process until the watcher stops.
 class Watcher {
 public:
     static constexpr std::size_t max_samples = 90;
 
-    /// Takes the first reading of this node, and calls it `name` unless that is empty.
-    /// Throws Error where that reading fails.
+    /// Takes the first reading of this node. If `name` is not empty, the node gets that name.
+    /// Throws Error if the reading fails.
     explicit Watcher(const Options& options = {}, const std::string& name = {},
                      std::chrono::milliseconds interval = std::chrono::seconds(2));
     Watcher(const Watcher&) = delete;
@@ -50,10 +50,11 @@ public:
     /// Begins the readings in the background. Throws Error for a bad config file or URL.
     void start();
 
-    /// This node alone. The pointer changes when the content does.
+    /// This node only. The pointer changes whenever the content changes.
     [[nodiscard]] std::shared_ptr<const Inventory> own() const;
 
-    /// This node and the others. While nobody calls this, those are asked every 30 seconds.
+    /// This node and the other nodes. While nobody calls this, the other nodes are read only every
+    /// 30 seconds.
     [[nodiscard]] std::shared_ptr<const Inventory> fleet() const;
 
     [[nodiscard]] Health health() const;
@@ -61,15 +62,15 @@ public:
     /// The oldest first.
     [[nodiscard]] std::vector<Sample> history(const DeviceKey& device) const;
 
-    /// For how long the device has held its idle_memory(), as far as this watcher has seen.
-    /// Empty before 5 readings in a row, since a busy job also pauses.
+    /// How long the device has held its idle_memory(), as far as this watcher has seen. Empty until
+    /// 5 consecutive readings agree, because a busy job can also pause briefly.
     [[nodiscard]] std::optional<double> idle_seconds(const Device& device) const;
 
     [[nodiscard]] std::chrono::milliseconds interval() const;
 
-    /// Ends the readings, and returns whether they ended in time. While one is stuck, leave the
-    /// process with std::_Exit(): exit handlers would tear down the libraries that it is using.
-    bool stop(std::chrono::milliseconds patience);
+    /// Stops the readings, and returns whether they stopped in time. If it returns false, exit with
+    /// std::_Exit(): exit handlers would unload libraries that the stuck reading still uses.
+    bool stop(std::chrono::milliseconds timeout);
 
 private:
     class State;
@@ -79,22 +80,23 @@ private:
 /// A device's memory in three parts that add up to its total.
 struct MemorySplit {
     Bytes used{};
-    Bytes leased{};  ///< Promised to a lease, and not yet used.
+    Bytes leased{};  ///< Reserved by a lease, but not yet used.
     Bytes free{};
 };
 
-/// Empty where the total or the available memory is unknown.
+/// Empty if the total or the available memory is unknown.
 [[nodiscard]] std::optional<MemorySplit> split_memory(const Memory& memory);
 
-/// What programs hold of a GPU that has no load: the memory of its compute processes, or where
-/// the driver does not tell that, all that is used, if that is more than a desktop takes.
-/// It is 0 under load, and where the load is unknown.
+/// The memory that programs hold on a GPU with no load. This is the memory of its compute
+/// processes. If the driver does not report that, it is all used memory, provided that this is more
+/// than a desktop takes. Returns 0 if the GPU is under load or its load is unknown.
 [[nodiscard]] Bytes idle_memory(const Device& device);
 
 /// The body of `berth serve`'s health check.
 [[nodiscard]] std::string to_json(const Health& health);
 
-/// What `berth serve`'s page draws, for the devices whose node, name, id or users hold `filter`.
+/// The data for `berth serve`'s page, limited to devices whose node, name, id or users contain
+/// `filter`.
 [[nodiscard]] std::string to_json(const Watcher& watcher, std::string_view filter = {});
 
 }  // namespace berth

@@ -23,25 +23,25 @@ using namespace std::chrono_literals;
 using jobs::JobStore;
 using jobs::Selection;
 
-// What list_jobs() calls recent.
+// The limits of what list_jobs() counts as recent.
 constexpr std::int64_t recent_submissions = 20;
 constexpr std::size_t recent_jobs = 1000;
 constexpr std::chrono::milliseconds recent_time = std::chrono::days(7);
 
 constexpr std::size_t log_piece_size = std::size_t{1} << 20U;
 
-// The longest pauses between two questions to another node.
+// The longest pauses between two requests to another node.
 constexpr auto longest_pause_for_states = 15s;
 constexpr auto longest_pause_for_logs = 3s;
 
-/// After so long with nothing running, `wait` says what holds the jobs up on their node.
+/// If nothing has started after this long, `wait` prints the node's reason.
 constexpr auto time_before_explaining = 15s;
 
 /// How long `cancel` waits for another node to end its jobs.
 constexpr auto time_to_end_elsewhere = 60s;
 
-/// Pauses that grow, for a loop that looks at the store.
-class Patience {
+/// Paces a loop that polls the store. The pauses get longer over time.
+class PollLoop {
 public:
     struct Settings {
         std::stop_token stop{};
@@ -49,12 +49,12 @@ public:
         os::Clock::duration longest_remote_pause = longest_pause_for_states;
     };
 
-    Patience(OpenStore& store, Settings settings) : store_(store), settings_(std::move(settings)) {}
+    PollLoop(OpenStore& store, Settings settings) : store_(store), settings_(std::move(settings)) {}
 
-    /// Returns whether it has asked other nodes about the selected jobs.
+    /// Returns whether it also refreshed the selected jobs from other nodes.
     bool pause(const Selection& selection) {
         if (settings_.stop.stop_requested()) {
-            throw Error(ErrorCode::cancelled, "the wait for the jobs was stopped");
+            throw Error(ErrorCode::cancelled, "waiting for the jobs was stopped");
         }
         std::this_thread::sleep_for(std::clamp<os::Clock::duration>(waited() / 50, 2ms, 200ms));
         if (os::Clock::now() >= next_check_) {
@@ -76,7 +76,7 @@ public:
                                                waited() / 4, 250ms, settings_.longest_remote_pause);
     }
 
-    /// Each message once.
+    /// Reports the message, unless it was already reported.
     void tell(const std::string& message) {
         if (settings_.on_message && !message.empty() && told_.insert(message).second) {
             settings_.on_message(message);
@@ -104,8 +104,8 @@ Selection ids_of(std::span<const JobRecord> records) {
     return ids;
 }
 
-/// Those that run on this machine, and those that were sent to other nodes.
-std::pair<Selection, Selection> by_place(OpenStore& store, const Selection& selection) {
+/// Splits the selection into jobs on this machine and jobs that were sent to other nodes.
+std::pair<Selection, Selection> split_local_and_sent(OpenStore& store, const Selection& selection) {
     std::pair<Selection, Selection> parts;
     for (const jobs::JobId& id : selection) {
         (jobs::is_sent(store, id.submission) ? parts.second : parts.first).push_back(id);
@@ -115,10 +115,10 @@ std::pair<Selection, Selection> by_place(OpenStore& store, const Selection& sele
 
 void cancel_here(OpenStore& store, const Selection& selection) {
     os::Deadline remind_at = os::Clock::now() + 1s;
-    for (Patience patience(store, {});
+    for (PollLoop loop(store, {});
          store.read([&] { return jobs::count_selected(store, selection); })
              .count(JobState::running) != 0;
-         patience.pause({})) {
+         loop.pause({})) {
         if (os::Clock::now() >= remind_at) {
             remind_at += 1s;
             jobs::cancel(store, selection);
@@ -126,18 +126,18 @@ void cancel_here(OpenStore& store, const Selection& selection) {
     }
 }
 
-/// Returns whether they have ended. Throws Error where a node is out of reach.
+/// Returns whether the jobs ended in time. Throws Error if a node is unreachable.
 bool cancel_elsewhere(OpenStore& store, const Selection& selection) {
     std::string problem;
-    Patience patience(store, {.on_message = [&](const std::string& text) { problem = text; }});
-    for (patience.refresh(selection); jobs::count_selected(store, selection).unfinished() != 0;
-         patience.pause(selection)) {
+    PollLoop loop(store, {.on_message = [&](const std::string& text) { problem = text; }});
+    for (loop.refresh(selection); jobs::count_selected(store, selection).unfinished() != 0;
+         loop.pause(selection)) {
         if (!problem.empty()) {
-            throw Error(ErrorCode::network, "some jobs are not cancelled yet, since " + problem,
-                        "each later job command tries again; if the node is gone for "
-                        "good, `berth clean` forgets them");
+            throw Error(ErrorCode::network, "some jobs are not cancelled yet, because " + problem,
+                        "every later job command tries again; if the node is gone for good, run "
+                        "`berth clean` to forget the jobs");
         }
-        if (patience.waited() > time_to_end_elsewhere) {
+        if (loop.waited() > time_to_end_elsewhere) {
             return false;
         }
     }
@@ -152,7 +152,7 @@ void require_all(const jobs::MissingLogs& missing) {
 
 void require_names(const std::vector<std::string>& names) {
     if (names.empty()) {
-        throw Error(ErrorCode::invalid_argument, "no job is named",
+        throw Error(ErrorCode::invalid_argument, "no job was specified",
                     "give a submission (12), a job (12.3) or a label");
     }
 }
@@ -177,8 +177,8 @@ JobList list_jobs(const JobQuery& query, const Options& options) {
     }
     store.refresh(selection);
     if (query.fetch_logs && !query.names.empty()) {
-        require_all(
-            jobs::fetch_logs(store, ids_of(store.list(by_place(store, selection).second).jobs)));
+        require_all(jobs::fetch_logs(
+            store, ids_of(store.list(split_local_and_sent(store, selection).second).jobs)));
     }
     return store.list(selection, limits);
 }
@@ -189,11 +189,11 @@ JobList wait_for_jobs(const std::vector<std::string>& names, const WaitOptions& 
     const auto select = [&] {
         return names.empty() ? jobs::select_recent(store, 1, 0) : store.select(names);
     };
-    Patience patience(store, {how.stop, how.on_message});
-    // Jobs that finished elsewhere since the last command are not among the unfinished.
-    patience.refresh(select());
+    PollLoop loop(store, {how.stop, how.on_message});
+    // Refresh first, so that jobs which have already finished on another node are not selected.
+    loop.refresh(select());
     const Selection selection = select();
-    for (std::optional<std::size_t> size;; patience.pause(selection)) {
+    for (std::optional<std::size_t> size;; loop.pause(selection)) {
         JobList finished;
         const Submission sum = store.read([&] {
             Submission now = jobs::count_selected(store, selection);
@@ -201,17 +201,18 @@ JobList wait_for_jobs(const std::vector<std::string>& names, const WaitOptions& 
             return now;
         });
         if (std::exchange(size, sum.size) > sum.size) {
-            throw Error(ErrorCode::system,
-                        "some of the jobs were cleaned away during the wait, with their results");
+            throw Error(
+                ErrorCode::system,
+                "some of the jobs and their results were removed by `berth clean` during the wait");
         }
-        if (sum.count(JobState::running) == 0 && patience.waited() > time_before_explaining) {
-            patience.tell(jobs::why_first_waits(store, selection).value_or(""));
+        if (sum.count(JobState::running) == 0 && loop.waited() > time_before_explaining) {
+            loop.tell(jobs::why_first_waits(store, selection).value_or(""));
         }
         if (how.on_progress) {
             how.on_progress(sum);
         }
         if (sum.unfinished() == 0) {
-            return store.with_trouble(std::move(finished));
+            return store.with_warnings(std::move(finished));
         }
     }
 }
@@ -220,14 +221,14 @@ JobList cancel_jobs(const std::vector<std::string>& names, const Options& option
     require_names(names);
     OpenStore store(options);
     const Selection selection = store.select(names);
-    const auto [here, elsewhere] = by_place(store, selection);
+    const auto [here, elsewhere] = split_local_and_sent(store, selection);
     jobs::cancel(store, selection);
     store.wake_runner();
     cancel_here(store, here);
     const bool have_ended = cancel_elsewhere(store, elsewhere);
     JobList list = store.list(selection);
     if (!have_ended) {
-        list.hints.emplace_back("their node is still ending some of the jobs");
+        list.hints.emplace_back("some of the jobs are still being stopped on their node");
     }
     return list;
 }
@@ -236,7 +237,7 @@ JobList retry_jobs(const std::vector<std::string>& names, const Options& options
     require_names(names);
     OpenStore store(options);
     const Selection selection = store.select(names);
-    const auto [here, elsewhere] = by_place(store, selection);
+    const auto [here, elsewhere] = split_local_and_sent(store, selection);
     for (const jobs::JobId& id : here) {
         store.refresh(jobs::dependencies_of(store, id.submission));
     }
@@ -258,11 +259,11 @@ JobList retry_jobs(const std::vector<std::string>& names, const Options& options
     std::erase_if(list.jobs, [&](const JobRecord& job) { return !again.contains(job.id); });
     list.hints = std::move(hints);
     for (const jobs::JobId& id : selection) {
-        store.note_if_doomed(id.submission, list);
+        store.warn_of_failed_dependency(id.submission, list);
     }
     store.resume();
     store.wake_runner();
-    return store.with_trouble(std::move(list));
+    return store.with_warnings(std::move(list));
 }
 
 JobList clean_jobs(std::chrono::milliseconds older_than, const Options& options) {
@@ -287,8 +288,8 @@ void read_logs(const std::string& name,
                const LogOptions& how, const Options& options) {
     OpenStore store(options);
     const Selection selection = store.select({name});
-    Patience patience(store, {how.stop, how.on_message, longest_pause_for_logs});
-    patience.refresh(selection);
+    PollLoop loop(store, {how.stop, how.on_message, longest_pause_for_logs});
+    loop.refresh(selection);
     const std::vector<JobRecord> records = store.list(selection).jobs;
     // Returns the new offset.
     const auto read_from = [&](const JobRecord& job, std::uint64_t offset) {
@@ -311,9 +312,9 @@ void read_logs(const std::string& name,
         const jobs::JobId id = id_of(job);
         std::uint64_t offset = 0;
         for (bool is_due = true; jobs::count_selected(store, {id}).unfinished() != 0;
-             is_due = patience.pause(selection)) {
+             is_due = loop.pause(selection)) {
             if (is_sent && is_due) {
-                patience.tell(jobs::fetch_logs(store, {id}).problem);
+                loop.tell(jobs::fetch_logs(store, {id}).problem);
             }
             offset = read_from(job, offset);
         }
@@ -345,7 +346,7 @@ void host_probes(int argc, const char* const* argv) {
         is_runner ? jobs::run_runner(folder)
                   : jobs::run_worker(folder, text::integer<std::int64_t>(arguments[3]).value_or(0));
     } catch (const std::exception&) {
-        // The next runner finds it gone, and settles its job.
+        // The runner will find this process dead, and update its job.
         std::_Exit(1);
     }
     std::_Exit(0);

@@ -16,17 +16,18 @@ void OpenStore::resume() {
         jobs::recover(*this);
         ensure_runner(program_);
     } catch (const Error& error) {
-        trouble_ = text::concat("the waiting jobs cannot be resumed: ", error.what());
+        resume_error_ = text::concat("the waiting jobs cannot be resumed: ", error.what());
     }
 }
 
 std::vector<std::string> OpenStore::refresh(const jobs::Selection& selection) {
     try {
-        unreached_ = jobs::refresh(*this, selection, timeout_);
+        node_errors_ = jobs::refresh(*this, selection, timeout_);
     } catch (const Error& error) {
-        unreached_ = {text::concat("what other nodes say cannot be stored: ", error.what())};
+        node_errors_ = {
+            text::concat("the job states from other nodes cannot be saved: ", error.what())};
     }
-    return unreached_;
+    return node_errors_;
 }
 
 jobs::Selection OpenStore::select(const std::vector<std::string>& names) {
@@ -34,22 +35,22 @@ jobs::Selection OpenStore::select(const std::vector<std::string>& names) {
 }
 
 JobList OpenStore::list(const jobs::Selection& selection, const jobs::ListLimits& limits) {
-    return with_trouble(read([&] { return jobs::list_selected(*this, selection, limits); }));
+    return with_warnings(read([&] { return jobs::list_selected(*this, selection, limits); }));
 }
 
-JobList OpenStore::with_trouble(JobList list) const {
-    if (!trouble_.empty()) {
-        list.hints.push_back(trouble_);
+JobList OpenStore::with_warnings(JobList list) const {
+    if (!resume_error_.empty()) {
+        list.hints.push_back(resume_error_);
     }
-    list.hints.insert(list.hints.end(), unreached_.begin(), unreached_.end());
+    list.hints.insert(list.hints.end(), node_errors_.begin(), node_errors_.end());
     return list;
 }
 
-void OpenStore::note_if_doomed(std::int64_t submission, JobList& list) {
+void OpenStore::warn_of_failed_dependency(std::int64_t submission, JobList& list) {
     if (const auto other = jobs::prerequisites_of(*this, submission).unsuccessful) {
         list.hints.push_back(
-            text::format("{0} will be cancelled, since {1} did not succeed; `berth retry {1} "
-                         "{0}` tries both",
+            text::format("{0} will be cancelled, because {1} did not succeed; `berth retry {1} "
+                         "{0}` retries both",
                          submission, jobs::to_string(*other)));
     }
 }

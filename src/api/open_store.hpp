@@ -5,15 +5,15 @@
 
 namespace berth {
 
-/// Every call first settles what a reboot or a kill has left.
+/// Opening it first recovers from a reboot or a killed process.
 class OpenStore : public jobs::JobStore {
 public:
     explicit OpenStore(const Options& options);
 
-    /// On a full disk the jobs can still be read, and `clean` can still make room.
+    /// A failure only becomes a warning, so that listing and `clean` still work on a full disk.
     void resume();
 
-    /// Asks other nodes about the selected jobs that they have. Returns why some did not answer.
+    /// Fetches the state of the selected jobs from other nodes. Returns a message for each failure.
     std::vector<std::string> refresh(const jobs::Selection& selection);
 
     template <class Read>
@@ -24,14 +24,14 @@ public:
 
     jobs::Selection select(const std::vector<std::string>& names);
     JobList list(const jobs::Selection& selection, const jobs::ListLimits& limits = {});
-    [[nodiscard]] JobList with_trouble(JobList list) const;
-    void note_if_doomed(std::int64_t submission, JobList& list);
+    [[nodiscard]] JobList with_warnings(JobList list) const;
+    void warn_of_failed_dependency(std::int64_t submission, JobList& list);
 
 private:
     std::optional<std::string> program_;
     std::chrono::milliseconds timeout_;
-    std::string trouble_;
-    std::vector<std::string> unreached_;
+    std::string resume_error_;
+    std::vector<std::string> node_errors_;
 };
 
 }  // namespace berth

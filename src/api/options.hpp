@@ -29,7 +29,7 @@ class Sessions;
     return options.wake.value_or(need.accelerator != Accelerator::none);
 }
 
-/// `options`, by default with the configured nodes unless something replaces this machine.
+/// Turns the configured nodes on by default, unless `root`, `from` or `assume` is set.
 [[nodiscard]] Options with_fleet(Options options);
 
 /// The options with which resolve() discovers. No other node is asked for a local need.

@@ -1,5 +1,6 @@
-// The jobs that another machine's berth sends here over SSH. jobs/sent/ssh_submission.cpp is the
-// other end. They are ordinary submitted jobs, which that berth knows by the name of their batch.
+// Handles the jobs that berth on another machine sends here over SSH. The client is
+// jobs/sent/ssh_submission.cpp. They become ordinary submitted jobs, and the sender refers to them
+// by their batch name.
 #include "api/submit.hpp"
 #include "jobs/sent/message.hpp"
 #include "jobs/submitted/changes.hpp"
@@ -17,14 +18,14 @@ namespace {
 using jobs::Message;
 using jobs::MessageReader;
 
-/// Of all the logs in one answer, well within the limit of a reply.
+/// The limit for all logs in one answer. It is well below the size limit of a reply.
 constexpr std::size_t most_log_bytes = std::size_t{16} << 20U;
 
 std::optional<std::int64_t> received_as(OpenStore& store, std::string_view name) {
     return store.database.integer("SELECT submission FROM received WHERE name = ?", name);
 }
 
-/// Returns what the user should hear.
+/// Returns hints for the user.
 std::vector<std::string> enter_senders_folder(const std::string& folder) {
     if (os::kind_of(folder) == os::FileKind::folder) {
         os::enter_folder(folder, os::current_umask());
@@ -50,20 +51,20 @@ Message take_jobs(OpenStore& store, MessageReader body) {
         sweep.at_once = static_cast<int>(*limit);
     }
     sweep.retries = static_cast<int>(body.integer().value_or(0));
-    std::vector<jobs::NumberedValues> dealt;
+    std::vector<jobs::NumberedValues> numbered;
     for (MessageReader all = body.message(); !all.at_end();) {
         MessageReader each = all.message();
         const std::int64_t number = each.integer().value_or(0);
-        dealt.emplace_back(number, each.field());
+        numbered.emplace_back(number, each.field());
     }
     validate_submission(need, job, sweep, options);
-    Prospects prospects = check_machine(need, job, options);
-    std::ranges::move(prospects.hints, std::back_inserter(hints));
+    MachineCheck machine = check_machine(need, job, options);
+    std::ranges::move(machine.hints, std::back_inserter(hints));
 
     os::Transaction transaction(store.database, os::Transaction::Kind::durable);
     if (!store.database.integer("SELECT 1 FROM received WHERE name = ?", name)) {
         const std::int64_t id = jobs::add_submission(
-            store, {need, job, sweep, prospects.options, dealt, prospects.largest_gpu});
+            store, {need, job, sweep, machine.options, numbered, machine.largest_gpu});
         store.database.change("UPDATE submissions SET id_at_sender = ? WHERE id = ?", id_at_sender,
                               id);
         store.database.change("INSERT INTO received VALUES (?, ?)", name, id);
@@ -74,7 +75,7 @@ Message take_jobs(OpenStore& store, MessageReader body) {
     return Message(received_as(store, name), hints);
 }
 
-/// A name that stands for no submission keeps out a batch that arrives later.
+/// If the batch has not arrived, a row with no submission blocks it from running later.
 Message settle_batch(OpenStore& store, MessageReader body) {
     const std::string_view name = body.field();
     os::Transaction transaction(store.database, os::Transaction::Kind::durable);
@@ -96,7 +97,7 @@ jobs::Report report_of(JobRecord job) {
                         .started_at = text::parse_utc(job.started_at.value_or("")),
                         .ended_at = text::parse_utc(job.ended_at.value_or("")),
                         .last_line = std::move(job.last_line)};
-    // Those times are in whole seconds, and the length of the run is not.
+    // The timestamps are in whole seconds, but the run time is more precise.
     if (report.started_at && report.ended_at && job.run_seconds) {
         report.ended_at = *report.started_at + static_cast<std::int64_t>(*job.run_seconds * 1000);
     }
@@ -118,9 +119,9 @@ Message report_on_batches(OpenStore& store, MessageReader body) {
             if (job != by_id.end()) {
                 answer.add(report_of(std::move(job->second)));
             } else {
-                answer.add(jobs::Report{
-                    .state = JobState::lost,
-                    .reason = "it was cleaned away on its node before its end was seen"});
+                answer.add(jobs::Report{.state = JobState::lost,
+                                        .reason = "it was removed by `berth clean` on its node "
+                                                  "before its result was fetched"});
             }
         }
     }
@@ -167,12 +168,14 @@ Message answer_to(MessageReader request) {
         {"cancel", cancel_batch}, {"logs", give_logs},      {"remove", remove_batch}};
     const auto verb = verbs.find(request.field());
     if (verb == verbs.end()) {
-        throw Error(ErrorCode::unsupported, "the berth there is too old for this", "update it");
+        throw Error(ErrorCode::unsupported, "the berth on that node is too old for this request",
+                    "update it");
     }
-    // One name may lead to any of several login nodes, each with a store of its own.
+    // One host name can resolve to several login nodes, each with its own job store.
     if (const std::string_view host = request.field(); host != os::host_name()) {
-        throw Error(ErrorCode::network, text::format("it now leads to {}, and the jobs are on {}",
-                                                     os::host_name(), text::excerpt(host)));
+        throw Error(ErrorCode::network,
+                    text::format("this address now connects to {}, but the jobs are on {}",
+                                 os::host_name(), text::excerpt(host)));
     }
     OpenStore store({});
     return verb->second(store, request.message());

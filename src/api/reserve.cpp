@@ -24,7 +24,7 @@ void validate(const Requirement& need, const ReserveOptions& how, const Options&
     if (options.root || options.from || !options.assume.empty() || !options.nodes.empty() ||
         need.location == Location::network) {
         throw Error(ErrorCode::invalid_argument, "only this machine's own devices can be reserved",
-                    "a dry run or `berth resolve` says what would be chosen");
+                    "use a dry run or `berth resolve` to see which devices would be chosen");
     }
     if (how.wait < 0ms) {
         throw Error(ErrorCode::invalid_argument, "the time to wait cannot be negative");

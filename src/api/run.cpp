@@ -23,7 +23,7 @@ bool may_leave(const Requirement& need, const Options& options) {
 void validate(const Requirement& need, const Job& job, const Options& options) {
     const bool leaves = may_leave(need, options);
     validate_job(need, job, options, leaves);
-    // The engine's command names files of this machine.
+    // The engine's default command uses paths on this machine, so it cannot run elsewhere.
     if (job.command.empty() && (!need.model || leaves)) {
         throw Error(ErrorCode::invalid_argument, "the command is missing",
                     "put it after --, as in `berth run --vram 8GiB -- python train.py`");
@@ -36,7 +36,7 @@ void validate(const Requirement& need, const Job& job, const Options& options) {
     }
 }
 
-/// Empty where the job is to run on this machine.
+/// Returns nothing if the job should run on this machine.
 std::optional<jobs::RemoteJob> route(const Requirement& need, const Job& job, Options options) {
     validate(need, job, options);
     const bool names_nodes = !options.nodes.empty();
@@ -53,8 +53,8 @@ std::optional<jobs::RemoteJob> route(const Requirement& need, const Job& job, Op
     auto remote = jobs::choose_node(need, job, options, [&] { return discover_here(options); });
     if (!remote && names_nodes) {
         jobs::tell(job,
-                   "the job stays on this machine, the best place for it; "
-                   "--location network or --only NODE/ sends it away");
+                   "the job stays on this machine, which is the best place for it; to run it "
+                   "elsewhere, add --location network or --only NODE/");
     }
     return remote;
 }
@@ -65,7 +65,7 @@ Options without_nodes(Options options) {
     return options;
 }
 
-/// A signal ends the wait in good order, so that nothing stays in the store.
+/// A signal cancels the wait cleanly, so that no record is left in the lease store.
 Lease reserve_until_interrupted(const Requirement& need, const Job& job, const Options& options) {
     ReserveOptions how = job.reserve;
     if (how.command.empty()) {
@@ -103,7 +103,7 @@ std::optional<Bytes> learned_peak(const Job& job) {
         .peak_for({});
 }
 
-/// 0 where it is not known. The request for a lease then says why.
+/// Returns 0 if no GPU is suitable. The lease request then reports why.
 Bytes largest_gpu(const Requirement& need, const Options& options) {
     try {
         return jobs::largest_gpu_for(need, prober_for(need, options, false).probe(0, false));
@@ -120,7 +120,7 @@ void learn_from(const JobResult& result, const Job& job) {
                         {.bytes = *result.peak_vram_bytes});
         transaction.commit();
     } catch (const Error& error) {
-        jobs::tell(job, text::concat("its peak cannot be stored: ", error.what()));
+        jobs::tell(job, text::concat("the job's peak memory cannot be saved: ", error.what()));
     }
 }
 
@@ -159,23 +159,25 @@ void validate_job(const Requirement& need, const Job& job, const Options& option
     discovery::validate(options);
     if (job.auto_vram && (need.vram || need.total_vram || need.model || job.reserve.exclusive ||
                           need.accelerator == Accelerator::none)) {
-        throw Error(ErrorCode::invalid_argument,
-                    "--vram auto learns the job's GPU memory, so nothing else may state it",
-                    "leave out --total-vram, --model, --exclusive and --accelerator none");
+        throw Error(
+            ErrorCode::invalid_argument,
+            "--vram auto measures the job's GPU memory, so it cannot be combined with another size",
+            "leave out --total-vram, --model, --exclusive and --accelerator none");
     }
     if (job.command.empty() && need.model) {
         for (const models::ModelVariant& variant : models::Contents::of(*need.model).variants) {
             if (!models::table_of(*variant.options.engine).has_command) {
                 throw Error(ErrorCode::invalid_argument,
-                            text::format("the command is missing, and {} has none of its own",
+                            text::format("the command is missing, and {} has no default command",
                                          to_string(*variant.options.engine)),
-                            "put yours after --, as in `-- python train.py`");
+                            "put your command after --, as in `-- python train.py`");
             }
             if (variant.options.quant) {
                 throw Error(
                     ErrorCode::invalid_argument,
-                    "the command is missing, and --quant sizes a file that does not exist yet",
-                    "give that file to --model, or put a command of your own after --");
+                    "the command is missing, and --quant describes a model file that does not "
+                    "exist yet",
+                    "create that file and pass it to --model, or put your own command after --");
             }
         }
     }

@@ -26,8 +26,8 @@ bool goes_elsewhere(const Requirement& need, const Options& options) {
            (need.location == Location::any && !options.nodes.empty());
 }
 
-/// A likely mistake. It is not refused, since an earlier job may yet build the program.
-std::optional<std::string> doubt_about_program(const std::vector<std::string>& command) {
+/// A missing program is only a warning, because an earlier job may still build it.
+std::optional<std::string> warn_of_missing_program(const std::vector<std::string>& command) {
     const std::string program = command.empty() ? "" : command.front();
     const bool is_found = text::contains(program, "/")
                               ? os::kind_of(program) != os::FileKind::missing
@@ -35,7 +35,7 @@ std::optional<std::string> doubt_about_program(const std::vector<std::string>& c
     if (is_found || program.empty() || text::contains(program, "{")) {
         return std::nullopt;
     }
-    return text::format("there is no program '{}' now, and no shell reads the command",
+    return text::format("there is no program '{}' yet; note that the command is not run by a shell",
                         text::excerpt(program));
 }
 
@@ -46,7 +46,7 @@ void note_unused_parameters(const Job& job, const Sweep& sweep, std::vector<std:
             return text::contains(word, placeholder);
         };
         if (std::ranges::none_of(job.command, has_it)) {
-            hints.push_back(placeholder + " is not in the command, so its values change nothing");
+            hints.push_back(placeholder + " is not in the command, so its values have no effect");
         }
     }
 }
@@ -56,15 +56,15 @@ JobList list_submitted(OpenStore& store, std::int64_t id, const Job& job, const 
     JobList list = store.list({{id}}, {.most_of_a_state = sweep.most_returned});
     list.hints.insert(list.hints.end(), hints.begin(), hints.end());
     note_unused_parameters(job, sweep, list.hints);
-    store.note_if_doomed(id, list);
+    store.warn_of_failed_dependency(id, list);
     return list;
 }
 
 JobList submit_here(const Requirement& need, const Job& job, const Sweep& sweep,
                     const Options& options) {
-    Prospects prospects = check_machine(need, job, options);
+    MachineCheck machine = check_machine(need, job, options);
     if (!options.nodes.empty()) {
-        prospects.hints.emplace_back(
+        machine.hints.emplace_back(
             "the jobs stay on this machine, since --location local overrides --node");
     }
     OpenStore store(options);
@@ -73,12 +73,12 @@ JobList submit_here(const Requirement& need, const Job& job, const Sweep& sweep,
     jobs::check_local_dependencies(store, after);
     const std::vector<jobs::NumberedValues> all = jobs::combinations_of(sweep.each);
     os::Transaction transaction(store.database, os::Transaction::Kind::durable);
-    const std::int64_t id = jobs::add_submission(
-        store, {need, job, sweep, prospects.options, all, prospects.largest_gpu});
+    const std::int64_t id =
+        jobs::add_submission(store, {need, job, sweep, machine.options, all, machine.largest_gpu});
     transaction.commit();
     store.resume();
     store.wake_runner();
-    return list_submitted(store, id, job, sweep, prospects.hints);
+    return list_submitted(store, id, job, sweep, machine.hints);
 }
 
 JobList submit_elsewhere(const Requirement& need, const Job& job, const Sweep& sweep,
@@ -106,20 +106,20 @@ void validate_submission(const Requirement& need, const Job& job, const Sweep& s
     if (!reads_this_machine(options)) {
         refuse("jobs cannot be submitted to a recorded or assumed machine");
     }
-    // The engine's command names files of this machine.
+    // The engine's default command uses paths on this machine, so it cannot run elsewhere.
     if (job.command.empty() && (!need.model || leaves)) {
         refuse("the command is missing",
                "put it after --, as in `berth submit --vram auto -- python train.py`");
     }
     if (!job.reserve.adopt.empty()) {
-        refuse("a submitted job adopts no process");
+        refuse("a submitted job cannot adopt a process");
     }
     const std::string& label = job.reserve.label;
     if (jobs::parse_job_id(label)) {
-        refuse("a label cannot read like a job's id", "begin it with a letter");
+        refuse("a label cannot look like a job id", "start the label with a letter");
     }
     if (label.size() > max_label_size) {
-        refuse(text::format("a label has {} bytes at most", max_label_size));
+        refuse(text::format("a label can have at most {} bytes", max_label_size));
     }
     if (sweep.at_once.value_or(1) < 1 || sweep.retries < 0) {
         refuse("at_once must be at least 1, and retries at least 0");
@@ -127,17 +127,17 @@ void validate_submission(const Requirement& need, const Job& job, const Sweep& s
     jobs::count_jobs(sweep.each);
 }
 
-Prospects check_machine(const Requirement& need, const Job& job, Options options) {
+MachineCheck check_machine(const Requirement& need, const Job& job, Options options) {
     options.wake = wakes_for(need, options);
     options.nodes.clear();
     const leases::Prober prober(need, options, false);
     const Inventory inventory = prober.probe(0, false);
-    Prospects prospects{.options = options};
-    std::vector<std::string>& hints = prospects.hints;
+    MachineCheck machine{.options = options};
+    std::vector<std::string>& hints = machine.hints;
     const auto fault = std::ranges::find(inventory.diagnostics, Level::error, &Diagnostic::level);
     try {
         if (job.auto_vram) {
-            prospects.largest_gpu = jobs::largest_gpu_for(need, inventory);
+            machine.largest_gpu = jobs::largest_gpu_for(need, inventory);
         } else {
             leases::demand_of(need, job.reserve.exclusive, inventory);
         }
@@ -152,13 +152,13 @@ Prospects check_machine(const Requirement& need, const Job& job, Options options
         (std::ranges::none_of(inventory.devices, lists_processes) ||
          os::own_pid_namespace().empty())) {
         hints.emplace_back(
-            "the driver does not tell how much GPU memory a process uses, so --vram auto takes "
-            "whole GPUs");
+            "the driver does not report the GPU memory of each process, so --vram auto takes whole "
+            "GPUs");
     }
     if (os::variable("BERTH_LEASE")) {
         hints.emplace_back(
-            "submitted from within a lease, the jobs see only that lease's GPUs; unset "
-            "CUDA_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES to let them use any");
+            "the jobs were submitted from within a lease, so they see only that lease's GPUs; to "
+            "let them use any GPU, unset CUDA_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES");
     }
     const std::string account = os::own_account();
     if (auto warning = jobs::logout_warning(
@@ -166,10 +166,10 @@ Prospects check_machine(const Requirement& need, const Job& job, Options options
             os::account_name(account).value_or(os::variable("USER").value_or(account)))) {
         hints.push_back(std::move(*warning));
     }
-    if (const auto doubt = doubt_about_program(job.command)) {
-        hints.push_back(*doubt);
+    if (const auto warning = warn_of_missing_program(job.command)) {
+        hints.push_back(*warning);
     }
-    return prospects;
+    return machine;
 }
 
 JobList submit(const Requirement& need, const Job& job, const Sweep& sweep,

@@ -25,11 +25,11 @@ std::string api_hint(const Device& device) {
 
 class DeviceCheck {
 public:
-    /// The faults of a device that is `dispensable` are only notes.
+    /// If the device is `dispensable`, its faults are reported only as notes.
     DeviceCheck(const Device& device, bool dispensable, Findings& findings)
         : device_(device), dispensable_(dispensable), findings_(findings) {}
 
-    /// Takes over what discovery said of this device by its address alone.
+    /// Adds the device's name to discovery's diagnostics that give only its PCI address.
     void adopt_findings() const {
         const std::string address = device_.pci.value_or("?") + ": ";
         for (Diagnostic& each : findings_) {
@@ -47,11 +47,11 @@ public:
             const bool of_container = variable == "NVIDIA_VISIBLE_DEVICES";
             add(Level::warning, "hidden", reason,
                 of_container
-                    ? "start the container with this GPU, if it is meant to have it"
+                    ? "if the container needs this GPU, start the container with it"
                     : text::format("unset {}, or add the device to it, unless a scheduler set it",
                                    variable));
         } else if (device_.status == DeviceStatus::busy) {
-            // A card that is leased whole is in use as it should be.
+            // A card that is busy because it is leased whole is not a fault.
             if (device_.lease_count.value_or(0) == 0) {
                 add(Level::warning, "busy", reason,
                     "wait for the process, or run `nvidia-smi -c DEFAULT` as root");
@@ -68,7 +68,7 @@ public:
                 std::string(text::trim(hint)));
         } else if (device_.status == DeviceStatus::available && is_gpu(device_) &&
                    device_.accelerators.empty()) {
-            add(Level::warning, "no_api", "no compute API reaches it", api_hint(device_));
+            add(Level::warning, "no_api", "no compute API can use it", api_hint(device_));
         }
     }
 
@@ -82,9 +82,9 @@ public:
         if (device_.link_width && device_.link_width < device_.max_link_width &&
             device_.memory.unified != true) {
             add(Level::warning, "narrow_link",
-                text::format("its PCIe link is x{}, of x{}, which slows transfers",
+                text::format("its PCIe link is x{} instead of x{}, which slows transfers",
                              *device_.link_width, *device_.max_link_width),
-                "reseat the card or move it to a wider slot; a laptop's may be wired so");
+                "reseat the card or move it to a wider slot; in a laptop this may be normal");
         }
     }
 
@@ -114,7 +114,7 @@ private:
     }
 
     void add(Level level, std::string code, const std::string& message, std::string hint) const {
-        // Discovery's own word on the same fault gives way to this fuller one.
+        // This finding replaces discovery's shorter diagnostic for the same fault.
         std::erase_if(findings_, [&](const Diagnostic& each) {
             const bool same = each.code == code || (each.code == "no_kfd" && code == "no_api");
             return same && each.source != "doctor" &&
@@ -149,7 +149,8 @@ void check_devices(const Inventory& inventory, Findings& findings) {
         if (is_cpu(device) || (!computes && device.accelerators.empty())) {
             continue;
         }
-        // Beside a GPU that works, a mask is deliberate, and nobody misses an iGPU or an NPU.
+        // If another GPU works, a hidden GPU is probably intentional, and an iGPU or NPU is not
+        // needed.
         const bool minor_part = !is_gpu(device) || device.memory.unified == true;
         const bool dispensable =
             (device.status == DeviceStatus::hidden && any_works) || (minor_part && card_works);

@@ -16,26 +16,27 @@ constexpr std::array drivers{"nvml",       "cuda",   "amdgpu", "kfd",   "hip",  
                              "level-zero", "vulkan", "opencl", "metal", "dxgi", "dxcore"};
 constexpr std::array harmless{"no_version", "driver_output", "not_isolated", "memory_withheld"};
 
-/// A CUDA image sets this variable, unless it is told to do without a GPU.
+/// A CUDA image sets this variable. The values below mean that no GPU is wanted.
 bool asks_for_nvidia(const os::Machine& machine) {
     return !holds(std::array{"", "void", "none"},
                   machine.variable("NVIDIA_VISIBLE_DEVICES").value_or(""));
 }
 
-/// Discovery's diagnostics as findings. Those that keep no GPU from working are only notes.
+/// Turns discovery's diagnostics into findings. Those that stop no GPU from working become notes.
 void adopt_diagnostics(Checkup& checkup) {
     const std::vector<Device>& devices = checkup.inventory.devices;
     const bool has_nvidia = std::ranges::count(devices, "nvidia", &Device::vendor) != 0;
     for (Diagnostic each : checkup.inventory.diagnostics) {
         if (each.source == "health") {
-            continue;  // check_devices() says it in full
+            continue;  // check_devices() reports these in full
         }
-        // A provider that loads and then crashes for want of its host has all its libraries.
+        // A provider that loads and then crashes outside ONNX Runtime has found all of its
+        // libraries.
         if (each.level == Level::info ||
             (each.source == "onnx-checkup" && each.code == "crashed")) {
             continue;
         }
-        // Only a driver that hangs is a fault; anything else was just slow.
+        // A timeout is a fault only for a driver. Any other source was just slow.
         const bool unfinished = each.code == "timed_out" && !holds(drivers, each.source);
         const bool spare_library = !has_nvidia && each.source == "nvml" && each.code == "no_driver";
         if (unfinished || spare_library || each.source == "ollama" || holds(harmless, each.code)) {

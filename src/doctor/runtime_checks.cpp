@@ -8,7 +8,7 @@
 namespace berth::checks {
 namespace {
 
-/// Nobody installs a framework for the sake of an Intel iGPU.
+/// Leaves out Intel iGPUs, since nobody installs a framework just for one.
 bool deserves_framework(const Device& device) {
     return is_gpu(device) && device.usable() &&
            (device.reachable_by(Accelerator::cuda) || device.reachable_by(Accelerator::rocm) ||
@@ -37,7 +37,7 @@ void check_has_gpu_build(const Runtime& torch, const std::vector<const Device*>&
                       to_string(gpu.accelerators.front()))});
 }
 
-/// A driver runs every toolkit of its own major version, and older ones.
+/// A driver supports every toolkit of its own major version or older.
 void check_driver_is_new_enough(const Runtime& runtime, const Device& gpu, Findings& findings) {
     const std::string build = runtime.build.value_or("");
     const auto major_of = [](std::string_view version) {
@@ -45,11 +45,12 @@ void check_driver_is_new_enough(const Runtime& runtime, const Device& gpu, Findi
     };
     const auto driver = major_of(gpu.cuda_version.value_or(""));
     if (build.starts_with("cuda ") && driver && major_of(build.substr(5)) > driver) {
-        add_once(findings,
-                 {"doctor", Level::error, "wheel_too_new",
-                  text::format("{} is built for CUDA {}, but the driver runs CUDA {} at most",
-                               full_name(runtime), build.substr(5), *gpu.cuda_version),
-                  text::format("update the driver, or install a build for CUDA {}", *driver)});
+        add_once(
+            findings,
+            {"doctor", Level::error, "wheel_too_new",
+             text::format("{} is built for CUDA {}, but the driver supports only up to CUDA {}",
+                          full_name(runtime), build.substr(5), *gpu.cuda_version),
+             text::format("update the driver, or install a build for CUDA {}", *driver)});
     }
 }
 
@@ -67,8 +68,8 @@ Device as_rocm_sees(Device gpu, std::string_view gfx_override) {
 
 std::string architecture_hint(const std::vector<std::string_view>& targets, const Device& gpu) {
     if (!gpu.compute_capability) {
-        return "; a close relative may run with HSA_OVERRIDE_GFX_VERSION, and an iGPU can be "
-               "hidden";
+        return "; a similar GPU may work with HSA_OVERRIDE_GFX_VERSION, and an integrated GPU can "
+               "be hidden";
     }
     const auto is_older = [&](std::string_view target) {
         return text::integer<int>(text::cut(target, '_').second).value_or(999) / 10 <
@@ -110,7 +111,7 @@ bool runs_on(std::string_view target, const Device& device) {
     if (version.ends_with('a')) {
         return has == built;
     }
-    // PTX runs on all that is newer; machine code only within its major version.
+    // PTX runs on any newer GPU, but machine code runs only within its major version.
     const bool is_portable = kind == "compute" && !version.ends_with('f');
     return has >= built && (is_portable || has.major == built.major);
 }

@@ -15,7 +15,7 @@ constexpr std::size_t max_url_size = 2048;
 constexpr std::size_t max_token_size = 4096;
 
 [[noreturn]] void throw_error(std::string_view url, std::string_view problem) {
-    // A password may hold any character, so all that could be one is left out.
+    // A password can contain any character, so hide everything before the last @.
     const std::size_t at = url.rfind('@');
     const std::string shown =
         at == std::string_view::npos ? std::string(url) : text::concat("...", url.substr(at));
@@ -48,8 +48,8 @@ Parts split_url(std::string_view url, std::string_view rest, bool takes_user) {
         parts.user = authority.substr(0, at);
         authority.remove_prefix(at + 1);
         if (!takes_user || !is_plain(parts.user, "._-@")) {
-            throw_error(url, takes_user ? "has a password, or a user's name that is not valid"
-                                        : "has a user or password; give it a token in its place");
+            throw_error(url, takes_user ? "has a password, or a user name that is not valid"
+                                        : "has a user or password; use a token instead");
         }
     }
     const bool bracketed = authority.starts_with('[') && text::contains(authority, "]");
@@ -135,10 +135,11 @@ std::string checked_token(std::string_view written, std::string_view place) {
     const std::string_view token = text::trim(written);
     const auto is_visible = [](char letter) { return letter > ' ' && letter <= '~'; };
     if (token.empty() || token.size() > max_token_size || !std::ranges::all_of(token, is_visible)) {
-        throw Error(ErrorCode::invalid_input,
-                    text::format("{} must hold one word of 1 to {} ASCII characters, in UTF-8",
-                                 place, max_token_size),
-                    "make a token with `openssl rand -hex 32`");
+        throw Error(
+            ErrorCode::invalid_input,
+            text::format("{} must contain one word of 1 to {} ASCII characters, saved as UTF-8",
+                         place, max_token_size),
+            "make a token with `openssl rand -hex 32`");
     }
     return std::string(token);
 }
@@ -165,7 +166,7 @@ Address parse_address(std::string_view url) {
     if (scheme == "kubernetes" || scheme == "k8s") {
         return cluster_address(Kind::kubernetes, url, rest);
     }
-    throw_error(text::contains(rest, "@") ? written : url, "is of no kind that berth knows");
+    throw_error(text::contains(rest, "@") ? written : url, "has an unknown URL scheme");
 }
 
 }  // namespace berth::remote

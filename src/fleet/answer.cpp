@@ -8,12 +8,12 @@ namespace berth::remote {
 void check_length(std::string_view text) {
     if (text.size() > max_text_size) {
         throw Error(ErrorCode::invalid_input,
-                    text::format("it holds a text of more than {} bytes", max_text_size));
+                    text::format("it contains a string of more than {} bytes", max_text_size));
     }
 }
 
 void check_lengths(std::string_view json) {
-    // Each step goes to the last quote within reach, so few bytes of a sound reply are read.
+    // Each step jumps to the last quote within the limit, so a valid reply is checked in few reads.
     const auto is_quote = [&](std::size_t at) { return json[at] == '"' && json[at - 1] != '\\'; };
     for (std::size_t start = 0; start + max_text_size + 1 < json.size();) {
         std::size_t end = start + max_text_size + 1;
@@ -56,7 +56,7 @@ os::ProcessResult run_tool(const os::Command& command, os::Deadline deadline) {
     return outcome;
 }
 
-std::string complaint_of(const os::Command& command, const os::ProcessResult& outcome) {
+std::string error_message_of(const os::Command& command, const os::ProcessResult& outcome) {
     const auto said = text::lines(outcome.errors);
     return said.empty() ? text::format("{} exited with status {}", os::name_of(command.program),
                                        outcome.status)

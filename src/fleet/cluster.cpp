@@ -35,13 +35,13 @@ void narrow_by_memory(catalog::Match& product, Bytes memory) {
     }
 }
 
-/// As the driver reports it, where the catalog has that.
+/// The size that the driver would report if the catalog has it, and otherwise the advertised size.
 std::optional<Bytes> size_of(const catalog::Match& product) {
     const auto reported = product.size("reported_memory_mib", 1_MiB);
     return reported ? reported : product.size("memory_gib", 1_GiB);
 }
 
-/// A virtual GPU or a partition bears its card's name, and has half of its memory at most.
+/// A virtual GPU or a partition has its card's name, but at most half of its memory.
 bool is_fraction_of(const catalog::Match& product, Bytes memory) {
     return !product.rows.empty() && std::ranges::all_of(product.rows, [&](const catalog::Row& row) {
         const double sold = text::number(row.cell("memory_gib")).value_or(0) * 0x1p30;
@@ -49,7 +49,7 @@ bool is_fraction_of(const catalog::Match& product, Bytes memory) {
     });
 }
 
-/// Of products that differ in bandwidth, each has at least the lowest.
+/// If the matching products differ in bandwidth, the lowest is the safe figure.
 std::optional<std::uint64_t> least_bandwidth(const catalog::Match& product) {
     std::optional<double> least;
     for (const catalog::Row& row : product.rows) {
@@ -90,7 +90,7 @@ Device& Cluster::add(Device device, const Availability& availability) {
     if (member.inventory.devices.size() == max_devices_per_node ||
         ++devices_ > max_cluster_devices) {
         throw Error(ErrorCode::invalid_input,
-                    text::format("it claims more than {} devices on a node, or {} in all",
+                    text::format("it reports more than {} devices on a node, or {} in total",
                                  max_devices_per_node, max_cluster_devices));
     }
     const auto& [status, reason] = member.node.status_reason
@@ -147,7 +147,8 @@ Device Cluster::describe(const GpuKind& kind, const std::string& model,
                  Source::derived);
     }
     if (!kind.whole || (kind.memory && is_fraction_of(product, *kind.memory))) {
-        // This keeps it out of groups, and the card's figures from it; see is_mig_slice().
+        // Marking it as a partition keeps it out of groups, and stops it from getting the whole
+        // card's figures. See is_mig_slice().
         set_fact(gpu, gpu.partition, "0", source_);
     }
     fill_fact(gpu, gpu.vendor, product.text("vendor"), Source::catalog);
@@ -184,7 +185,7 @@ Device& Cluster::add_gpu(GpuKind kind, Resource resource, const Availability& av
     if (gpu.partition) {
         gpu.partition = number;
     }
-    // The scheduler keeps jobs from an offline GPU by itself, so a request need not.
+    // The scheduler never allocates an offline GPU, so a request does not need to exclude it.
     if (availability.status != DeviceStatus::offline) {
         member.resources[gpu.id] = std::move(resource);
     }

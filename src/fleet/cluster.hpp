@@ -1,4 +1,4 @@
-// Devices as a scheduler knows them: counted and typed, but never measured.
+// Builds devices from a scheduler's data, which has counts and types but no measurements.
 #pragma once
 
 #include "fleet/answer.hpp"
@@ -8,22 +8,22 @@ namespace berth::remote {
 
 inline constexpr std::size_t max_cluster_devices = 200'000;
 
-/// What a scheduler says of one kind of GPU on one node.
+/// What a scheduler reports about one kind of GPU on one node.
 struct GpuKind {
     std::string name{};
     std::string vendor{};
     std::optional<Bytes> memory{};
     std::optional<ComputeCapability> compute_capability{};
-    std::string model{};  ///< The card's product, where `name` says more or less than that.
+    std::string model{};  ///< The card's product name, if that differs from `name`.
 
     /// False for a slice or share of a card. The card's figures do not apply to it, and it is
     /// never combined with another GPU.
     bool whole = true;
 
-    /// Above 1, it has one of this many equal parts of the card's memory.
+    /// If above 1, the GPU has 1/`parts` of the card's memory.
     int parts = 1;
 
-    /// Whether `memory` may be rounded up or scaled, so that the catalog's size limits it.
+    /// Whether `memory` may be rounded up or scaled. If so, it is capped at the catalog's size.
     bool memory_is_nominal = false;
 
     friend auto operator<=>(const GpuKind&, const GpuKind&) = default;
@@ -32,14 +32,14 @@ struct GpuKind {
 /// Whether the scheduler would hand out a device now.
 struct Availability {
     std::optional<DeviceStatus> status{};
-    std::string reason = "whether a job holds it is unknown";
+    std::string reason = "it is unknown whether a job holds it";
 
     static Availability free() { return {DeviceStatus::available, ""}; }
     static Availability busy(std::string why) { return {DeviceStatus::busy, std::move(why)}; }
     static Availability offline(std::string why) { return {DeviceStatus::offline, std::move(why)}; }
 };
 
-/// A node's memory. Each part is empty where it is unknown.
+/// A node's memory. Unknown values are empty.
 struct HostMemory {
     std::optional<Bytes> total{};
     std::optional<Bytes> reserved{};  ///< For the system, and never given to a job.
@@ -53,7 +53,8 @@ class Cluster {
 public:
     Cluster(const Address& address, Source source) : gpus_(address.gpus), source_(source) {}
 
-    /// Later devices are this node's. With a `problem` it is offline, and so are they.
+    /// Devices added afterwards belong to this node. If `problem` is not empty, the node and its
+    /// devices are offline.
     Member& add_node(Node node, const std::string& problem);
 
     void add_cpu(int threads, const HostMemory& memory, const Availability& availability);
@@ -62,7 +63,7 @@ public:
     Device& add_gpu(GpuKind kind, Resource resource, const Availability& availability,
                     const std::vector<std::string_view>& aliases = {});
 
-    /// Throws Error where there is no node.
+    /// Throws Error if no node was added.
     Answer finish();
 
 private:

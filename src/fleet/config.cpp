@@ -11,8 +11,8 @@
 #include "support/spelling.hpp"
 #include "support/text.hpp"
 
-// toml++ 3.3 asserts that a table's name starts well, just before it reports that it does not.
-// With NDEBUG the assertion would become an assumption.
+// toml++ 3.3 asserts that a table's name starts with a valid character, just before it would report
+// an invalid one as an error. With NDEBUG the assertion would become an assumption.
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_assert(true)
 #define TOML_ENABLE_FORMATTERS 0
@@ -24,7 +24,7 @@
 namespace berth::remote {
 namespace {
 
-/// It bounds the depth of a dotted key, which toml++ does not.
+/// This also limits the depth of a dotted key, which toml++ does not limit.
 constexpr std::size_t max_line_size = 8192;
 
 using Keys = std::vector<std::string_view>;
@@ -39,7 +39,7 @@ using Keys = std::vector<std::string_view>;
     refuse_line(node.source().begin.line, problem, hint);
 }
 
-/// Gives the line of `node` to an Error that `read` throws.
+/// Adds the line number of `node` to any Error that `read` throws.
 template <class Read>
 auto at_line_of(const toml::node& node, const Read& read) {
     try {
@@ -88,7 +88,7 @@ const toml::table& table_at(const toml::table& parent, std::string_view key) {
     return node != nullptr ? *node->as_table() : none;
 }
 
-/// The tables of `parent`, over what is inherited.
+/// Adds the GPU tables of `parent` to the inherited `gpus`, overriding equal keys.
 std::shared_ptr<const GpuTable> read_gpus(const toml::table& parent, GpuTable gpus) {
     for (const auto& [key, value] : table_at(parent, "gpu_memory")) {
         const std::string size = text_of(value, key.str());
@@ -98,7 +98,7 @@ std::shared_ptr<const GpuTable> read_gpus(const toml::table& parent, GpuTable gp
         const std::string model = text_of(value, key.str());
         if (catalog::match_name(model).rows.empty()) {
             throw_error(value, text::format("'{}' is not in the catalog", text::excerpt(model)),
-                        "`berth catalog TEXT` lists the names that hold a text");
+                        "`berth catalog TEXT` lists the names that contain TEXT");
         }
         gpus.models[text::lower(key.str())] = model;
     }
@@ -126,7 +126,7 @@ std::string path_from(const std::string& folder, const std::string& path) {
     return absolute ? path : text::concat(folder, "/", path);
 }
 
-/// A file that is missing or damaged costs only its own node.
+/// A missing or damaged token file makes only its own node fail.
 void read_token(Address& address, const std::string& path) {
     const auto content = os::read_file(path, 8192);
     if (!content) {
@@ -156,7 +156,7 @@ void read_setting(Address& address, std::string_view key, const toml::node& valu
     const std::string setting = text_of(value, key);
     if (key == "name") {
         if (setting.empty() || setting.size() > 253 || text::contains(setting, "/")) {
-            throw_error(value, "a name has 1 to 253 characters, and no slash");
+            throw_error(value, "a name must have 1 to 253 characters, and no slash");
         }
         address.name = setting;
     } else if (key == "token") {
@@ -189,8 +189,8 @@ Address read_node(const toml::node& node, const Config& config, const std::strin
     const Keys valid = keys_for(address.kind);
     for (const auto& [key, value] : table) {
         if (!holds(valid, key.str())) {
-            throw_error(value, text::format("'{}' means nothing to {}", key.str(), address.url),
-                        "its keys are " + text::join(valid, ", "));
+            throw_error(value, text::format("'{}' does not apply to {}", key.str(), address.url),
+                        "the valid keys for this node are " + text::join(valid, ", "));
         }
         read_setting(address, key.str(), value, folder);
     }
@@ -206,12 +206,12 @@ Address read_node(const toml::node& node, const Config& config, const std::strin
     return address;
 }
 
-/// For the slips that people make most.
+/// Hints for the most common mistakes.
 std::string hint_for_line(std::string_view line) {
     const std::string_view value = text::trim(text::cut(line, '=').second);
     for (const char* curly : {"\xE2\x80\x9C", "\xE2\x80\x9D", "\xE2\x80\x98", "\xE2\x80\x99"}) {
         if (text::contains(line, curly)) {
-            return "write straight quotes in place of the curly ones";
+            return "use straight quotes instead of curly quotes";
         }
     }
     if (value.starts_with('"') && text::contains(value, "\\")) {
@@ -238,7 +238,7 @@ toml::table parse_toml(std::string_view toml) {
     } catch (const toml::parse_error& error) {
         number = error.source().begin.line;
         const std::string_view line = number - 1 < lines.size() ? lines[number - 1] : "";
-        // The parser's description quotes what it could not read.
+        // The parser's description quotes the input, so hide it if the line may contain a token.
         const bool is_secret = text::contains_ignoring_case(line, "token");
         refuse_line(
             number,

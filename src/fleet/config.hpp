@@ -14,10 +14,10 @@ struct Config {
     std::shared_ptr<const GpuTable> gpus = std::make_shared<GpuTable>();
 };
 
-/// Relative paths in it start at `folder`. Throws Error, which names the line.
+/// Relative paths are resolved against `folder`. Throws Error, which names the line.
 Config parse_config(std::string_view toml, const std::string& folder);
 
-/// The configured nodes if the options ask for them, then `options.nodes`; each once.
+/// The configured nodes if the options ask for them, then `options.nodes`, without duplicates.
 /// Throws Error.
 std::vector<Address> nodes_to_ask(const Options& options);
 

@@ -10,21 +10,21 @@
 namespace berth::remote {
 namespace {
 
-/// A record takes far more memory than the few bytes that can describe it.
+/// A parsed record takes far more memory than its JSON, so the size limit alone is not enough.
 constexpr std::size_t max_objects = 50'000;
 constexpr std::ptrdiff_t max_values = 1'000'000;
 
 void check_size(std::string_view json) {
     if (std::ssize(json) > max_values && std::ranges::count(json, ',') > max_values) {
         throw Error(ErrorCode::invalid_input,
-                    text::format("it holds more than {} values", max_values));
+                    text::format("it contains more than {} values", max_values));
     }
     std::size_t objects = 0;
     for (std::size_t at = json.find('{'); at != std::string_view::npos;
          at = json.find('{', at + 1)) {
         if (++objects > max_objects) {
             throw Error(ErrorCode::invalid_input,
-                        text::format("it holds more than {} objects", max_objects));
+                        text::format("it contains more than {} objects", max_objects));
         }
     }
 }
@@ -32,14 +32,14 @@ void check_size(std::string_view json) {
 void check_claims(const std::vector<Device>& devices) {
     if (devices.size() > max_devices_per_node) {
         throw Error(ErrorCode::invalid_input,
-                    text::format("it claims more than {} devices", max_devices_per_node));
+                    text::format("it reports more than {} devices", max_devices_per_node));
     }
     for (const Device& device : devices) {
         const Memory& memory = device.memory;
         if (memory.total_bytes &&
             std::max(memory.free_bytes, memory.available_bytes) > memory.total_bytes) {
             throw Error(ErrorCode::invalid_input,
-                        text::format("it claims that {} has more memory free than it has in all",
+                        text::format("it reports more free memory than total memory for {}",
                                      text::excerpt(device.id)));
         }
     }
@@ -65,32 +65,36 @@ Member own_part_of(Inventory inventory) {
     const auto is_anothers = [&](const auto& each) {
         return each.node != name && !each.node.empty();
     };
-    // Ids are unique within a node's name, so a device that has none cannot join those that do.
+    // Ids are unique only within a node. So if any device has this node's name, drop the devices
+    // that have no node name.
     const bool named = std::ranges::count(inventory.devices, name, &Device::node) != 0;
     std::erase_if(inventory.devices, [&](const Device& each) {
         return named ? each.node != name : is_anothers(each);
     });
     std::erase_if(inventory.runtimes, is_anothers);
     std::erase_if(inventory.leases, is_anothers);
-    // All nodes' devices are held until the last has answered.
+    // Free the spare capacity, because every node's devices stay in memory until the last node
+    // answers.
     inventory.devices.shrink_to_fit();
     member.inventory = std::move(inventory);
     return member;
 }
 
-/// What to try where there was no reply, though something listens.
-std::string hint_for_silence(const Address& address, const os::HttpReply& reply) {
+/// A hint for a server that accepts the connection but sends no reply.
+std::string hint_for_no_reply(const Address& address, const os::HttpReply& reply) {
     if (text::contains(reply.problem, "cert")) {
-        return "the certificate must name this host, and `ca` in berth/config.toml must name the "
-               "file of its authority, or the certificate itself if it is self-signed";
+        return "the certificate must name this host; set `ca` in berth/config.toml to the file of "
+               "its certificate authority, or to the certificate itself if it is self-signed";
     }
     if (address.target.starts_with("https://")) {
-        return text::contains(reply.problem, "SSL") ? "if it serves no TLS, leave out https" : "";
+        return text::contains(reply.problem, "SSL")
+                   ? "if the server does not use TLS, write http:// instead of https://"
+                   : "";
     }
     const bool hung_up = text::contains(reply.problem, "returned nothing") ||
                          text::contains(reply.problem, "when receiving") ||
                          text::contains(reply.problem, "Unsupported protocol");
-    return hung_up && reply.body.empty() ? "if it serves TLS, write https" : "";
+    return hung_up && reply.body.empty() ? "if the server uses TLS, write https://" : "";
 }
 
 std::string hint_for_status(const Address& address, long status) {
@@ -99,7 +103,7 @@ std::string hint_for_status(const Address& address, long status) {
                    ? "if it is `berth serve`, write http://" + address.place
                    : "if it is Ollama, write ollama://" + address.place;
     }
-    return status / 100 == 3 ? "berth follows no redirect: give the final URL" : "";
+    return status / 100 == 3 ? "berth does not follow redirects; give the final URL" : "";
 }
 
 }  // namespace
@@ -112,13 +116,13 @@ Member read_inventory(std::string_view json) {
         check_claims(member.inventory.devices);
         return member;
     } catch (const Error& error) {
-        throw Error(ErrorCode::invalid_input, text::concat("its reply is refused: ", error.what()),
-                    "check that it runs berth, in a version like this one");
+        throw Error(ErrorCode::invalid_input, text::concat("its reply is invalid: ", error.what()),
+                    "check that the node runs a compatible version of berth");
     }
 }
 
 os::HttpRequest request_to(const Address& address, std::string_view route) {
-    // Without TLS a proxy would read the token.
+    // Bypass the proxy, because without TLS it could read the token.
     const bool shows_token = !address.token.empty() && address.target.starts_with("http://");
     os::HttpRequest request{.url = text::concat(address.target, route),
                             .max_reply_bytes = max_reply_size.count(),
@@ -132,28 +136,29 @@ os::HttpRequest request_to(const Address& address, std::string_view route) {
 
 void check_reply(const Address& address, const os::HttpReply& reply) {
     if (reply.timed_out || reply.unreachable) {
-        const char* lead = reply.body.empty() ? "" : "its reply broke off: ";
+        const char* lead = reply.body.empty() ? "" : "its reply was cut off: ";
         throw Error(reply.timed_out ? ErrorCode::timed_out : ErrorCode::network,
-                    lead + reply.problem, hint_for_silence(address, reply));
+                    lead + reply.problem, hint_for_no_reply(address, reply));
     }
     if (reply.status == 0) {
-        // curl's words for this also speak of SSH.
+        // Replace curl's message for this error, which confusingly mentions SSH too.
         const bool untrusted = text::contains(reply.problem, "peer certificate");
         throw Error(ErrorCode::invalid_input,
                     untrusted ? "its TLS certificate is not trusted" : reply.problem,
-                    hint_for_silence(address, reply));
+                    hint_for_no_reply(address, reply));
     }
     if (reply.status == 403 && text::contains(reply.body, "--allow-host")) {
-        throw Error(ErrorCode::invalid_input, "it does not answer to that name (HTTP status 403)",
+        throw Error(ErrorCode::invalid_input, "it does not accept that host name (HTTP status 403)",
                     "start `berth serve` there with --allow-host " + address.place);
     }
     if (reply.status == 401 || reply.status == 403) {
         throw Error(
             ErrorCode::invalid_input,
             text::format("{} (HTTP status {})",
-                         address.token.empty() ? "it wants a token" : "it refused the token",
+                         address.token.empty() ? "it requires a token" : "it refused the token",
                          reply.status),
-            "set BERTH_TOKEN for a --node, or `token` in berth/config.toml for a configured one");
+            "set BERTH_TOKEN for a node given with --node, or `token` in berth/config.toml for a "
+            "configured node");
     }
     if (reply.status != 200) {
         throw Error(ErrorCode::invalid_input, text::format("HTTP status {}", reply.status),

@@ -11,12 +11,12 @@ namespace {
 /// A pod takes some 20 kB, so a page stays well within the limit of a reply.
 constexpr int page_size = 1000;
 
-ErrorCode code_of(std::string_view complaint) {
-    if (text::contains(complaint, "(NotFound)")) {
+ErrorCode code_of(std::string_view error_message) {
+    if (text::contains(error_message, "(NotFound)")) {
         return ErrorCode::unsupported;
     }
-    const bool offline = text::contains(complaint, "onnection to the server") ||
-                         text::contains(complaint, "dial tcp");
+    const bool offline = text::contains(error_message, "onnection to the server") ||
+                         text::contains(error_message, "dial tcp");
     return offline ? ErrorCode::network : ErrorCode::system;
 }
 
@@ -41,8 +41,8 @@ std::string kubectl(const Address& address, const std::vector<std::string>& argu
     command.input = std::move(input);
     os::ProcessResult outcome = run_tool(command, deadline);
     if (outcome.status != 0) {
-        const std::string complaint = complaint_of(command, outcome);
-        throw Error(code_of(complaint), complaint);
+        const std::string error_message = error_message_of(command, outcome);
+        throw Error(code_of(error_message), error_message);
     }
     return std::move(outcome.output);
 }
@@ -58,7 +58,7 @@ void for_each_item(const Address& address, const std::string& path, os::Deadline
         next = text_of(list.root()["metadata"]["continue"]);
     } while (is_plain(next, "_-="));
     if (!next.empty()) {
-        throw Error(ErrorCode::invalid_input, "its list goes on at a page that has no valid name");
+        throw Error(ErrorCode::invalid_input, "its list has an invalid token for the next page");
     }
 }
 
@@ -78,7 +78,7 @@ double parse_quantity(std::string_view quantity) {
         power = static_cast<double>(place) - place_of_one;
         quantity.remove_suffix(1);
     }
-    // Dividing keeps "3000m" a whole number, which multiplying by 0.001 need not.
+    // Divide, because "3000m" then gives exactly 3. Multiplying by 0.001 may not.
     const double scale = std::pow(binary ? 1024.0 : 1000.0, std::abs(power));
     const double number = text::number(quantity).value_or(0);
     const double value = power < 0 ? number / scale : number * scale;

@@ -6,11 +6,11 @@
 
 namespace berth::remote {
 
-/// `arguments`, after those that choose the node's context and namespace.
+/// Prepends the arguments that select the node's context and namespace.
 std::vector<std::string> kubectl_arguments(const Address& address,
                                            const std::vector<std::string>& arguments);
 
-/// What it prints. Throws Error, with the code `unsupported` for something that is not found.
+/// Returns kubectl's output. Throws Error, with the code `unsupported` if an object is not found.
 std::string kubectl(const Address& address, const std::vector<std::string>& arguments,
                     os::Deadline deadline, std::string input = {});
 
@@ -21,7 +21,7 @@ void for_each_item(const Address& address, const std::string& path, os::Deadline
 /// Empty for null.
 std::string text_of(json::Value value);
 
-/// "16Gi", "500m", "1e3"; 0 for what is no quantity.
+/// Parses "16Gi", "500m" or "1e3". Returns 0 for an invalid quantity.
 double parse_quantity(std::string_view quantity);
 
 }  // namespace berth::remote

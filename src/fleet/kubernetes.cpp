@@ -1,4 +1,5 @@
-// A Kubernetes cluster: what device plugins and DRA drivers offer, less what pods and claims hold.
+// Reads a Kubernetes cluster: the GPUs that device plugins and DRA drivers offer, minus those that
+// pods and claims hold.
 #include "core/fields.hpp"
 #include "fleet/kubernetes_dra.hpp"
 #include "fleet/kubernetes_plugins.hpp"
@@ -30,7 +31,8 @@ void read_side_by_side(const Address& address, os::Deadline deadline, std::span<
     });
 }
 
-/// Most clusters do not serve these rules, and few users may list them, so a failure is no fault.
+/// Failures are ignored, because most clusters do not serve these rules and few users may list
+/// them.
 void read_taint_rules(const Address& address, os::Deadline deadline, DraState& dra) {
     std::mutex mutex;
     std::vector<Listing> listings;
@@ -41,7 +43,7 @@ void read_taint_rules(const Address& address, os::Deadline deadline, DraState& d
                                 dra.read_taint_rule(item);
                             }});
     }
-    // They get half of the time that is left, so that the rest of the answer outlasts a hang.
+    // Allow half of the remaining time, so that a hang here does not lose the rest of the answer.
     const auto now = os::Clock::now();
     read_side_by_side(address, now + (deadline - now) / 2, listings);
 }
@@ -90,7 +92,7 @@ private:
     Availability room_for_a_pod(const KubernetesNode& each) {
         const bool is_full = each.allocatable.contains("pods") &&
                              state_.tenants[each.node.name].pods >= each.allocatable.at("pods");
-        return is_full ? Availability::busy("its node runs as many pods as it may")
+        return is_full ? Availability::busy("its node has reached its limit of pods")
                        : Availability::free();
     }
 
@@ -106,7 +108,8 @@ private:
         if (knows_pods_) {
             memory.allocated = bytes(amount_of(held, "memory"));
         }
-        // The scheduler counts in thousandths, of which a sum of doubles is a little off.
+        // Round to thousandths, as the scheduler does, because a sum of doubles is slightly
+        // inexact.
         const double cpus = amount_of(each.allocatable, "cpu");
         const bool is_full = std::round((cpus - amount_of(held, "cpu")) * 1000) <= 0;
         cluster_.add_cpu(

@@ -15,12 +15,12 @@ std::string_view dra_vendor(std::string_view driver) {
     return {};
 }
 
-/// A name stands alone, or after its driver's domain.
+/// A name may appear with or without its driver's domain as a prefix.
 json::Value entry_of(json::Value table, const std::string& driver, std::string_view name) {
     return table[name].is_null() ? table[text::concat(driver, "/", name)] : table[name];
 }
 
-/// The scheduler passes over a taint whose effect is None, or one that it does not know.
+/// The scheduler ignores a taint whose effect is None or unknown.
 bool bars_claims(json::Value taint) {
     return taint["effect"].text() == "NoSchedule" || taint["effect"].text() == "NoExecute";
 }
@@ -35,7 +35,7 @@ void add_counters(Amounts& counters, json::Value sets, std::string_view name_key
     }
 }
 
-/// What a claim gets that does not say how much it wants.
+/// The share that a claim gets if it does not state an amount.
 double default_share(json::Value capacity) {
     const json::Value stated = capacity["requestPolicy"]["default"];
     return parse_quantity(text_of(stated.is_null() ? capacity["value"] : stated));
@@ -59,7 +59,7 @@ void read_capacity(SliceDevice& found, json::Value device) {
     }
 }
 
-/// Empty for what is no GPU to compute on, such as one that is set aside for a virtual machine.
+/// Empty if the device is not a compute GPU, for example if it is set aside for a virtual machine.
 std::optional<SliceDevice> read_slice_device(json::Value device, const std::string& driver) {
     const auto attribute = [&](std::string_view name, std::string_view type = "string") {
         return text_of(entry_of(device["attributes"], driver, name)[type]);
@@ -178,7 +178,7 @@ int DraState::claimed_on(const std::string& node) const {
         devices_on(node), [&](const SliceDevice* each) { return claims_.contains(each->key()); }));
 }
 
-/// Apart from the counters that it shares with other devices.
+/// Ignores the counters that the device shares with other devices.
 Availability DraState::availability_of(const SliceDevice& device) const {
     if (!device.taint.empty()) {
         return tainted_by(device.taint);
@@ -193,7 +193,7 @@ Availability DraState::availability_of(const SliceDevice& device) const {
             if (!rule.has_expression) {
                 return tainted_by(rule.key);
             }
-            availability = {.reason = text::format("whether it has the taint '{}' is unknown",
+            availability = {.reason = text::format("it is unknown whether it has the taint '{}'",
                                                    text::excerpt(rule.key))};
         }
     }

@@ -1,4 +1,5 @@
-// The GPUs of Dynamic Resource Allocation: what slices offer, less what claims hold and taints bar.
+// The GPUs of Dynamic Resource Allocation (DRA): the devices in resource slices, minus those that
+// are claimed or tainted.
 #pragma once
 
 #include "fleet/kubernetes_state.hpp"
@@ -12,10 +13,11 @@ struct SliceDevice {
     std::string name{};
     std::uint64_t generation{};
     OfferedGpu offer{};
-    std::string taint{};  ///< The key of one that keeps claims off it.
-    Amounts counters{};   ///< What it takes of its pool's, as "SET/COUNTER", once it is claimed.
+    std::string taint{};  ///< The key of a taint that blocks claims.
+    Amounts counters{};   ///< The pool's counters that a claim on it consumes, by "SET/COUNTER".
 
-    /// Only where several claims can share it: what it has, and what a claim like berth's takes.
+    /// Only for a device that several claims can share: its capacity, and the share that berth's
+    /// claim would take.
     Amounts capacity{};
     Amounts share{};
 
@@ -23,8 +25,8 @@ struct SliceDevice {
     [[nodiscard]] std::string key() const { return pool_key() + "/" + name; }
 };
 
-/// read_slice(), read_claim() and read_taint_rule() touch different members, so they can run side
-/// by side.
+/// read_slice(), read_claim() and read_taint_rule() use different members, so they can run in
+/// parallel.
 class DraState {
 public:
     void read_slice(json::Value item);
@@ -37,8 +39,8 @@ public:
     }
     [[nodiscard]] int claimed_on(const std::string& node) const;
 
-    /// Of the ways to divide a card, this lists what is claimed, and the largest parts that can
-    /// still be had together.
+    /// A card may be offered in several overlapping partitions. This lists the claimed ones, and
+    /// the largest free ones that can still be allocated together.
     [[nodiscard]] std::vector<OfferedGpu> gpus_on(const std::string& node) const;
 
 private:
@@ -52,10 +54,10 @@ private:
         Amounts shares{};
     };
 
-    /// An empty name selects any.
+    /// An empty name matches everything.
     struct TaintRule {
         std::string driver, pool, device, key;
-        bool has_expression;  ///< A condition in CEL, which berth cannot work out.
+        bool has_expression;  ///< A CEL condition, which berth cannot evaluate.
     };
 
     [[nodiscard]] std::vector<const SliceDevice*> devices_on(const std::string& node) const;

@@ -10,7 +10,7 @@ namespace {
 
 using LabelNames = std::initializer_list<std::string>;
 
-/// The first of them that the node has.
+/// The value of the first of these labels that the node has.
 std::string label_of(const Node& node, LabelNames names) {
     for (const std::string& name : names) {
         const auto found = node.labels.find(name);
@@ -21,7 +21,7 @@ std::string label_of(const Node& node, LabelNames names) {
     return {};
 }
 
-/// The number before `unit`. A label that says 0 stands for one that could not be read.
+/// The number before `unit`. A label of 0 means that the labeller could not read the value.
 std::optional<int> positive_number(std::string_view label, std::string_view unit = "") {
     label.remove_suffix(label.ends_with(unit) ? unit.size() : label.size());
     const auto number = text::integer<int>(label);
@@ -42,12 +42,12 @@ std::optional<int> sum_of_labels(const Node& node, std::string_view start, std::
 const catalog::Row* instance_of(const Node& node) {
     const std::string type =
         label_of(node, {"node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"});
-    // SageMaker puts this before the types of EC2.
+    // SageMaker adds this prefix to EC2 instance types.
     constexpr std::string_view start = "ml.";
     return catalog::find_instance(type.starts_with(start) ? type.substr(start.size()) : type);
 }
 
-/// The machine's type goes first: Azure's own list counts 12 GPUs in a machine with 8 H100s.
+/// Prefer the instance type, because Azure's own list counts 12 GPUs in a machine with 8 H100s.
 std::optional<int> cloud_card_count(const Node& node) {
     if (const catalog::Row* instance = instance_of(node)) {
         return instance->cell("gpus") == "part" ? 1 : positive_number(instance->cell("gpus"));
@@ -89,7 +89,8 @@ bool is_mig(const Node& node, const std::string& prefix) {
            node.labels.contains("cloud.google.com/gke-gpu-partition-size");
 }
 
-/// `prefix` starts the labels of NVIDIA's GPU Feature Discovery, which go before a cloud's.
+/// `prefix` is the prefix of NVIDIA's GPU Feature Discovery labels, which override a cloud's
+/// labels.
 GpuKind nvidia_kind(const Node& node, const std::string& prefix) {
     GpuKind kind = cloud_kind(node, "nvidia");
     if (const std::string product = label_of(node, {prefix + ".product"}); !product.empty()) {
@@ -116,7 +117,7 @@ GpuKind nvidia_kind(const Node& node, const std::string& prefix) {
     return kind;
 }
 
-/// Those who take turns on a card each see all of its memory, and none can count on it.
+/// With time-slicing, every pod sees all of the card's memory, but none is guaranteed any.
 void make_shared(GpuKind& kind) {
     kind.whole = false;
     kind.memory.reset();
@@ -126,7 +127,8 @@ int divided_up(int amount, int divisor) {
     return (amount / divisor) + (amount % divisor == 0 ? 0 : 1);
 }
 
-/// A plugin that offers more than the node has shares its cards out, whatever its labels say.
+/// If a plugin offers more GPUs than the node has cards, the cards are shared, whatever the labels
+/// say.
 LabelledGpu with_card_count(GpuKind kind, int offered, std::optional<int> cards) {
     if (!cards || offered <= *cards) {
         return {std::move(kind)};
@@ -147,9 +149,9 @@ LabelledGpu nvidia_gpu(const Node& node, const std::string& resource, int offere
         cards = cloud_card_count(node);
     }
     if (replicas > 1) {
-        // On a node with several products, the labels count and size one of them.
+        // On a node with several products, the labels describe only one of them.
         const bool labels_cover_all = !cards || divided_up(offered, *replicas) <= *cards;
-        // MPS keeps each client to an equal part of the memory.
+        // MPS limits each client to an equal part of the memory.
         const bool has_size = labels_cover_all && (kind.whole || kind.memory);
         if (has_size &&
             (google == "mps" || label_of(node, {prefix + ".sharing-strategy"}) == "mps")) {
@@ -166,9 +168,9 @@ LabelledGpu nvidia_gpu(const Node& node, const std::string& resource, int offere
     return with_card_count(std::move(kind), offered, cards);
 }
 
-/// How many partitions a card has in the mode that a name holds: "cpx_nps4".
+/// The number of partitions per card in a mode such as "cpx_nps4".
 std::optional<int> amd_partitions(std::string_view mode, std::string_view product) {
-    // CPX makes one of each compute die.
+    // CPX mode makes each compute die a partition.
     int dies = 8;
     if (text::contains_ignoring_case(product, "MI300A")) {
         dies = 6;
@@ -188,7 +190,7 @@ std::optional<int> amd_partitions(std::string_view mode, std::string_view produc
 LabelledGpu amd_gpu(const Node& node, const std::string& resource, int offered) {
     GpuKind kind = cloud_kind(node, "amd");
     std::string product = label_of(node, {"amd.com/gpu.product-name"});
-    // "amd.com/gpu-mi300x-cpx-nps4" names its product, of which a node may have several.
+    // A resource such as "amd.com/gpu-mi300x-cpx-nps4" names its product. A node may have several.
     if (constexpr std::string_view start = "amd.com/gpu-"; resource.starts_with(start)) {
         const std::size_t mode = resource.find("px-nps");
         const std::size_t end = mode == std::string::npos ? resource.size() : mode - 2;
@@ -202,7 +204,8 @@ LabelledGpu amd_gpu(const Node& node, const std::string& resource, int offered) 
     if (!partitions) {
         partitions = amd_partitions(label_of(node, {"amd.com/gpu.compute-memory-partition"}), card);
     }
-    // The label of the size is the card's or the partition's, by the labeller's release.
+    // Ignore the size label: depending on the labeller's version, it describes the card or the
+    // partition.
     if (partitions > 1) {
         kind.whole = false;
         kind.parts = *partitions;
@@ -211,7 +214,8 @@ LabelledGpu amd_gpu(const Node& node, const std::string& resource, int offered) 
     if (const auto gibibytes = positive_number(label_of(node, {"amd.com/gpu.vram"}), "G")) {
         kind.memory = probes::as_bytes(gibibytes, 1_GiB);
     }
-    // More than there are cards are partitions of a mode that no label names.
+    // If more GPUs are offered than there are cards, they are partitions in a mode that no label
+    // names.
     const auto cards =
         std::max(sum_of_labels(node, "beta.amd.com/gpu.device-id.", ""), cloud_card_count(node));
     if (cards && offered > *cards) {

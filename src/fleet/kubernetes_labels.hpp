@@ -1,4 +1,4 @@
-// What the labels of vendors and clouds say of a node's GPUs.
+// Reads a node's GPUs from the labels that vendors and clouds set.
 #pragma once
 
 #include "fleet/cluster.hpp"
@@ -7,13 +7,13 @@ namespace berth::remote {
 
 struct LabelledGpu {
     GpuKind kind{};
-    int replicas = 1;  ///< How many times the plugin offers each.
+    int replicas = 1;  ///< How many times the plugin offers each GPU.
 };
 
-/// Of a resource for which gpu_vendor() knows the vendor, and of which the node offers `offered`.
+/// Describes a resource whose vendor gpu_vendor() knows. `offered` is the node's count of it.
 LabelledGpu read_labels(const Node& node, const std::string& resource, int offered);
 
-/// The same of the node's NVIDIA cards, however they are shared out.
+/// Describes the node's physical NVIDIA cards, regardless of how they are shared.
 GpuKind labelled_nvidia_card(const Node& node);
 
 }  // namespace berth::remote

@@ -9,7 +9,8 @@
 namespace berth::remote {
 namespace {
 
-/// A card that HAMi or its kin share out by memory. A job that asks for it gets all of that.
+/// A card that HAMi or a similar scheduler shares by memory. berth's jobs request all of that
+/// memory.
 struct RegisteredCard {
     std::string id{};
     int shares = 0;
@@ -23,7 +24,7 @@ int whole_amount(const Amounts& amounts, const std::string& resource) {
     return static_cast<int>(std::min(amount_of(amounts, resource), 1e9));
 }
 
-/// One more than a node may have, so that Cluster refuses it.
+/// Caps the count at one above the limit, so that Cluster still rejects the node.
 int limited(int gpus) {
     return std::min(gpus, static_cast<int>(max_devices_per_node) + 1);
 }
@@ -62,7 +63,7 @@ std::vector<RegisteredCard> cards_in_records(std::string_view annotation) {
     return cards;
 }
 
-/// Empty where the annotation cannot be read, or was left by a plugin that no longer runs.
+/// Empty if the annotation cannot be read, or was left by a plugin that no longer runs.
 std::vector<RegisteredCard> registered_cards(std::string_view annotation, int offered) {
     std::vector<RegisteredCard> cards;
     try {
@@ -83,7 +84,8 @@ std::vector<RegisteredCard> registered_cards(std::string_view annotation, int of
     if (offered <= std::ssize(cards)) {
         return {};
     }
-    // The cards are shared out, but perhaps by another plugin, which gives a job less of one.
+    // The cards are shared, but perhaps by another plugin, which would give a job only part of a
+    // card.
     std::ranges::for_each(cards, [](RegisteredCard& card) { card.sliced = true; });
     return cards;
 }
@@ -92,7 +94,8 @@ OfferedGpu offer_card(const RegisteredCard& card, const GpuKind& labelled, Resou
                       const Tenants& tenants) {
     OfferedGpu gpu{.kind = labelled, .resource = std::move(resource)};
     GpuKind& kind = gpu.kind;
-    // "NVIDIA-Tesla T4". The labels speak of one kind of card, and a node may have several.
+    // The type looks like "NVIDIA-Tesla T4". It overrides the labels, which describe only one of
+    // the node's kinds of card.
     if (constexpr std::string_view maker = "NVIDIA-"; !card.type.empty()) {
         kind.name = card.type.substr(card.type.starts_with(maker) ? maker.size() : 0);
         kind.model.clear();
@@ -100,7 +103,7 @@ OfferedGpu offer_card(const RegisteredCard& card, const GpuKind& labelled, Resou
             kind = {.name = kind.name, .vendor = kind.vendor};
         }
     }
-    // The scheduler can be told to count more memory than the card has.
+    // Take the smaller size, because the scheduler can be configured to oversubscribe memory.
     if (card.memory > Bytes{} && (!kind.memory || card.memory < kind.memory)) {
         kind.memory = card.memory;
         kind.memory_is_nominal = true;
@@ -111,7 +114,7 @@ OfferedGpu offer_card(const RegisteredCard& card, const GpuKind& labelled, Resou
     }
     gpu.uuid = card.id.starts_with("GPU-") ? card.id : "";
     if (!card.healthy) {
-        gpu.availability = Availability::offline("its device plugin calls it unhealthy");
+        gpu.availability = Availability::offline("its device plugin reports it as unhealthy");
     } else if (tenants.cards.contains(card.id)) {
         gpu.availability = Availability::busy("a pod holds a share of it");
     } else if (!tenants.has_unnamed_gpus) {
@@ -137,14 +140,14 @@ std::vector<OfferedGpu> aliyun_gpus(const KubernetesNode& node, const Tenants& t
     return gpus;
 }
 
-/// The cards of a node on which HAMi, Volcano or Alibaba's scheduler keeps the accounts.
+/// The cards of a node that HAMi, Volcano or Alibaba's scheduler manages.
 std::vector<OfferedGpu> gpus_shared_by_memory(const KubernetesNode& node, const Tenants& tenants) {
     Resource resource{.name = "nvidia.com/gpu"};
     auto cards = registered_cards(node.hami_cards, whole_amount(node.allocatable, resource.name));
     if (cards.empty()) {
         resource = {.name = volcano_resource, .scheduler = "volcano"};
         cards = registered_cards(node.volcano_cards, whole_amount(node.allocatable, resource.name));
-        // Volcano counts memory in blocks whose size the node does not tell.
+        // Volcano counts memory in blocks, and the node does not report the block size.
         std::ranges::for_each(cards, [](RegisteredCard& card) { card.memory.reset(); });
     }
     if (cards.empty()) {
@@ -176,7 +179,8 @@ std::vector<OfferedGpu> plugin_gpus(const KubernetesNode& node, const Amounts& h
         const auto devices_for = [each = std::int64_t{replicas}](int shares) {
             return limited(static_cast<int>((std::max(shares, 0) + each - 1) / each));
         };
-        // Pods do not say whose shares they hold. At least this many devices have one left.
+        // Pods do not report which device their shares are on. At least this many devices have a
+        // free share.
         const int free = devices_for(offered - whole_amount(held, resource)) - claimed;
         for (int left = devices_for(offered); left > 0 && gpus.size() <= max_devices_per_node;
              --left) {

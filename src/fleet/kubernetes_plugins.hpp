@@ -5,7 +5,8 @@
 
 namespace berth::remote {
 
-/// One for each card, MIG slice or partition. `claimed` of them are held through DRA.
+/// Returns one entry for each card, MIG slice or partition. `claimed` is how many are held through
+/// DRA.
 std::vector<OfferedGpu> plugin_gpus(const KubernetesNode& node, const Amounts& held,
                                     const Tenants& tenants, int claimed);
 

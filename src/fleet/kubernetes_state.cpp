@@ -18,7 +18,8 @@ void raise(Amounts& peak, const Amounts& other) {
     }
 }
 
-/// By container: what the kubelet has given it, which differs from its spec during a resize.
+/// The resources that the kubelet has granted each container. They differ from the spec during a
+/// resize.
 std::map<std::string, Amounts> granted_to(Value pod) {
     std::map<std::string, Amounts> granted;
     for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
@@ -31,7 +32,8 @@ std::map<std::string, Amounts> granted_to(Value pod) {
     return granted;
 }
 
-/// As the scheduler counts: init containers run one at a time, beside the sidecars before them.
+/// Counts as the scheduler does: init containers run one at a time, alongside the sidecars that
+/// started before them.
 Amounts requests_of(Value pod) {
     const Value spec = pod["spec"];
     std::map<std::string, Amounts> granted = granted_to(pod);
@@ -59,9 +61,9 @@ Amounts requests_of(Value pod) {
     return peak;
 }
 
-/// The cards on which HAMi, Volcano or Alibaba's scheduler has put a pod. The first two write
-/// "ID,VENDOR,MEMORY,CORES:" for each card, with a semicolon after each container. The id of a
-/// MIG slice is its card's with a place in brackets.
+/// The cards that HAMi, Volcano or Alibaba's scheduler has assigned to a pod. HAMi and Volcano
+/// write "ID,VENDOR,MEMORY,CORES:" for each card, with a semicolon after each container. A MIG
+/// slice's id is its card's id plus a position in brackets.
 std::vector<std::string> cards_of(Value annotations) {
     std::vector<std::string> cards;
     for (const char* key :
@@ -83,7 +85,7 @@ std::string problem_of(Value node, const std::vector<std::string>& tolerations) 
         return condition["type"].text() == "Ready" && condition["status"].text() == "True";
     };
     if (std::ranges::none_of(node["status"]["conditions"].items(), is_ready)) {
-        return "it is not ready, says Kubernetes";
+        return "Kubernetes reports it as not ready";
     }
     if (node["spec"]["unschedulable"].as_bool() == true) {
         return "it is cordoned";
@@ -99,8 +101,8 @@ std::string problem_of(Value node, const std::vector<std::string>& tolerations) 
     return {};
 }
 
-/// Feature discovery gives a node hundreds of labels.
-bool tells_of_gpus(std::string_view label) {
+/// Selects the labels worth keeping, because feature discovery gives a node hundreds.
+bool is_gpu_label(std::string_view label) {
     return (text::contains(label, "gpu") && !text::contains(label, ".deploy.")) ||
            text::contains(label, "accelerator") || label.starts_with("nvidia.com/mig") ||
            label.ends_with("/instance-type");
@@ -135,7 +137,8 @@ std::string_view gpu_vendor(std::string_view resource) {
     if (resource == "gpu.intel.com/i915" || resource == "gpu.intel.com/xe") {
         return "intel";
     }
-    // By its naming strategy, AMD's also has "amd.com/cpx_nps4" and "amd.com/gpu-mi300x".
+    // Depending on its naming strategy, AMD's plugin also offers "amd.com/cpx_nps4" and
+    // "amd.com/gpu-mi300x".
     const bool is_amd = resource == "amd.com/gpu" || resource.starts_with("amd.com/gpu-") ||
                         (resource.starts_with("amd.com/") && text::contains(resource, "px_nps"));
     return is_amd ? "amd" : "";
@@ -151,7 +154,7 @@ void KubernetesState::read_node(Value item, const std::vector<std::string>& tole
         node.version = version;
     }
     for (const Value label : item["metadata"]["labels"].members()) {
-        if (tells_of_gpus(label.key())) {
+        if (is_gpu_label(label.key())) {
             node.labels[std::string(label.key())] = text_of(label);
         }
     }

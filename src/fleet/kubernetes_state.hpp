@@ -20,17 +20,19 @@ double amount_of(const Amounts& amounts, const std::string& resource);
 
 struct KubernetesNode {
     Node node{};
-    std::string problem{};  ///< Why it takes no job of berth's, if it does not.
+    std::string problem{};  ///< Why the node cannot take berth's jobs, or empty.
     Amounts allocatable{};
     std::string hami_cards{};     ///< The annotation in which HAMi lists the node's cards.
-    std::string volcano_cards{};  ///< The same of Volcano.
+    std::string volcano_cards{};  ///< Volcano's equivalent annotation.
 };
 
 /// The pods of one node.
 struct Tenants {
     int pods = 0;
-    std::set<std::string> cards{};  ///< Those of which HAMi and its kin have given a pod a share.
-    bool has_unnamed_gpus = false;  ///< Whether a pod holds a GPU, and does not say which.
+
+    /// The cards of which HAMi or a similar scheduler has given a pod a share.
+    std::set<std::string> cards{};
+    bool has_unnamed_gpus = false;  ///< Whether a pod holds a GPU without naming it.
 };
 
 /// A GPU, as one job would get it.
@@ -41,7 +43,7 @@ struct OfferedGpu {
     std::string uuid{};
 };
 
-/// Each of the readers touches its own members alone, so they can run side by side.
+/// The two readers use different members, so they can run in parallel.
 struct KubernetesState {
     std::vector<KubernetesNode> nodes{};
     std::map<std::string, Amounts> held{};     ///< By node.
@@ -54,7 +56,7 @@ struct KubernetesState {
 inline constexpr const char* volcano_resource = "volcano.sh/vgpu-number";
 inline constexpr const char* aliyun_resource = "aliyun.com/gpu-mem";
 
-/// The vendor whose GPUs a device plugin offers as this resource, or nothing.
+/// The GPU vendor of a device plugin's resource, or an empty string if it is not a GPU.
 std::string_view gpu_vendor(std::string_view resource);
 
 }  // namespace berth::remote

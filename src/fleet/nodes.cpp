@@ -75,7 +75,7 @@ struct ConfigIndex {
     Map by_url;
 };
 
-/// The configured nodes that have this name or URL, or else a new one.
+/// The configured nodes with this name or URL. If there are none, a new address for the URL.
 std::vector<Address> look_up(const std::string& wanted, const Config& config,
                              const ConfigIndex& index, const std::string& token) {
     std::vector<Address> found;

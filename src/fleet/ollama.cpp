@@ -1,4 +1,4 @@
-// An Ollama server, which tells of its models and nothing of its hardware.
+// Reads an Ollama server, which reports its models but nothing about its hardware.
 #include "core/json_reader.hpp"
 #include "fleet/answer.hpp"
 #include "probes/runtimes/ollama_server.hpp"

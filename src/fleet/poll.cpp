@@ -13,14 +13,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A thread that fetches also parses, so a large fleet is shared out over a few.
+/// A fetching thread also parses the replies, so a large fleet is split among a few threads.
 constexpr std::size_t max_fetchers = 4;
 constexpr std::size_t nodes_per_fetcher = 16;
 
-/// A longer reply is parsed on a thread of its own, and holds up no other.
+/// A longer reply is parsed on its own thread, so that it does not delay the others.
 constexpr std::size_t max_quick_reply = std::size_t{1} << 20U;
 
-/// Nodes that are asked through a program may take half of the open files.
+/// Nodes that are queried through a child process may use up to half of the open-file limit.
 constexpr std::size_t files_per_worker = 16;
 constexpr std::size_t max_workers = 256;
 
@@ -44,13 +44,14 @@ std::string key_of(const Address& address) {
     return address.name + "/" + address.url;
 }
 
-/// Its threads share it, since one that is stuck outlives the call.
+/// Shared with its threads, because a stuck thread outlives the call.
 class NodePoll : public std::enable_shared_from_this<NodePoll> {
 public:
     NodePoll(std::vector<Address> addresses, std::chrono::milliseconds timeout)
         : addresses_(std::move(addresses)),
           deadline_(os::Clock::now() + timeout),
-          // Asking stops a little early, which leaves time to collect children and replies.
+          // Requests time out a little early, to leave time for reaping children and collecting
+          // replies.
           early_(deadline_ - std::min(timeout / 10, 100ms)),
           results_(addresses_.size()) {}
 

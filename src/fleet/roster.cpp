@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t max_name_size = 253;
 constexpr std::size_t max_diagnostics = 20;
 
-/// What tells one machine from another of its name. Empty where nothing does.
+/// Distinguishes machines that have the same name. Empty if nothing identifies the machine.
 std::string fingerprint(const Node& node, const std::vector<Device>& devices) {
     std::string uuids;
     for (const Device& device : devices) {
@@ -57,7 +57,8 @@ public:
     void make_room(std::size_t devices) {
         std::vector<Device>& all = fleet_.inventory.devices;
         all.reserve(all.size() + devices);
-        // In small pages, the faults of a large fleet would take longer than the rest of joining.
+        // Use huge pages, because for a large fleet the page faults would take longer than the
+        // merge itself.
         constexpr std::size_t huge_page = std::size_t{2} << 20U;
         void* start = all.data();
         std::size_t size = all.capacity() * sizeof(Device);
@@ -66,7 +67,7 @@ public:
         }
     }
 
-    /// The name stays the address's own even if it does not answer.
+    /// Reserves the configured name for this address, even if the node does not answer.
     void keep_name(const Address& address, std::size_t index) {
         kept_names_[index] = claim(address.name, address);
     }
@@ -76,7 +77,8 @@ public:
         const std::string wanted = wanted_name(address, member.node);
         const std::vector<Mark> marks = marks_of(address, member, wanted);
         Route route{index, member.node.name, std::move(member.resources)};
-        // What a cluster says of itself comes with a member, which may be a duplicate.
+        // Add a cluster's diagnostics first, because the member that carries them may be dropped as
+        // a duplicate.
         if (address.is_cluster()) {
             add_findings(address.url, member.inventory);
         }
@@ -122,13 +124,13 @@ public:
             {"node", Level::error, offline ? "node_offline" : "node_error",
              text::format("{} {}: {}", name, offline ? "is offline" : "cannot be read",
                           error.what()),
-             late ? "raise --timeout if it is only slow" : error.hint()});
+             late ? "if the node is just slow, raise --timeout" : error.hint()});
     }
 
     Fleet take() { return std::move(fleet_); }
 
 private:
-    /// Two members that share one are the same node.
+    /// Two members that have a mark in common are the same node.
     using Mark = std::pair<std::string, std::string>;
 
     static std::vector<Mark> marks_of(const Address& address, const Member& member,
@@ -206,7 +208,7 @@ Fleet assemble(Inventory here, const std::vector<Address>& addresses, std::vecto
         }
     }
     roster.make_room(devices);
-    // A name that the user chose goes before one that a node claims for itself.
+    // A name from the config takes priority over a name that a node reports.
     for (std::size_t index = 0; index < addresses.size(); ++index) {
         if (!addresses[index].name.empty() && !addresses[index].is_cluster()) {
             roster.keep_name(addresses[index], index);

@@ -1,11 +1,11 @@
-// Joins the nodes' answers into one inventory, in which each node has a name of its own. Pure.
+// Merges the nodes' answers into one inventory, and gives each node a unique name. It is pure.
 #pragma once
 
 #include "fleet/answer.hpp"
 
 namespace berth::remote {
 
-/// With neither an answer nor a failure, the node was too late.
+/// If there is neither an answer nor a failure, the node timed out.
 struct Result {
     Answer answer{};
     std::optional<Error> failure{};
@@ -13,7 +13,7 @@ struct Result {
 
 /// How a node was reached.
 struct Route {
-    std::size_t address{};   ///< Its index.
+    std::size_t address{};   ///< The index of the address.
     std::string own_name{};  ///< What the node, or its scheduler, calls it.
     std::map<std::string, Resource> resources{};
 };
@@ -22,14 +22,14 @@ struct Fleet {
     Inventory inventory{};
     std::map<std::string, Route> routes{};  ///< By node name, for those that answered.
 
-    /// The later ways to a node that was reached more than once.
+    /// The additional routes to nodes that were reached through more than one address.
     std::multimap<std::string, Route> other_routes{};
 
-    /// Null where that address does not lead to the node.
+    /// Null if that address does not lead to the node.
     [[nodiscard]] const Route* route_through(std::size_t address, const std::string& node) const;
 };
 
-/// There is one result for each address. Of a node that was reached twice, the first is kept.
+/// `results` has one entry for each address. If a node was reached twice, its first answer is kept.
 Fleet assemble(Inventory here, const std::vector<Address>& addresses, std::vector<Result> results);
 
 }  // namespace berth::remote

@@ -1,4 +1,5 @@
-// A Slurm cluster, through `sinfo`. Its JSON changes with every release, and its columns do not.
+// Reads a Slurm cluster through the columns of `sinfo`, because its JSON changes with every
+// release.
 #include "catalog/lookup.hpp"
 #include "discovery/discovery.hpp"
 #include "fleet/cluster.hpp"
@@ -13,7 +14,8 @@
 namespace berth::remote {
 namespace {
 
-/// Without a colon after it, a column is cut at 20 characters. The reason may hold anything.
+/// Slurm truncates a column to 20 characters unless a colon follows its name. The reason comes
+/// last, because it can contain any character.
 constexpr std::string_view format =
     "--Format=NodeList:@,Cluster:|,Partition:|,Available:|,StateLong:|,StateComplete:=,"
     "CPUsState:|,Memory:|,AllocMem:|,Gres:|,GresUsed:|,Features:|,Version:|,Reason:";
@@ -40,13 +42,14 @@ struct Row {
             check_length(*cell);
         }
         std::tie(node, cluster) = text::cut(node, '@');
-        // It shares a cell, so that a release without this column shifts no other.
+        // StateComplete shares a cell with the CPUs, so that the other columns stay in place on a
+        // release that lacks it.
         if (text::contains(cpus, "=")) {
             std::tie(complete_state, cpus) = text::cut(cpus, '=');
         }
     }
 
-    /// A mark after the state adds a flag to it.
+    /// The state without the trailing symbols that stand for flags.
     [[nodiscard]] std::string_view bare_state() const {
         return state.substr(0, state.find_last_not_of("*~#!%$@^-+") + 1);
     }
@@ -66,8 +69,8 @@ struct Row {
 struct Gres {
     std::string_view type;
     std::size_t count;
-    std::string_view indices;  ///< Of those in use: "0,2-3".
-    std::string_view shares;   ///< In use, of those that each GPU has: "0/4,2/4".
+    std::string_view indices;  ///< The indices in use: "0,2-3".
+    std::string_view shares;   ///< Used and total shares for each GPU: "0/4,2/4".
 };
 
 /// "gpu:a100:2(S:0-1),gpu:t4:1(IDX:0,2),shard:8". Only those called `name` are kept.
@@ -92,7 +95,7 @@ std::vector<Gres> parse_gres(std::string_view list, std::string_view name = "gpu
     return found;
 }
 
-/// The GPUs in use, by their index within the node. Empty unless Slurm says so of them all.
+/// The indices of the node's GPUs that are in use. Empty unless Slurm lists all of them.
 std::set<std::size_t> indices_in_use(const std::vector<Gres>& used) {
     std::set<std::size_t> indices;
     std::size_t expected = 0;
@@ -110,33 +113,34 @@ std::set<std::size_t> indices_in_use(const std::vector<Gres>& used) {
     return indices.size() == expected ? indices : std::set<std::size_t>{};
 }
 
-/// Where a node stands to the reservations that the job names.
-struct Standing {
+/// How the job's reservations affect a node.
+struct ReservationAccess {
     bool inside = false;
     std::string problem{};   ///< Why the job cannot run there.
-    std::string shortage{};  ///< What it would wait for.
+    std::string shortage{};  ///< What the job would have to wait for.
 };
 
-Standing standing_of(const Row& row, const std::vector<Reservation>& reservations) {
-    Standing standing;
+ReservationAccess reservation_access_of(const Row& row,
+                                        const std::vector<Reservation>& reservations) {
+    ReservationAccess access;
     bool may_run = reservations.empty();
     bool may_start = may_run;
     for (const Reservation& each : reservations) {
         const bool inside = !each.nodes || host_list_holds(*each.nodes, row.node);
-        standing.inside = standing.inside || inside;
+        access.inside = access.inside || inside;
         may_run = may_run || inside || !each.confines;
         may_start = may_start || (inside && each.active) || !each.confines;
     }
     if (!may_run) {
-        standing.problem = "it is outside the job's reservation";
+        access.problem = "it is outside the job's reservation";
     } else if (!may_start) {
-        standing.shortage = "the job's reservation has not begun";
+        access.shortage = "the job's reservation has not begun";
     }
-    return standing;
+    return access;
 }
 
-/// Why the node takes no new job, if it does not.
-std::string problem_of(const Row& row, const Standing& standing) {
+/// Why the node accepts no new job, or an empty string.
+std::string problem_of(const Row& row, const ReservationAccess& access) {
     const std::string_view state = row.bare_state();
     const std::string_view flags = row.state.substr(state.size());
     constexpr std::array takes_jobs{"idle",    "mixed",    "allocated", "completing",
@@ -144,26 +148,26 @@ std::string problem_of(const Row& row, const Standing& standing) {
     std::string problem;
     // "maint" and "reserved" can hide that a node is down or drained as well.
     if (!holds(takes_jobs, state)) {
-        problem = text::concat("Slurm has it ", state);
+        problem = text::concat("its Slurm state is ", state);
     } else if (row.has_state("down") || row.has_state("drain") || row.has_state("fail")) {
-        problem = text::concat("Slurm has it ", row.complete_state);
+        problem = text::concat("its Slurm state is ", row.complete_state);
     } else if (text::contains(flags, "*")) {
         problem = "it does not respond to Slurm";
-    } else if (!standing.inside && (state == "maint" || text::contains(flags, "$"))) {
+    } else if (!access.inside && (state == "maint" || text::contains(flags, "$"))) {
         problem = "it is reserved for maintenance";
-    } else if (!standing.inside && row.has_state("reserved")) {
-        problem = "Slurm has it reserved";
+    } else if (!access.inside && row.has_state("reserved")) {
+        problem = "it is reserved in Slurm";
     } else if (row.partition_state != "up") {
         problem = text::concat("its partition is ", row.partition_state);
     } else {
-        return standing.problem;
+        return access.problem;
     }
     const bool has_reason = !row.reason.empty() && row.reason != "none";
     return has_reason ? text::concat(problem, ": ", text::excerpt(row.reason, 200)) : problem;
 }
 
-/// Whether jobs hold shards or MPS shares of one of the node's GPUs. Slurm does not always say
-/// of which.
+/// Whether jobs hold shards or MPS shares of this GPU. Empty if Slurm does not say which GPU they
+/// are on.
 std::optional<bool> is_shared_out(const Row& row, std::size_t index, std::size_t gpus) {
     std::optional<bool> shared = false;
     for (const char* name : {"shard", "mps"}) {
@@ -179,7 +183,8 @@ std::optional<bool> is_shared_out(const Row& row, std::size_t index, std::size_t
             } else if (shares.size() == gpus && text::contains(gres.shares, "/")) {
                 held = !shares[index].starts_with("0/");
             } else if (!indices.empty() && parse_gres(row.gres).size() == 1) {
-                // These count the GPUs that have shares, which may leave out another type.
+                // The indices count only GPUs that have shares, so they are reliable only if the
+                // node has one GPU type.
                 held = indices.contains(index);
             }
             if (held == true) {
@@ -191,8 +196,8 @@ std::optional<bool> is_shared_out(const Row& row, std::size_t index, std::size_t
     return shared;
 }
 
-/// The name of a MIG slice holds its profile, perhaps after its card: "1g.10gb", "a100_3g.20gb",
-/// "h100-1g10gb". Some sites only say "mig".
+/// A MIG slice's type contains its profile, sometimes after the card's name: "1g.10gb",
+/// "a100_3g.20gb", "h100-1g10gb". Some sites just use "mig".
 GpuKind kind_of_type(std::string_view type) {
     std::vector<std::string> words = catalog::name_words(type);
     const auto starts_profile = [](const std::string& word) {
@@ -241,7 +246,8 @@ void add_gpus(Cluster& cluster, const Row& row, std::string_view shortage) {
     for (const Gres& gres : offered) {
         std::size_t& left = left_in_use[left_in_use.contains(gres.type) ? gres.type : ""];
         for (std::size_t copy = 0; copy < gres.count; ++copy, ++index) {
-            // Those in use come last unless Slurm names them, so the count holds either way.
+            // If Slurm does not say which GPUs are in use, mark the last ones, so that the count is
+            // still right.
             const bool taken = left > 0 && (indices.contains(index) || left >= gres.count - copy);
             left -= taken ? 1 : 0;
             add_gpu(cluster, row, gres.type, taken ? true : is_shared_out(row, index, gpus),
@@ -261,8 +267,8 @@ void add_node(Cluster& cluster, const Row& row, const SlurmDetails& details) {
     if (!row.version.empty() && row.version != "N/A") {
         node.version = row.version;
     }
-    const Standing standing = standing_of(row, details.reservations);
-    cluster.add_node(std::move(node), problem_of(row, standing));
+    const ReservationAccess access = reservation_access_of(row, details.reservations);
+    cluster.add_node(std::move(node), problem_of(row, access));
 
     const auto cpus = text::split(row.cpus, '/');  // allocated, idle, other, all
     const int idle = cpus.size() == 4 ? text::integer<int>(cpus[1]).value_or(0) : 0;
@@ -271,14 +277,15 @@ void add_node(Cluster& cluster, const Row& row, const SlurmDetails& details) {
         kept != details.specialised_memory.end()) {
         memory.reserved = kept->second;
     }
-    std::string shortage = standing.shortage;
-    // Specialised cores count as idle, but Slurm leaves them out when it calls a node allocated.
+    std::string shortage = access.shortage;
+    // Specialised cores are counted as idle, but Slurm ignores them when it marks a node as
+    // allocated.
     if (idle <= 0 || row.has_state("allocated")) {
         shortage = "jobs hold every CPU of its node";
     } else if (memory.allocated > Bytes{} && memory.available() == Bytes{}) {
         shortage = "jobs hold all the memory of its node";
     }
-    // 1 MB is what Slurm says of a node whose RealMemory is not set.
+    // Slurm reports 1 MB for a node whose RealMemory is not set.
     if (memory.total <= 1_MiB) {
         memory = {};
     }
@@ -287,7 +294,7 @@ void add_node(Cluster& cluster, const Row& row, const SlurmDetails& details) {
                     shortage.empty() ? Availability::free() : Availability::busy(shortage));
 }
 
-/// Whether what is left of a node's memory could be just the part that Slurm keeps for the system.
+/// Whether the node's remaining memory could be just what Slurm reserves for the system.
 bool is_nearly_full(std::string_view line) {
     const Row row(line);
     const HostMemory memory = row.host_memory();
@@ -295,8 +302,8 @@ bool is_nearly_full(std::string_view line) {
            *memory.available() * 4 <= *memory.total;
 }
 
-/// A node in several partitions is taken in one that is up, and then in the default one.
-int merit(const Row& row) {
+/// For a node in several partitions, prefer a partition that is up, and then the default partition.
+int partition_rank(const Row& row) {
     return (row.partition_state == "up" ? 2 : 0) + (row.partition.ends_with('*') ? 1 : 0);
 }
 
@@ -310,7 +317,7 @@ Answer read_sinfo(const Address& address, std::string_view output, const SlurmDe
         const auto [place, is_new] = places.try_emplace({row.cluster, row.node}, rows.size());
         if (is_new) {
             rows.push_back(row);
-        } else if (merit(row) > merit(rows[place->second])) {
+        } else if (partition_rank(row) > partition_rank(rows[place->second])) {
             rows[place->second] = row;
         }
     }
@@ -339,7 +346,7 @@ Answer ask_slurm(const Address& address, os::Deadline deadline) {
     if (outcome.status != 0) {
         const bool offline = text::contains(outcome.errors, "Unable to contact");
         throw Error(offline ? ErrorCode::network : ErrorCode::system,
-                    complaint_of(command, outcome));
+                    error_message_of(command, outcome));
     }
     SlurmDetails details;
     if (const auto names = reservation_names(address, command.environment); !names.empty()) {
@@ -347,7 +354,8 @@ Answer ask_slurm(const Address& address, os::Deadline deadline) {
         details.reservations =
             output ? read_reservations(names, *output) : std::vector{Reservation{}};
     }
-    // A batch job waits for its memory anyway, and submitting it must be quick.
+    // Skip this call for sbatch: a batch job waits for its memory anyway, and submitting must be
+    // quick.
     if (!address.uses_sbatch && std::ranges::any_of(text::lines(outcome.output), is_nearly_full)) {
         details.specialised_memory =
             read_specialised_memory(scontrol_show("node", deadline).value_or(""));

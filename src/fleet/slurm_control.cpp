@@ -17,12 +17,13 @@ std::string_view scontrol_field(std::string_view line, std::string_view key) {
     return {};
 }
 
-/// Slurm takes any start of an option's name that means no other.
+/// Slurm accepts any unambiguous prefix of an option's name.
 bool is_reservation_option(std::string_view option) {
     return option.starts_with("--rese") && std::string_view("--reservation").starts_with(option);
 }
 
-/// Whether "01-04,9" holds these digits. A range's first number gives the width of them all.
+/// Whether a list such as "01-04,9" contains these digits. A range's first number sets the
+/// zero-padding.
 bool ranges_hold(std::string_view ranges, std::string_view digits) {
     const auto number = text::integer<std::uint64_t>(digits);
     return number && std::ranges::any_of(text::split(ranges, ','), [&](std::string_view range) {
@@ -33,7 +34,7 @@ bool ranges_hold(std::string_view ranges, std::string_view digits) {
            });
 }
 
-/// Matches "rack[1-2]n[01-16]" without listing its names, of which there could be any number.
+/// Matches a pattern such as "rack[1-2]n[01-16]" without expanding it, since it could be huge.
 bool host_pattern_holds(std::string_view pattern, std::string_view node) {
     while (text::contains(pattern, "[")) {
         const auto [before, bracket] = text::cut(pattern, '[');
@@ -42,7 +43,7 @@ bool host_pattern_holds(std::string_view pattern, std::string_view node) {
             return false;
         }
         node.remove_prefix(before.size());
-        // Digits that follow the bracket in the pattern are no part of its number.
+        // Digits after the bracket in the pattern are not part of the bracket's number.
         const auto digits_at = [](std::string_view text) {
             return std::min(text.find_first_not_of("0123456789"), text.size());
         };
@@ -134,7 +135,7 @@ std::map<std::string, Bytes, std::less<>> read_specialised_memory(std::string_vi
 }
 
 std::optional<std::string> scontrol_show(const std::string& things, os::Deadline deadline) {
-    // It gets half of the time that is left, so that sinfo's answer outlasts one that hangs.
+    // Allow half of the remaining time, so that sinfo's answer is still used if scontrol hangs.
     const auto now = os::Clock::now();
     try {
         os::ProcessResult outcome =

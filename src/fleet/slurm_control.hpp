@@ -1,5 +1,5 @@
-// What `sinfo` leaves out, from `scontrol`: the user's reservations, and the memory that a node
-// keeps.
+// Reads what `sinfo` does not report from `scontrol`: the user's reservations, and the memory that
+// each node reserves for the system.
 #pragma once
 
 #include "fleet/answer.hpp"
@@ -7,21 +7,21 @@
 namespace berth::remote {
 
 struct Reservation {
-    std::optional<std::string> nodes{};  ///< A host list; unknown where scontrol does not answer.
+    std::optional<std::string> nodes{};  ///< A host list. Empty if scontrol does not answer.
     bool active = true;
-    bool confines = true;  ///< Whether its jobs run on its nodes alone.
+    bool confines = true;  ///< Whether its jobs can run only on its nodes.
 };
 
 struct SlurmDetails {
-    std::vector<Reservation> reservations{};  ///< Those that the job would name.
+    std::vector<Reservation> reservations{};  ///< The reservations that the job would use.
     std::map<std::string, Bytes, std::less<>> specialised_memory{};  ///< By node.
 };
 
-/// The reservations that the job's options, or else its variables, name.
+/// The reservations named in the job's options or, failing that, in its environment.
 std::vector<std::string> reservation_names(const Address& address,
                                            const os::Environment& variables);
 
-/// Reads `scontrol --oneliner show reservation`. Throws Error for a name that it lacks.
+/// Parses `scontrol --oneliner show reservation`. Throws Error if a name is not listed.
 std::vector<Reservation> read_reservations(const std::vector<std::string>& names,
                                            std::string_view output);
 
@@ -34,7 +34,7 @@ bool host_list_holds(std::string_view list, std::string_view node);
 /// Splits at the commas that stand outside round and square brackets.
 std::vector<std::string_view> split_outside_brackets(std::string_view list);
 
-/// What `scontrol --oneliner show` prints of these things. Empty where it cannot be asked.
+/// The output of `scontrol --oneliner show THINGS`. Empty if the command fails.
 std::optional<std::string> scontrol_show(const std::string& things, os::Deadline deadline);
 
 }  // namespace berth::remote

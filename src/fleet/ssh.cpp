@@ -15,17 +15,17 @@ constexpr int ssh_failed = 255;
 constexpr std::string_view inventory_mark = "berth-inventory";
 constexpr std::string_view scan_mark = "berth-context";
 
-[[noreturn]] void refuse_connection(const Address& address, const std::string& complaint) {
-    const bool refused = text::contains(complaint, "Permission denied") ||
-                         text::contains(complaint, "verification failed");
-    throw Error(refused ? ErrorCode::system : ErrorCode::network, complaint,
-                text::format("`ssh {}{}` must log in without asking anything",
+[[noreturn]] void refuse_connection(const Address& address, const std::string& error_message) {
+    const bool refused = text::contains(error_message, "Permission denied") ||
+                         text::contains(error_message, "verification failed");
+    throw Error(refused ? ErrorCode::system : ErrorCode::network, error_message,
+                text::format("`ssh {}{}` must log in without a prompt",
                              address.ssh_port.empty() ? "" : "-p " + address.ssh_port + " ",
                              address.target));
 }
 
-/// An account may log in with fish, which gives a backslash a meaning within quotes, or with csh,
-/// which does so for an exclamation mark.
+/// Quotes for any login shell. Inside single quotes, fish interprets a backslash, and csh
+/// interprets an exclamation mark.
 std::string quoted_for_any_shell(std::string_view word) {
     std::string quoted = "'";
     for (const char letter : word) {
@@ -45,7 +45,7 @@ std::vector<std::string> ssh_arguments(const Address& address, std::vector<std::
     if (!address.ssh_port.empty()) {
         options.insert(options.end(), {"-p", address.ssh_port});
     }
-    // A command's PATH often lacks what a login adds.
+    // The PATH of a non-interactive command often lacks the folders that a login adds.
     const std::string find =
         address.program.empty()
             ? "berth=$(PATH=$PATH:$HOME/.local/bin:/usr/local/bin; command -v berth)"
@@ -70,13 +70,14 @@ os::ProcessResult run_ssh(const Address& address, const os::Command& command,
                           os::Deadline deadline) {
     os::ProcessResult outcome = run_tool(command, deadline);
     if (outcome.status == ssh_failed) {
-        refuse_connection(address, complaint_of(command, outcome));
+        refuse_connection(address, error_message_of(command, outcome));
     }
     return outcome;
 }
 
 Answer ask_ssh(const Address& address, os::Deadline deadline) {
-    // The rest is for logging in, so that a driver which hangs there costs only its own facts.
+    // The node's berth gets 60% of the time, and the rest is for logging in. A driver that hangs
+    // there then loses only its own facts.
     const double seconds = std::max(os::milliseconds_until(deadline), 2) * 0.6e-3;
     const std::string script = text::format(
         R"(if [ -n "$berth" ]; then echo {}; exec "$berth" list --json --timeout {:.3f}; fi; )"
@@ -91,7 +92,7 @@ Answer ask_ssh(const Address& address, os::Deadline deadline) {
         context && outcome.status == 0) {
         return {read_scan(*context)};
     }
-    throw Error(ErrorCode::system, complaint_of(command, outcome));
+    throw Error(ErrorCode::system, error_message_of(command, outcome));
 }
 
 }  // namespace berth::remote

@@ -9,7 +9,7 @@ namespace berth::remote {
 std::vector<std::string> ssh_arguments(const Address& address, std::vector<std::string> options,
                                        std::string_view script);
 
-/// The same as a command that asks no question.
+/// Like ssh_arguments(), as a command that never prompts.
 os::Command ssh_tool(const Address& address, std::string_view script);
 
 /// Throws Error where `ssh` itself fails.
@@ -19,7 +19,7 @@ os::ProcessResult run_ssh(const Address& address, const os::Command& command,
 /// What follows the line `mark`. A login script may print first.
 std::optional<std::string_view> after_mark(std::string_view output, std::string_view mark);
 
-/// For a machine without berth: a script that prints its kernel's files and nvidia-smi's answers.
+/// For a machine without berth: a script that prints the kernel's files and nvidia-smi's output.
 std::string scan_script();
 
 /// Runs discovery's own probes over what that script printed. Throws Error.

@@ -14,8 +14,8 @@ namespace nvidia = probes::nvidia;
 constexpr std::size_t max_files = 200'000;
 constexpr std::size_t max_rows_size = 16384;
 
-/// `head` starts each of several files with "==> PATH <==", and `title` does so for a program.
-/// The sensors of a GPU that sleeps are left alone. The caller sets `seconds`, nvidia-smi's limit.
+/// `head` prints "==> PATH <==" before each file, and `title` does the same for a program's output.
+/// The sensors of a sleeping GPU are not read. The caller sets `seconds`, nvidia-smi's timeout.
 constexpr std::string_view kernel_script = R"sh(
 export LC_ALL=C;
 title() { echo; echo "==> $1 <=="; };
@@ -69,7 +69,7 @@ std::shared_ptr<os::Recording> split_files(std::string_view output) {
             content.substr(0, os::Machine::max_file_size);
         if (recording->files.size() > max_files) {
             throw Error(ErrorCode::invalid_input,
-                        text::format("its reply holds more than {} files", max_files));
+                        text::format("its reply contains more than {} files", max_files));
         }
     }
     return recording;
@@ -117,7 +117,7 @@ Inventory report_of(const probes::Probe& probe, const os::Machine& machine) {
             std::ranges::move(more.diagnostics, std::back_inserter(report.diagnostics));
             if (report.devices.size() > max_devices_per_node) {
                 throw Error(ErrorCode::invalid_input,
-                            text::format("it claims more than {} devices", max_devices_per_node));
+                            text::format("it reports more than {} devices", max_devices_per_node));
             }
         });
     if (probe.name == "nvml") {
@@ -131,8 +131,8 @@ Inventory report_of(const probes::Probe& probe, const os::Machine& machine) {
 }  // namespace
 
 std::string scan_script() {
-    // One line, since csh takes no line break within quotes. Drivers before 510 refuse the whole
-    // of the first query.
+    // The script is one line, because csh allows no line break inside quotes. Drivers before 510
+    // reject the first query entirely, so a second one follows.
     return text::format(
         "{} title rows; query {}; title cards; query --query-gpu={} && exit; "
         "title \"older cards\"; query --query-gpu={}; exit 0",

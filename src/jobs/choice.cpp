@@ -8,13 +8,13 @@
 namespace berth::jobs {
 namespace {
 
-/// Slurm gives a GPU of any type for "gpu".
+/// In Slurm, a request for plain "gpu" can get a GPU of any type.
 bool could_be_given(const Resource& resource, const std::string& asked) {
     return resource.name == asked || (asked == "gpu" && resource.name.starts_with("gpu:"));
 }
 
 struct Supply {
-    bool suffices = true;  ///< Of devices that will do.
+    bool suffices = true;  ///< Whether enough devices meet the need.
     bool is_offered = true;
 };
 
@@ -32,7 +32,7 @@ Supply supply_on(const Choice& choice, const std::string& node,
             return resource != nullptr && could_be_given(*resource, entry.first);
         };
         const auto good = supply.suffices ? std::ranges::count_if(found->second, is_it) : 0;
-        // A DRA claim says which devices will do; a count does not.
+        // A DRA claim can select specific devices, but a plain count cannot.
         const bool selects = good > 0 && !resources.begin()->second.driver.empty();
         supply.suffices = good >= entry.second && (good == offered || selects);
         supply.is_offered = supply.is_offered && offered > 0;
@@ -72,9 +72,10 @@ bool schedules_host_memory(const Inventory& inventory, const Device& device) {
 
 std::string checked(const std::string& text, std::string_view others) {
     if (text.size() > 253 || !is_plain(text, others)) {
-        throw Error(ErrorCode::invalid_input,
-                    text::format("the node gave the name '{}', which berth will not pass on",
-                                 text::excerpt(text)));
+        throw Error(
+            ErrorCode::invalid_input,
+            text::format("the node reported the name '{}', which is not safe to use in a command",
+                         text::excerpt(text)));
     }
     return text;
 }
@@ -91,10 +92,10 @@ Request request_for(const Choice& choice) {
     }
     find_nodes(choice, wanted, request);
     if (request.nodes.empty()) {
-        throw Error(
-            ErrorCode::invalid_argument,
-            text::format("{} chooses among the like GPUs of a node by itself", choice.address.url),
-            "let --only and --exclude name whole nodes (NODE/) or types");
+        throw Error(ErrorCode::invalid_argument,
+                    text::format("{} decides which of a node's identical GPUs a job gets",
+                                 choice.address.url),
+                    "give --only and --exclude whole nodes (NODE/) or GPU types");
     }
     return request;
 }

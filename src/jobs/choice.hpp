@@ -1,4 +1,4 @@
-// The chosen devices, in the terms in which each kind of node is asked for them.
+// Translates the chosen devices into a request for each kind of node.
 #pragma once
 
 #include "jobs/remote.hpp"
@@ -7,57 +7,58 @@ namespace berth::jobs {
 
 struct Choice {
     const Address& address;
-    const Fleet& fleet;  ///< As it would be when idle.
+    const Fleet& fleet;  ///< With every device treated as idle.
     const Resolution& resolution;
 
-    /// With a model turned into sizes, since its file is not on the node.
+    /// A model is replaced by its memory sizes, because its file is not on the node.
     Requirement need;
 
-    /// The devices behind the address that could stand in for a chosen one, by node.
+    /// By node, the devices at this address that could replace a chosen device.
     std::map<std::string, std::vector<const Device*>> suitable{};
 
     [[nodiscard]] const Route& route() const { return fleet.routes.at(resolution.target->node); }
     [[nodiscard]] const Resource* resource_of(const Device& device) const;
 };
 
-/// What a cluster's scheduler is asked for, and where it may look.
+/// The resources to request from a cluster's scheduler, and the nodes that it may use.
 struct Request {
-    std::map<std::string, int> counts{};     ///< By resource; empty for the CPU alone.
-    std::vector<std::string> nodes{};        ///< Where whatever it hands out will do.
-    std::vector<std::string> other_nodes{};  ///< Where it might hand out what will not.
-    std::string scheduler{};                 ///< Empty for the cluster's own.
+    std::map<std::string, int> counts{};     ///< By resource. Empty for a CPU-only job.
+    std::vector<std::string> nodes{};        ///< Nodes on which any allocation meets the need.
+    std::vector<std::string> other_nodes{};  ///< Nodes that could allocate an unsuitable device.
+    std::string scheduler{};                 ///< Empty for the cluster's default scheduler.
 };
 
-/// Whether the node of a device has a known size of memory. Slurm refuses a job that asks for
-/// memory on a node whose RealMemory is not set.
+/// Whether the memory size of the device's node is known. Slurm rejects a job that asks for memory
+/// on a node whose RealMemory is not set.
 bool schedules_host_memory(const Inventory& inventory, const Device& device);
 
-/// Throws Error where the scheduler cannot be kept from a device that does not meet the need.
+/// Throws Error if the scheduler cannot be stopped from allocating an unsuitable device.
 Request request_for(const Choice& choice);
 
-/// For a sweep on Slurm: GPUs of any type that will do, unless that would lose a node.
+/// For a sweep on Slurm: requests GPUs of any type, unless that would rule out a suitable node.
 Request widest_request_for(const Choice& choice);
 
-/// Text from a node's reply, for a command line or a manifest. Throws Error unless it is plain.
+/// Validates text from a node's reply before it goes into a command line or a manifest. Throws
+/// Error unless it passes is_plain().
 std::string checked(const std::string& text, std::string_view others);
 
 Choice choice_for(const Address& address, const Fleet& fleet, const Resolution& resolution,
                   const Requirement& need);
 
-/// The need for a node's own berth, which chooses again under its leases.
+/// The need to send to berth on the SSH node, which chooses again based on its own leases.
 Requirement need_on_ssh_node(const Choice& choice);
 
-/// Those that `srun` and `sbatch` share.
+/// The options that `srun` and `sbatch` share.
 std::vector<std::string> slurm_options(const Choice& choice, const Request& request,
                                        const Job& job);
 
-/// What makes a Kubernetes Job one of submitted jobs, each with an index.
+/// The extra settings of a Kubernetes Job that runs submitted jobs, one per index.
 struct IndexedJob {
-    /// Where a pod finds `script`, as the file "run". It comes from a ConfigMap with the Job's
-    /// name.
+    /// A pod finds `script` in this folder, as the file "run". It is mounted from a ConfigMap that
+    /// has the Job's name.
     static constexpr std::string_view script_folder = "/berth-job";
 
-    /// An index whose pod exits with this is not tried again.
+    /// If a pod exits with this status, its index is not retried.
     static constexpr int skipped_status = 199;
 
     int completions{};

@@ -17,19 +17,20 @@
 namespace berth::jobs {
 namespace {
 
-// In microseconds. What a quiet time has saved up lets a job's first readings come quickly.
+// Times are in microseconds. The CPU budget builds up while nothing is read, so a new job's first
+// readings come quickly.
 constexpr std::int64_t shortest_interval = 150'000;
 constexpr std::int64_t most_budget = 40'000;
 constexpr std::int64_t time_per_processor_time = 250;
 
-/// From this age on a job gets a reading whenever its age has doubled, whatever the budget.
+/// Once a job is this old, it gets a reading each time its age doubles, even with no budget left.
 constexpr std::int64_t first_sure_reading = 400'000;
 
-/// A keeper that has not begun a reading by then is taken to be suspended.
+/// If the keeper has not started a reading within this time, it is assumed to be suspended.
 constexpr auto time_for_keeper = std::chrono::seconds(1);
 constexpr auto keeper_check_interval = std::chrono::milliseconds(10);
 
-// The numbers of the locks. The keeper also holds one that stands for its view.
+// Lock numbers. The keeper also holds a lock whose number is derived from its view.
 constexpr std::int64_t renewing_lock = 0;
 constexpr std::int64_t keeper_lock = 1;
 
@@ -43,7 +44,7 @@ std::int64_t microseconds_at(std::chrono::system_clock::time_point time) {
 
 }  // namespace
 
-/// The reading in the cache folder.
+/// The shared reading, stored in the cache folder.
 class GpuReadings::SharedReading {
 public:
     explicit SharedReading(Options options)
@@ -53,7 +54,7 @@ public:
               os::Machine::live().gpu_nodes(), os::variable("LD_LIBRARY_PATH").value_or("")))) {
         options_.wake = false;
         if (const auto folder = os::cache_folder(os::environment())) {
-            // One digit of the view keeps the number of files small.
+            // Only one digit of the view goes into the name, to keep the number of files small.
             path_ = text::format("{}/berth/{}/processes.{}", *folder, os::name_of(os::host_name()),
                                  view_[0]);
             os::make_folders(path_);
@@ -61,7 +62,7 @@ public:
     }
 
     [[nodiscard]] std::string locks_path() const { return path_.empty() ? "" : path_ + ".lock"; }
-    [[nodiscard]] std::string bell_path() const { return path_ + ".bell"; }
+    [[nodiscard]] std::string notifier_path() const { return path_ + ".bell"; }
 
     [[nodiscard]] std::int64_t view_lock() const {
         return keeper_lock + 1 + text::integer<std::int64_t>(view_, 16).value_or(0);
@@ -88,12 +89,12 @@ public:
         return age() >= shortest_interval && (budget() > 0 || is_owed);
     }
 
-    /// Does nothing if another job is renewing it, or just has.
+    /// Does nothing if another job is renewing the reading, or has just done so.
     void renew(const std::shared_ptr<discovery::Sessions>& sessions) {
         std::optional<os::NumberedLocks> locks;
         try {
             locks.emplace(locks_path());
-        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it then reads for itself
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): read without the lock
         }
         if (!locks || locks->try_lock(renewing_lock)) {
             load();
@@ -126,7 +127,7 @@ private:
         for (Device& device : discovery::probe_machine(options_, extras).devices) {
             gpus.devices.push_back({.id = device.id, .processes = std::move(device.processes)});
         }
-        // A process of the job that ends meanwhile adds all its time.
+        // Clamped, because a job process that exits during the reading adds all of its CPU time.
         budget_left_ = allowed - std::clamp<std::int64_t>(time_used() - before, 0, 100'000);
         started_ = started;
         json_ = report_to_json(gpus);
@@ -139,20 +140,20 @@ private:
     std::string path_;  ///< Empty where there is no cache folder.
 
     std::int64_t started_ = 0;
-    std::int64_t budget_left_ = 0;  ///< In microseconds of processor time, after that reading.
+    std::int64_t budget_left_ = 0;  ///< Microseconds of CPU time left after that reading.
     std::string json_;
 };
 
 struct GpuReadings::Keeper {
     explicit Keeper(const std::string& locks_path) : locks(locks_path) {}
 
-    /// On a thread of its own, since the keeper's job may look at its GPUs far less often than a
-    /// younger one.
+    /// Runs on its own thread, because younger jobs may need readings far more often than the
+    /// keeper's own job.
     void answer_others(SharedReading reading) {
-        for (os::WakeEvents events; bell && !events[job_ended];) {
-            os::wait_for_any(std::array{bell->waitable()},
+        for (os::WakeEvents events; notifier && !events[job_ended];) {
+            os::wait_for_any(std::array{notifier->waitable()},
                              os::Clock::now() + std::chrono::hours(1));
-            events = bell->take();
+            events = notifier->take();
             if (!events[reading_wanted] || events[job_ended]) {
                 continue;
             }
@@ -160,12 +161,12 @@ struct GpuReadings::Keeper {
                 reading.renew(sessions);
             } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): they ask again
             }
-            events |= bell->take();  // that reading also serves those who asked meanwhile
+            events |= notifier->take();  // the new reading also answers requests made meanwhile
         }
     }
 
     os::NumberedLocks locks;
-    std::optional<os::Notifier> bell;
+    std::optional<os::Notifier> notifier;
     std::shared_ptr<discovery::Sessions> sessions = std::make_shared<discovery::Sessions>();
 };
 
@@ -173,8 +174,8 @@ GpuReadings::GpuReadings(Options options)
     : reading_(std::make_unique<SharedReading>(std::move(options))) {}
 
 GpuReadings::~GpuReadings() {
-    if (keeper_ && keeper_->bell) {
-        keeper_->bell->notify(job_ended);
+    if (keeper_ && keeper_->notifier) {
+        keeper_->notifier->notify(job_ended);
         keeper_->sessions->end_all();
     }
 }
@@ -189,8 +190,8 @@ bool GpuReadings::become_keeper() {
             !keeper->locks.try_lock(reading_->view_lock())) {
             return false;
         }
-        os::remove_file(reading_->bell_path());
-        keeper->bell.emplace(reading_->bell_path());
+        os::remove_file(reading_->notifier_path());
+        keeper->notifier.emplace(reading_->notifier_path());
         if (os::start_thread([keeper, reading = *reading_] { keeper->answer_others(reading); })) {
             keeper_ = std::move(keeper);
         }
@@ -211,7 +212,7 @@ void GpuReadings::have_renewed() {
     const std::int64_t before = reading_->started();
     const os::Deadline give_up = os::Clock::now() + time_for_keeper;
     while (!become_keeper() && has_keeper() && os::Clock::now() < give_up) {
-        os::notify(reading_->bell_path(), reading_wanted);
+        os::notify(reading_->notifier_path(), reading_wanted);
         std::this_thread::sleep_for(keeper_check_interval);
         reading_->load();
         if (reading_->started() != before) {

@@ -1,6 +1,6 @@
-// The processes on each GPU. All jobs of a user share one reading, which is renewed when one of
-// them finds it old, within a fixed share of a processor. One of them, the keeper, has the driver
-// open and renews it for all.
+// Reads the processes on each GPU. All of a user's jobs share one reading. It is renewed when a job
+// finds it out of date, within a fixed CPU budget. One job, the keeper, holds the driver open and
+// renews the reading for all of them.
 #pragma once
 
 #include <berth/discover.hpp>
@@ -16,7 +16,7 @@ public:
     GpuReadings& operator=(const GpuReadings&) = delete;
     ~GpuReadings();
 
-    /// The GPUs of the latest reading, if that began after `since`.
+    /// The GPUs from the latest reading, if that reading began after `since`.
     std::optional<Inventory> read(std::chrono::system_clock::time_point since);
 
 private:
@@ -28,7 +28,7 @@ private:
     void have_renewed();
 
     std::unique_ptr<SharedReading> reading_;
-    std::shared_ptr<Keeper> keeper_;  ///< Null unless this one is the keeper.
+    std::shared_ptr<Keeper> keeper_;  ///< Null unless this job is the keeper.
 };
 
 }  // namespace berth::jobs

@@ -18,7 +18,7 @@
 namespace berth::jobs {
 namespace {
 
-/// Returns why it did not, or nothing.
+/// Returns the reason for a failure, or an empty string on success.
 std::string bind_to_local_cpus(const std::vector<Device>& devices) {
     std::set<int> near;
     for (const Device& device : devices) {
@@ -26,7 +26,8 @@ std::string bind_to_local_cpus(const std::vector<Device>& devices) {
             return "the job has no GPU";
         }
         const auto cpus = probes::cpu::parse_cpu_list(device.local_cpus);
-        // Some virtual machines name CPU 0 alone for every GPU, which would starve the job.
+        // Some virtual machines report only CPU 0 for every GPU. Binding to it would starve the
+        // job.
         if (!cpus || (cpus->size() == 1 && !device.numa_node)) {
             return text::format("the CPUs near {} are not known", short_name(device));
         }
@@ -35,13 +36,13 @@ std::string bind_to_local_cpus(const std::vector<Device>& devices) {
     std::vector<int> allowed = os::affinity().value_or(std::vector<int>{});
     std::erase_if(allowed, [&](int cpu) { return !near.contains(cpu); });
     if (allowed.empty()) {
-        return "it may use none of the CPUs near its GPUs";
+        return "this process may not use any of the CPUs near the job's GPUs";
     }
-    return os::set_affinity(allowed) ? "" : "the system refused";
+    return os::set_affinity(allowed) ? "" : "the system refused to set the CPU affinity";
 }
 
-/// Whether the program is certain to find PyTorch 2.10 or later: it is the active environment's
-/// `python` or one of its launchers. A script or `uv run` may choose another environment.
+/// Whether the program will certainly use PyTorch 2.10 or later. That is only known for the active
+/// environment's `python` and its launchers: a script or `uv run` may pick another environment.
 bool runs_recent_pytorch(const std::string& program, const Options& options) {
     const std::string name = os::name_of(program);
     if (!name.starts_with("python") && name != "torchrun" && name != "accelerate") {
@@ -60,7 +61,7 @@ bool runs_recent_pytorch(const std::string& program, const Options& options) {
     const auto [major, rest] = text::cut(version, '.');
     const std::pair number(text::integer<int>(major).value_or(0),
                            text::integer<int>(text::cut(rest, '.').first).value_or(0));
-    // A preview of 2.10 may be from before the key was added.
+    // A preview build of 2.10 may predate the allocator setting that berth uses.
     const bool is_preview = text::contains(version, "dev") || text::contains(version, "a0");
     return is_preview ? number > std::pair(2, 10) : number >= std::pair(2, 10);
 }
@@ -101,7 +102,7 @@ void LeasedRun::limit_pytorch_for(const std::string& program) {
     if (job_.auto_vram) {
         leases::allocate_on_demand(variables_);
     }
-    // An engine's own flags keep a model within its lease.
+    // With a model, the engine's own flags already keep it within the lease.
     const auto share =
         leases::memory_share(leases::Holding::of(lease_).record().parts, lease_.devices());
     if (share && lease_.argv().empty() && runs_recent_pytorch(program, options_)) {
@@ -115,7 +116,8 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
         try {
             holding.adopt(pid, launch.submitted_as);
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-            // It has ended already, or the disk is full. While berth lives, its children count.
+            // The child has already exited, or the disk is full. Its memory still counts towards
+            // the lease while berth is alive.
         }
         monitor.start(holding.record(), lease_.devices());
     };
@@ -123,7 +125,7 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
         launch.command.empty() ? lease_.argv() : launch.command;
     limit_pytorch_for(command.front());
     if (!launch.command.empty()) {
-        // That address is for the engine's own command, and would mislead a client.
+        // This address is meant for the engine's own command, and would misdirect a client.
         variables_.erase("OLLAMA_HOST");
     }
     if (!launch.submitted_as.empty()) {
@@ -194,7 +196,7 @@ bool ran_out_of_vram(const LeasedRun::Attempt& attempt, std::string_view last_ou
     const bool was_ended = measured.ended_by == Cause::time_limit ||
                            measured.ended_by == Cause::cancelled || os::was_asked_to_end();
     return attempt.result.status != 0 && !was_ended &&
-           (measured.went_over_vram || tells_of_no_gpu_memory(last_output));
+           (measured.went_over_vram || reports_gpu_out_of_memory(last_output));
 }
 
 Bytes vram_it_had(const JobResult& result) {
@@ -202,15 +204,14 @@ Bytes vram_it_had(const JobResult& result) {
 }
 
 std::string why_run_again(const JobResult& result) {
-    return text::format("it ran out of GPU memory on {}, and runs again with more",
+    return text::format("it ran out of GPU memory with {}, and runs again with more",
                         to_string(result.reserved_vram_bytes.value_or(Bytes{})));
 }
 
 std::string why_no_peak(const JobResult& result) {
-    const char* cause =
-        result.peak_vram_bytes
-            ? "it was never seen to use GPU memory"
-            : "its GPU memory was not measured, since it was too brief or the driver does not tell";
+    const char* cause = result.peak_vram_bytes ? "it was never seen to use GPU memory"
+                                               : "its GPU memory was not measured, because the job "
+                                                 "was too short or the driver does not report it";
     return text::concat(cause, "; so --vram auto takes a whole GPU again");
 }
 

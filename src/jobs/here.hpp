@@ -17,13 +17,13 @@ inline void tell(const Job& job, const std::string& message) {
     }
 }
 
-/// On the GPU of which it has most. Unknown where it has none.
+/// The most memory that the lease reserves on any one GPU. Empty if it has no GPU.
 std::optional<Bytes> reserved_vram(Lease& lease);
 
 /// Runs one command after another under a lease. It takes over signals.
 class LeasedRun {
 public:
-    /// It refers to the job and the lease, and says what the user should hear of the lease.
+    /// Keeps references to the job and the lease, and reports the lease's hints to the user.
     LeasedRun(const Job& job, Lease& lease, const Options& options);
 
     struct Attempt {
@@ -35,7 +35,7 @@ public:
     struct Launch {
         std::vector<std::string> command{};
         std::string submitted_as{};  ///< The id of a submitted job.
-        std::string id_at_sender{};  ///< The same, unless another machine sent it.
+        std::string id_at_sender{};  ///< The job's id on the machine that submitted it.
         bool keeps_errors = false;
     };
 
@@ -52,21 +52,21 @@ private:
 };
 
 /// The memory of the largest GPU that could meet the need under `--vram auto`.
-/// Throws Unsatisfied where none could.
+/// Throws Unsatisfied if there is none.
 Bytes largest_gpu_for(const Requirement& need, const Inventory& inventory);
 
-/// Where no GPU has that size it reserves any whole ones, and changes `size` to say so.
+/// If no GPU is large enough for `size`, reserves any whole GPUs instead and updates `size`.
 Lease reserve_sized(const Requirement& need, Size& size,
                     const std::function<Lease(const Requirement&, bool exclusive)>& reserve);
 
 bool ran_out_of_vram(const LeasedRun::Attempt& attempt, std::string_view last_output);
 
-/// The larger of its lease and its peak.
+/// The larger of the job's reservation and its peak.
 Bytes vram_it_had(const JobResult& result);
 
 std::string why_run_again(const JobResult& result);
 
-/// Why nothing could be learned from a job that succeeded under `--vram auto`.
+/// Explains why a successful job under `--vram auto` has no measured peak.
 std::string why_no_peak(const JobResult& result);
 
 }  // namespace berth::jobs

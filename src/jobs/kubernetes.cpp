@@ -18,13 +18,13 @@ using namespace std::chrono_literals;
 constexpr auto call_time = 30s;
 constexpr auto longest_pause = 3000ms;
 
-/// How long the API server may be away before a job is given up.
-constexpr auto patience = 5min;
+/// How long the API server may be unreachable before berth gives up on the job.
+constexpr auto longest_outage = 5min;
 
-/// The scheduler needs a moment even where there is room.
+/// The scheduler needs a few seconds even if there is room.
 constexpr auto shortest_wait = 10'000ms;
 
-/// A stream of the log that fails later than this had been connected, and has shown its lines.
+/// A log stream that fails after this long is assumed to have connected and printed its lines.
 constexpr auto longest_connecting = 2min;
 constexpr auto longest_log_pause = 30'000ms;
 constexpr int log_tries_after_end = 2;
@@ -44,23 +44,23 @@ public:
     Follower(const Follower&) = delete;
     Follower& operator=(const Follower&) = delete;
 
-    /// However the following ends, the Job is not left on the cluster.
+    /// Deletes the Job from the cluster, however following it ended.
     ~Follower() {
         try {
             remove();
         } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-            // Nothing reads standard error any more.
+            // Standard error is closed, so the failure cannot be reported.
         }
     }
 
     void create() const {
-        // Through a file, since a tool gets no input on Windows.
+        // The manifest goes through a file, because berth gives tools no standard input on Windows.
         const auto folder = os::cache_folder(os::environment());
         const std::string path =
             text::format("{}/berth/{}.json", folder.value_or(""), planned_.name);
         if (!folder || !os::write_file(path, planned_.dispatch.manifest)) {
             throw Error(ErrorCode::system, "the manifest cannot be written to " + path,
-                        "set XDG_CACHE_HOME to a folder that can be written");
+                        "set XDG_CACHE_HOME to a writable folder");
         }
         try {
             call({"create", "--filename=" + path});
@@ -71,7 +71,7 @@ public:
         os::remove_file(path);
     }
 
-    /// Returns the command's status, or anything where it is interrupted.
+    /// Returns the command's status. After an interrupt, the result is meaningless.
     JobResult follow() {
         const os::Deadline created = os::Clock::now();
         for (auto pause = 100ms; os::interruption() == 0;
@@ -99,7 +99,8 @@ public:
             }
             if (progress_.node.empty() && job_.reserve.wait != forever &&
                 os::Clock::now() - created > std::max(job_.reserve.wait, shortest_wait)) {
-                throw Error(ErrorCode::timed_out, "the wait is over, and the job has no node yet",
+                throw Error(ErrorCode::timed_out,
+                            "the wait timed out before the job was scheduled on a node",
                             progress_.obstacle);
             }
             report(progress_.obstacle.empty() ? "" : "waiting: " + progress_.obstacle);
@@ -109,7 +110,7 @@ public:
     }
 
 private:
-    /// A second Ctrl-C would kill kubectl, so it is tried again.
+    /// Retries, because a second Ctrl-C would kill kubectl.
     void remove() const {
         std::vector<std::string> arguments{"delete", "--ignore-not-found", "--wait=false",
                                            "job/" + planned_.name};
@@ -122,8 +123,8 @@ private:
                 return;
             } catch (const Error& error) {
                 if (tries_left == 0 || error.code() == ErrorCode::timed_out) {
-                    tell(job_,
-                         text::format("the Job {} may be left: {}", planned_.name, error.what()));
+                    tell(job_, text::format("the Job {} may still be on the cluster: {}",
+                                            planned_.name, error.what()));
                     return;
                 }
             }
@@ -146,7 +147,7 @@ private:
             list = call({"get", "pods", "--selector=job-name=" + planned_.name, "--output=json"});
             last_answer_ = os::Clock::now();
         } catch (const Error& error) {
-            if (os::Clock::now() - last_answer_ > patience) {
+            if (os::Clock::now() - last_answer_ > longest_outage) {
                 throw;
             }
             report(os::interruption() == 0 ? error.what() : "");
@@ -171,7 +172,7 @@ private:
             job_last_seen_ = os::Clock::now();
         } catch (const Error& error) {
             const bool deleted = error.code() == ErrorCode::unsupported;
-            if (deleted || os::Clock::now() - job_last_seen_ > patience) {
+            if (deleted || os::Clock::now() - job_last_seen_ > longest_outage) {
                 throw;
             }
         }
@@ -205,8 +206,8 @@ private:
         const os::Deadline end = os::Clock::now();
         logs_whole_ = ending.status == 0;
         if (logs_whole_ || end - start > longest_connecting) {
-            // Proxies and kubelets end a stream that is long or idle, but more often the job has
-            // ended, and its status is on the way.
+            // Usually the job has ended and its status will arrive soon. But proxies and kubelets
+            // also close long or idle streams.
             shown_until_ = end;
             next_logs_ = end + (end - start > 10s ? 2s : 10s);
         } else {

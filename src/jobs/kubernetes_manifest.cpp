@@ -1,4 +1,4 @@
-// A job as a Kubernetes Job, with the template of its DRA claim where it needs one.
+// Writes the manifest of a Kubernetes Job, plus a DRA claim template if the Job needs one.
 #include "core/json_writer.hpp"
 #include "jobs/choice.hpp"
 #include "support/format.hpp"
@@ -10,19 +10,19 @@
 namespace berth::jobs {
 namespace {
 
-/// berth deletes the Job itself; this is for when it was killed first.
+/// berth deletes the Job itself. This expiry covers the case where berth is killed first.
 constexpr int seconds_kept = 3600;
 
-/// The results and logs of submitted jobs wait there until they are asked for.
+/// The results and logs of submitted jobs stay on the cluster until berth fetches them.
 constexpr int seconds_kept_for_submitted = 30 * 24 * 3600;
 
-/// As on this machine.
+/// The same grace period as for a job on this machine.
 constexpr int seconds_to_terminate = 10;
 
-/// A CEL expression holds 10 KiB.
+/// A CEL expression is limited to 10 KiB.
 constexpr std::size_t max_uuids = 128;
 
-/// The kubelet replaces $(NAME) in an argument, and $$ with $.
+/// Escapes an argument, because the kubelet expands $(NAME) and turns $$ into $.
 std::string verbatim(const std::string& argument) {
     require_utf8_for_kubernetes(argument);
     return text::join(text::split(argument, '$'), "$$");
@@ -32,13 +32,13 @@ std::string cel_text(const std::string& text) {
     return "'" + (text.empty() ? text : checked(text, " ._-/()+[]")) + "'";
 }
 
-/// Nothing, unless its slice gives it.
+/// The memory that the device's resource slice publishes, or 0.
 Bytes published_memory(const Device& device) {
     const bool published = device.sources.find("memory.total_bytes") == Source::kubernetes;
     return published ? *device.memory.total_bytes : Bytes{};
 }
 
-/// Which devices of a class will do, in CEL.
+/// A CEL expression that selects the suitable devices of a class.
 std::string selector_for(const Choice& choice, const std::string& device_class) {
     const bool by_uuid = !choice.need.only.empty() || !choice.need.exclude.empty();
     std::set<std::string> names;
@@ -59,8 +59,9 @@ std::string selector_for(const Choice& choice, const std::string& device_class) 
         }
     }
     if (by_uuid && names.contains("''")) {
-        throw Error(ErrorCode::invalid_argument,
-                    "--only and --exclude cannot be kept to, since " + driver + " gives no UUIDs");
+        throw Error(
+            ErrorCode::invalid_argument,
+            "--only and --exclude cannot be enforced, because " + driver + " reports no UUIDs");
     }
     const std::string of_name =
         text::format("device.attributes['{}'].?{}.orValue('') in [{}]", driver,
@@ -72,7 +73,7 @@ std::string selector_for(const Choice& choice, const std::string& device_class) 
                                   of_name, driver, least.count());
 }
 
-/// Nodes that agree in these have the same devices.
+/// Nodes with equal values for these labels have the same devices.
 constexpr std::array kind_labels{"node.kubernetes.io/instance-type",
                                  "nvidia.com/gpu.product",
                                  "nvidia.com/gpu.memory",
@@ -134,7 +135,7 @@ public:
 private:
     using Body = std::function<void()>;
 
-    /// Objects within each other, under these keys.
+    /// Writes nested objects, one for each key.
     void object(std::initializer_list<std::string_view> keys, const Body& body) {
         for (const std::string_view key : keys) {
             out_.key(key);
@@ -196,7 +197,7 @@ private:
     }
 
     void failure_rules() {
-        // A pod that is evicted or preempted has not failed.
+        // An evicted or preempted pod does not count as a failure.
         element([&] {
             out_.member("action", "Ignore");
             array_of_one("onPodConditions", [&] {
@@ -214,7 +215,7 @@ private:
         });
     }
 
-    void surroundings(const IndexedJob& indexed) {
+    void variables_and_mounts(const IndexedJob& indexed) {
         array("env", [&] {
             for (const auto& variable : indexed.variables) {
                 element([&] {
@@ -293,7 +294,7 @@ private:
         std::ranges::transform(job_.command, std::back_inserter(command), verbatim);
         out_.member("command", command);
         if (indexed_) {
-            surroundings(*indexed_);
+            variables_and_mounts(*indexed_);
         }
         object({"resources"}, [&] {
             if (claims_) {
@@ -307,7 +308,7 @@ private:
         });
     }
 
-    /// Clusters keep other pods off their GPU nodes by a taint that is named as the resource is.
+    /// Clusters keep other pods off GPU nodes with a taint that is named after the GPU resource.
     void tolerations() {
         std::set<std::string> keys(choice_.address.tolerations.begin(),
                                    choice_.address.tolerations.end());
@@ -335,9 +336,11 @@ private:
         });
     }
 
-    /// Any of the terms will do. A requirement on a node's name takes only one name.
+    /// A node must match any one term. Each name needs its own term, because a requirement on the
+    /// node's name accepts only one value.
     void node_terms() {
-        // A cloud replaces its nodes while a sweep runs, so that asks for their kinds.
+        // A cloud may replace nodes while a sweep runs, so a sweep selects nodes by label, not by
+        // name.
         const bool by_kind = indexed_ && choice_.need.only.empty() && choice_.need.exclude.empty();
         std::map<std::string, NodeKind> kinds;
         for (const Node& node : choice_.fleet.inventory.nodes) {

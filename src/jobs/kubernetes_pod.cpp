@@ -17,25 +17,25 @@ std::string reason_in(json::Value state) {
 }
 
 void read_container(json::Value state, PodProgress& progress) {
-    constexpr std::array hopeless{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
-                                  "CreateContainerConfigError", "CreateContainerError"};
+    constexpr std::array fatal_reasons{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
+                                       "CreateContainerConfigError", "CreateContainerError"};
     const json::Value end = state["terminated"];
     progress.started = !state["running"].is_null() || !end.is_null();
     progress.started_at =
         text::parse_utc(text_of((end.is_null() ? state["running"] : end)["startedAt"]));
     progress.ended_at = text::parse_utc(text_of(end["finishedAt"]));
     progress.last_output = text_of(end["message"]);
-    if (holds(hopeless, text_of(state["waiting"]["reason"]))) {
+    if (holds(fatal_reasons, text_of(state["waiting"]["reason"]))) {
         progress.failure = reason_in(state["waiting"]);
     } else if (state["waiting"]["reason"].text() == "ErrImagePull") {
         progress.obstacle = reason_in(state["waiting"]);
     } else if (end["reason"].text() == "StartError") {
-        // Each layer of the runtime puts words of its own before the cause.
+        // Each layer of the container runtime adds its own prefix before the real cause.
         const std::size_t cause = progress.last_output.find("exec: ");
         progress.failure = cause == std::string::npos
                                ? reason_in(end)
                                : text::excerpt(progress.last_output.substr(cause), 400);
-        progress.started_at.reset();  // the runtime gives 1970
+        progress.started_at.reset();  // the runtime reports 1970
         const bool missing = text::contains(progress.failure, "not found") ||
                              text::contains(progress.failure, "no such file");
         progress.status = missing ? 127 : 126;

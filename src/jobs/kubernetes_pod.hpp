@@ -1,4 +1,4 @@
-// What a pod's status says of the job in it.
+// The job's progress, read from its pod's status.
 #pragma once
 
 #include "core/json_reader.hpp"
@@ -9,12 +9,12 @@ struct PodProgress {
     std::string pod{};
     std::string node{};  ///< Empty until it is scheduled.
     bool started = false;
-    bool is_over = false;    ///< Whether Kubernetes will do no more with it.
-    std::string obstacle{};  ///< What the scheduler says keeps it waiting.
+    bool is_over = false;    ///< Whether the pod has succeeded or failed.
+    std::string obstacle{};  ///< The reason that Kubernetes gives for the wait.
     std::optional<int> status{};
-    std::string failure{};  ///< Why the command will never run, or was ended for it.
+    std::string failure{};  ///< Why the command cannot run, or was killed.
     bool timed_out = false;
-    std::string last_output{};  ///< Of a submitted job that failed.
+    std::string last_output{};  ///< Only for a submitted job that failed.
 
     // In milliseconds since 1970.
     std::optional<std::int64_t> started_at{};

@@ -20,12 +20,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A job is looked at less often as it grows older.
+/// A job is sampled less often as it gets older.
 constexpr os::Clock::duration shortest_sampling_pause = 100ms;
 constexpr os::Clock::duration longest_sampling_pause = 2s;
 constexpr int age_per_pause = 4;
 
-/// How long a finished job waits for the driver's helper to be gone.
+/// How long a finished job waits for the driver's helper process to exit.
 constexpr auto time_to_close_driver = 100ms;
 
 }  // namespace
@@ -52,7 +52,8 @@ struct Monitor::State {
         return !finished.wait_for(lock, pause, [&] { return !is_running; });
     }
 
-    /// With the mutex held, so that finish() waits, and no later job of this process is hit.
+    /// Call it with the mutex held. finish() then waits, so a later job of this process is never
+    /// killed by mistake.
     void end(Cause cause) {
         if (measurements.ended_by == Cause::none && !has_exited) {
             measurements.ended_by = cause;
@@ -136,8 +137,8 @@ struct Monitor::State {
             "{} of {}, over the {} that it reserved", to_string(over->used_bytes.value_or(Bytes{})),
             gpu != gpu_names.end() ? gpu->second : "host memory", to_string(over->promised_bytes));
         const bool kills = over_limit == OverLimit::kill;
-        listener.on_message(
-            text::concat("the job uses ", measurements.overdraft, kills ? ", so it is ended" : ""));
+        listener.on_message(text::concat("the job uses ", measurements.overdraft,
+                                         kills ? ", so berth is stopping it" : ""));
         if (kills) {
             end(Cause::over_limit);
         }
@@ -187,7 +188,8 @@ Measurements Monitor::finish() {
     std::unique_lock lock(state_->mutex);
     state_->is_running = false;
     state_->finished.notify_all();
-    // As an orphan it would stay a zombie in a container whose first process collects none.
+    // Wait for the helper to exit. As an orphan, it would stay a zombie in a container whose init
+    // process reaps no children.
     state_->finished.wait_for(lock, time_to_close_driver, [&] { return !state_->may_keep_driver; });
     return state_->measurements;
 }

@@ -1,4 +1,4 @@
-// Watches the command that this process runs: it measures its memory, and ends it at its limits.
+// Watches the running command: measures its memory, and ends it when it exceeds a limit.
 #pragma once
 
 #include <berth/run.hpp>
@@ -13,7 +13,7 @@ struct Measurements {
     std::optional<Bytes> peak_vram{};  ///< On the fullest GPU.
     std::optional<Bytes> peak_ram{};
     bool went_over_vram = false;
-    std::string overdraft{};  ///< What it first took beyond its lease, in words.
+    std::string overdraft{};  ///< Describes the first time that the job exceeded its lease.
     Cause ended_by = Cause::none;
 };
 
@@ -27,13 +27,14 @@ public:
 
     Monitor(const Job& job, Options options, Listener listener);
 
-    /// Once the command runs under that lease.
+    /// Call it once the command is running under the lease.
     void start(leases::Record lease, const std::vector<Device>& devices);
 
-    /// Thread-safe. Before start() it only takes note; afterwards it returns once the job is gone.
+    /// Thread-safe. Before start(), it only records the request. Afterwards, it returns once the
+    /// job's processes are gone.
     void cancel();
 
-    /// The command itself has ended, so no limit can be its cause any more.
+    /// Records that the command has exited, so that no limit is later blamed for its end.
     void note_exit();
 
     Measurements finish();

@@ -22,27 +22,28 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_causes = 5;
 
-/// Why the job cannot be sent to an address, if it cannot.
+/// Why the job cannot be sent to the address, or an empty string if it can.
 std::string obstacle_to(const Address& address, const Job& job) {
-    // A cluster's URL may end in a colon.
+    // Quoted, because a cluster's URL may end in a colon.
     const std::string name = address.is_cluster() ? "'" + address.url + "'" : address.url;
     if (address.kind == Kind::http || address.kind == Kind::ollama) {
-        return name + " never runs commands; name its machine by ssh:// too";
+        return name +
+               " never runs commands; to run jobs on that machine, also add it as ssh://HOST";
     }
     if (address.is_cluster() && job.over_limit == OverLimit::kill) {
-        return name + " cannot heed --over-limit kill";
+        return name + " does not support --over-limit kill";
     }
     if (address.is_cluster() && job.auto_vram) {
-        return name + " cannot heed --vram auto, since it hands out GPUs whole";
+        return name + " does not support --vram auto, because it allocates whole GPUs";
     }
     if ((address.kind == Kind::kubernetes) == job.image.empty()) {
         return job.image.empty() ? text::format("a job for {} needs --image IMAGE", name)
-                                 : name + " is left out, since --image is given";
+                                 : name + " is skipped, because --image is only for Kubernetes";
     }
     return {};
 }
 
-/// Returns their names.
+/// Returns the names of those machines.
 std::set<std::string> rule_out_machines_without_berth(Fleet& fleet,
                                                       const std::vector<Address>& addresses) {
     std::set<std::string> bare;
@@ -56,22 +57,24 @@ std::set<std::string> rule_out_machines_without_berth(Fleet& fleet,
     for (Device& device : fleet.inventory.devices) {
         if (bare.contains(device.node)) {
             device.status = DeviceStatus::error;
-            device.status_reason = "berth is not installed there, so nothing could hold a lease";
+            device.status_reason =
+                "berth is not installed there, and jobs need it for their leases";
         }
     }
     return bare;
 }
 
-/// Whoever names nodes must not find that the job ran here because none of them could take it.
-void demand_a_usable_node(const Fleet& fleet, const std::set<std::string>& bare,
-                          std::vector<std::string> causes) {
+/// If the user named nodes and none of them is usable, fail instead of running the job here.
+void require_usable_node(const Fleet& fleet, const std::set<std::string>& bare,
+                         std::vector<std::string> causes) {
     const auto is_usable = [&](const auto& route) { return !bare.contains(route.first); };
     if (std::ranges::any_of(fleet.routes, is_usable) ||
         std::ranges::any_of(fleet.other_routes, is_usable)) {
         return;
     }
     for (const std::string& name : bare) {
-        causes.push_back(name + ": berth is not installed there, so nothing could hold a lease");
+        causes.push_back(name +
+                         ": berth is not installed there, and jobs need it for their leases");
     }
     std::string hint = "`berth fleet` shows each node; without --node the job runs here";
     for (const Diagnostic& each : fleet.inventory.diagnostics) {
@@ -82,10 +85,11 @@ void demand_a_usable_node(const Fleet& fleet, const std::set<std::string>& bare,
     }
     causes.resize(std::min(causes.size(), max_causes));
     throw Error(ErrorCode::unsatisfied,
-                "no node that --node names can take a job: " + text::join(causes, "; "), hint);
+                "none of the --node nodes can take a job: " + text::join(causes, "; "), hint);
 }
 
-/// A scheduler that will not say what is in use still queues a job.
+/// Marks every device as idle. That includes devices whose use a scheduler does not report, since
+/// the job can still queue for them.
 void make_idle(Inventory& inventory) {
     for (Device& device : inventory.devices) {
         device.status = device.status.value_or(DeviceStatus::available);
@@ -182,7 +186,7 @@ void rule_out_shared_gpus(Inventory& inventory, const Requirement& need, bool ex
         if (whole && device.usable() &&
             (occupancy.leases > 0 || occupancy.use != placement::Use::none)) {
             device.status = DeviceStatus::busy;
-            device.status_reason = "it is in use, and the job needs it whole";
+            device.status_reason = "it is in use, and the job needs the whole GPU";
         }
     }
 }
@@ -205,7 +209,7 @@ void ask_candidates(Candidates& candidates, const Requirement& need, const Job& 
     fleet = gather(addresses, options.timeout, discover_here);
     const std::set<std::string> bare = rule_out_machines_without_berth(fleet, addresses);
     if (!options.nodes.empty()) {
-        demand_a_usable_node(fleet, bare, left_out);
+        require_usable_node(fleet, bare, left_out);
         for (const std::string& cause : std::exchange(left_out, {})) {
             tell(job, cause);
         }
@@ -225,7 +229,8 @@ Dispatch best_place(Candidates& candidates, const Requirement& need, const Job& 
     if (!best.resolution.target) {
         Resolution when_idle = resolve(fleet.inventory, need);
         if (when_idle.target && job.reserve.wait == 0ms) {
-            best.resolution.reason = "there is no room now, and --wait 0 lets no job queue";
+            best.resolution.reason =
+                "there is no room now, and --wait 0 does not let the job queue";
         } else {
             best.resolution = std::move(when_idle);
             best.must_wait = true;
@@ -239,7 +244,9 @@ Dispatch best_place(Candidates& candidates, const Requirement& need, const Job& 
         throw Unsatisfied(std::move(best.resolution));
     }
     if (job.bind_cpus && !job.image.empty()) {
-        tell(job, "--bind-cpus has no effect on Kubernetes, whose Topology Manager decides that");
+        tell(
+            job,
+            "--bind-cpus has no effect on Kubernetes, where the Topology Manager assigns the CPUs");
     }
     return best;
 }

@@ -1,5 +1,5 @@
-// A job on another node. berth only chooses the node: queueing is left to the berth, Slurm or
-// Kubernetes that is there.
+// Runs a job on another node. berth only chooses the node. The berth, Slurm or Kubernetes on that
+// node does the queueing.
 #pragma once
 
 #include "fleet/roster.hpp"
@@ -10,37 +10,37 @@ namespace berth::jobs {
 
 using namespace remote;  // NOLINT(google-build-using-namespace): jobs go to the fleet's nodes
 
-/// The status of `berth run` for a failure of its own.
+/// The exit status of `berth run` when berth itself fails.
 inline constexpr int own_failure = 125;
 
 struct RemoteJob {
     Dispatch dispatch{};
     Address address{};
-    std::string name{};  ///< Of its Kubernetes Job.
+    std::string name{};  ///< The name of its Kubernetes Job.
 };
 
-/// The nodes among which a job's place is chosen.
+/// The nodes that a job could be sent to.
 struct Candidates {
     std::vector<Address> addresses{};
-    std::vector<std::string> left_out{};  ///< Why some others could not take the job.
+    std::vector<std::string> left_out{};  ///< Why other nodes were ruled out.
     Fleet fleet{};
 };
 
 Candidates candidates_among(std::vector<Address> addresses, const Job& job);
 
-/// Fills in the fleet. `discover_here` may be empty. Throws Error where nodes are named, and none
-/// of them answers.
+/// Fills in `candidates.fleet`. `discover_here` may be empty.
+/// Throws Error if the options name nodes and none of them answers.
 void ask_candidates(Candidates& candidates, const Requirement& need, const Job& job,
                     const Options& options, const std::function<Inventory()>& discover_here);
 
-/// The best that has room now, or else the best when idle. It leaves the fleet as it would be when
-/// idle. Throws Unsatisfied.
+/// Chooses the best place that has room now, or else the best place when idle. Afterwards, every
+/// device in the fleet is marked as idle. Throws Unsatisfied.
 Dispatch best_place(Candidates& candidates, const Requirement& need, const Job& job);
 
-/// For a Kubernetes Job, or a batch of submitted jobs.
+/// A random name for a Kubernetes Job or a batch of submitted jobs.
 std::string unique_name();
 
-/// Empty where this machine is the best place. Throws Unsatisfied, or Error.
+/// Returns nothing if this machine is the best place. Throws Unsatisfied or Error.
 std::optional<RemoteJob> choose_node(const Requirement& need, const Job& job,
                                      const Options& options,
                                      const std::function<Inventory()>& discover_here);

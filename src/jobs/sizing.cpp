@@ -12,7 +12,8 @@ constexpr Bytes least_margin = 512_MiB;
 constexpr Bytes size_step = 256_MiB;
 constexpr int max_doublings = 1;
 
-/// A larger part might never be free beside a desktop, and would leave little for others.
+/// A job that needs more than this takes the whole GPU. Such a large part might never be free
+/// beside a desktop, and would leave little for others.
 constexpr std::uint64_t largest_part_percent = 80;
 
 }  // namespace
@@ -23,7 +24,8 @@ Bytes size_for_peak(Bytes peak) {
 }
 
 Sizes::Sizes(std::vector<Peak> peaks) : peaks_(std::move(peaks)) {
-    // By a parameter, and the values of all the others: the peak of each of its own values.
+    // For each parameter and each combination of the other parameters: the peak for each of its
+    // values.
     std::map<std::pair<std::string, Values>, std::map<std::string, Bytes>> series;
     for (const Peak& peak : peaks_) {
         for (const auto& [name, value] : peak.parameters) {
@@ -43,15 +45,15 @@ Sizes::Sizes(std::vector<Peak> peaks) : peaks_(std::move(peaks)) {
 }
 
 std::optional<Bytes> Sizes::peak_for(const Values& parameters) const {
-    // With one parameter it is most often a seed. With several, one of them may well be a size.
-    const bool is_suspicious = parameters.size() > 1;
+    // A single parameter is usually a seed. With several parameters, one of them may affect memory.
+    const bool assume_it_matters = parameters.size() > 1;
     std::optional<Bytes> largest;
     for (const Peak& peak : peaks_) {
         const auto sets_it_apart = [&](const auto& parameter) {
             const auto theirs = peak.parameters.find(parameter.first);
             const auto known = changes_peak_.find(parameter.first);
             return (theirs == peak.parameters.end() || theirs->second != parameter.second) &&
-                   (known != changes_peak_.end() ? known->second : is_suspicious);
+                   (known != changes_peak_.end() ? known->second : assume_it_matters);
         };
         if (std::ranges::none_of(parameters, sets_it_apart)) {
             largest = std::max(largest, std::optional(peak.bytes));
@@ -61,7 +63,7 @@ std::optional<Bytes> Sizes::peak_for(const Values& parameters) const {
 }
 
 Size size_to_ask(std::optional<Bytes> peak, const Shortage& shortage, Bytes largest) {
-    // A sibling may have shown what it needs since it ran out.
+    // Since this job ran out of memory, a similar job may have succeeded and shown the real peak.
     const bool peak_explains_it = peak > shortage.too_little;
     const Bytes part = peak_explains_it ? size_for_peak(*peak) : shortage.too_little * 2;
     const bool is_most = largest != Bytes{} && part * 100 > largest * largest_part_percent;
@@ -73,7 +75,7 @@ Size size_to_ask(std::optional<Bytes> peak, const Shortage& shortage, Bytes larg
 }
 
 bool can_grow(const Size& size, Bytes reserved, const Shortage& shortage, Bytes largest) {
-    // A card that is only a little larger may have no more available.
+    // A slightly larger card may have no more memory available.
     return !size.is_whole || (reserved > shortage.too_little && size_for_peak(reserved) <= largest);
 }
 
@@ -83,8 +85,9 @@ Shortage after_running_out(const Size& size, Bytes had, Shortage shortage) {
     return shortage;
 }
 
-bool tells_of_no_gpu_memory(std::string_view output) {
-    // PyTorch, the CUDA and HIP runtimes and their libraries, JAX, TensorFlow, CuPy and llama.cpp.
+bool reports_gpu_out_of_memory(std::string_view output) {
+    // The error texts of PyTorch, the CUDA and HIP runtimes and libraries, JAX, TensorFlow, CuPy
+    // and llama.cpp.
     constexpr std::array signs{
         "CUDA out of memory",    "HIP out of memory",      "XPU out of memory",
         "error: out of memory",  "OutOfMemoryError",       "ERROR_OUT_OF_MEMORY",

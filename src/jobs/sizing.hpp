@@ -18,22 +18,24 @@ struct Peak {
 /// The peak with its margin.
 Bytes size_for_peak(Bytes peak);
 
-/// What earlier runs of one command say of the next.
+/// Predicts a command's peak from its earlier runs.
 class Sizes {
 public:
     explicit Sizes(std::vector<Peak> peaks);
 
-    /// Empty where no run is like it.
+    /// Empty if no earlier run is comparable.
     [[nodiscard]] std::optional<Bytes> peak_for(const Values& parameters) const;
 
 private:
     std::vector<Peak> peaks_;
 
-    /// For each parameter that two runs differed in alone, whether their peaks ever differed too.
+    /// Whether each parameter affects the peak. A parameter is listed once two runs have differed
+    /// in that parameter alone.
     std::map<std::string, bool> changes_peak_;
 };
 
-/// What a job asks of each GPU: that much of it, or all of one that has at least that much.
+/// What a job requests on each GPU: `bytes` of it or, if `is_whole`, a whole GPU with at least
+/// `bytes`.
 struct Size {
     Bytes bytes{};
     bool is_whole = true;
@@ -41,25 +43,25 @@ struct Size {
     friend bool operator==(const Size&, const Size&) = default;
 };
 
-/// How a job has run out of GPU memory so far.
+/// A job's out-of-memory failures so far.
 struct Shortage {
     std::int64_t times = 0;
-    Bytes too_little{};  ///< The most that was not enough.
+    Bytes too_little{};  ///< The largest size that was too small.
 };
 
-/// `largest` is the memory of the largest GPU that the job may get, or 0 where that is unknown.
+/// `largest` is the memory of the largest GPU that the job could get, or 0 if unknown.
 Size size_to_ask(std::optional<Bytes> peak, const Shortage& shortage, Bytes largest);
 
 /// Whether a job that runs out of memory under that lease could be given more.
 bool can_grow(const Size& size, Bytes reserved, const Shortage& shortage, Bytes largest);
 
-/// Once it has run out. `had` is the larger of its lease and its peak.
+/// Records one more out-of-memory failure. `had` is the larger of the reservation and the peak.
 Shortage after_running_out(const Size& size, Bytes had, Shortage shortage);
 
 /// Whether the end of a job's output says that a GPU's memory ran out.
-bool tells_of_no_gpu_memory(std::string_view output);
+bool reports_gpu_out_of_memory(std::string_view output);
 
-/// Its lease must be exclusive where the size is whole.
+/// If `size.is_whole`, the caller must also make the lease exclusive.
 Requirement with_size(Requirement need, const Size& size);
 
 }  // namespace berth::jobs

@@ -54,21 +54,22 @@ os::ForegroundCommand srun_command(const Choice& choice, const Job& job) {
     }
     words.insert(words.end(), choice.address.srun_options.begin(),
                  choice.address.srun_options.end());
-    // srun would start another job at a lone colon, and give 2 for a program that is missing.
+    // Run through a shell, because srun treats a lone colon as the start of another job, and exits
+    // with 2 if the program is missing.
     words.insert(words.end(), {"/bin/sh", "-c", "exec " + text::shell_line({}, job.command)});
     const std::string failure = std::to_string(own_failure);
     os::ForegroundCommand command{
         .arguments = std::move(words),
         .variables = {{"SLURM_EXIT_ERROR", failure}, {"SLURM_EXIT_IMMEDIATE", failure}}};
-    // srun hands the job every variable.
+    // srun passes every variable to the job, so hide the token.
     if (os::variable("BERTH_TOKEN")) {
         command.variables["BERTH_TOKEN"] = "";
     }
     return command;
 }
 
-// srun exits with 255 for an option that it refuses, as a job can. With --version in the
-// command's place it reads the options again, and starts nothing.
+// srun exits with 255 for a bad option, but a job can exit with 255 too. To tell them apart, run
+// srun again with --version instead of the command: it checks the options and starts nothing.
 bool srun_refuses_options(const os::ForegroundCommand& command) {
     constexpr std::ptrdiff_t words_of_command = 3;
     std::vector<std::string> options(command.arguments.begin() + 1,

@@ -12,7 +12,7 @@ using Words = std::vector<std::string>;
 
 void add_size(Words& words, std::string_view flag, std::optional<Bytes> size) {
     if (size) {
-        // berth takes a small bare number for a slip.
+        // The unit is needed, because berth rejects a small bare number as a likely mistake.
         words.push_back(text::format("--{}={}B", flag, size->count()));
     }
 }
@@ -63,7 +63,7 @@ Words need_flags(const Requirement& need) {
 Requirement need_on_ssh_node(const Choice& choice) {
     Requirement need = choice.need;
     need.location = Location::any;
-    // What the user wrote may name nodes, which mean nothing there.
+    // The user's patterns may contain node names that the node does not know, so send device ids.
     if (!need.only.empty() || !need.exclude.empty()) {
         need.only.clear();
         need.exclude.clear();
@@ -98,7 +98,8 @@ os::ForegroundCommand ssh_command(const Choice& choice, const Job& job) {
     words.emplace_back("--");
     words.insert(words.end(), job.command.begin(), job.command.end());
 
-    // The shell stays to turn a signal into a status, since ssh gives 255 for every signal.
+    // The shell stays alive to turn a signal into an exit status, because ssh exits with 255 for
+    // every signal.
     const std::string script =
         text::format(R"(trap : INT; "$berth" {}; exit $?)", text::shell_line({}, words));
     Words arguments = ssh_arguments(choice.address, {job.on_terminal ? "-t" : "-T"}, script);

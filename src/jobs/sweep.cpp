@@ -13,13 +13,13 @@ namespace {
 constexpr std::size_t max_parameters = 32;
 constexpr std::size_t max_name_size = 64;
 
-/// Of the values of all jobs together.
+/// The limit for the values of all jobs together.
 constexpr Bytes max_values_size = 256_MiB;
 
 [[noreturn]] void refuse_size() {
     throw Error(ErrorCode::invalid_argument,
-                text::format("a sweep has {} jobs at most", max_sweep_size),
-                "divide it into several");
+                text::format("a sweep can have at most {} jobs", max_sweep_size),
+                "split it into several sweeps");
 }
 
 void check_name(std::string_view name) {
@@ -27,12 +27,13 @@ void check_name(std::string_view name) {
     if (name.empty() || name.size() > max_name_size ||
         text::lower(name).find_first_not_of(allowed) != std::string::npos) {
         throw Error(ErrorCode::invalid_argument,
-                    text::format("'{}' cannot name a parameter", text::excerpt(name)),
-                    "a name has letters, digits, dots, dashes and underscores");
+                    text::format("'{}' is not a valid parameter name", text::excerpt(name)),
+                    "use only letters, digits, dots, dashes and underscores");
     }
 }
 
-/// Adds "1..30", or "08..12" with its zeros. Returns false for any other text.
+/// Expands a range such as "1..30", or "08..12" with leading zeros. Returns false if `item` is not
+/// a range.
 bool add_range(std::string_view item, std::vector<std::string>& values) {
     const std::size_t dots = item.find("..");
     if (dots == std::string_view::npos) {
@@ -91,7 +92,7 @@ Parameter parse_parameter(std::string_view text) {
 std::size_t jobs::count_jobs(const std::vector<Parameter>& parameters) {
     if (parameters.size() > max_parameters) {
         throw Error(ErrorCode::invalid_argument,
-                    text::format("a sweep has {} parameters at most", max_parameters));
+                    text::format("a sweep can have at most {} parameters", max_parameters));
     }
     std::set<std::string_view> names;
     std::size_t count = 1;
@@ -110,7 +111,7 @@ std::size_t jobs::count_jobs(const std::vector<Parameter>& parameters) {
         for (const std::string& value : values) {
             if (value.find('\0') != std::string::npos) {
                 throw Error(ErrorCode::invalid_argument,
-                            "a value of " + name + " holds a NUL character");
+                            "a value of " + name + " contains a NUL character");
             }
             bytes_per_job += static_cast<double>(value.size()) / static_cast<double>(values.size());
         }

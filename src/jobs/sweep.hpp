@@ -7,13 +7,13 @@
 
 namespace berth::jobs {
 
-/// The number of jobs. Throws Error for parameters that are bad, or make too many.
+/// The number of jobs. Throws Error if the parameters are invalid or give too many jobs.
 std::size_t count_jobs(const std::vector<Parameter>& parameters);
 
 /// The values of the job at that index, in the order of the parameters.
 std::vector<std::string> values_at(const std::vector<Parameter>& parameters, std::size_t index);
 
-/// Replaces each "{NAME}", once. All other braces stay.
+/// Replaces each "{NAME}" with its value. Values are not expanded again, and other braces are kept.
 std::vector<std::string> fill_in(const std::vector<std::string>& command, const Values& values);
 
 }  // namespace berth::jobs

@@ -16,8 +16,8 @@ void lessen(std::optional<Bytes>& size, Bytes by) {
     }
 }
 
-/// A lease within another takes nothing more of the machine, unless that one has a whole GPU, for
-/// which it has promised none of the host's memory.
+/// A nested lease normally takes nothing more from the machine. The exception is a part of a GPU
+/// that the parent holds whole, because the parent reserved no host memory for that GPU.
 Parts drawn_from_machine(const Record& record, const Records& records) {
     const Record* parent = parent_of(record, records);
     Parts parts = record.parts;
@@ -72,7 +72,7 @@ Capacity Capacity::drained_of(const Records& records, const Inventory& inventory
     Capacity room(inventory);
     for (const Record& record : records) {
         for (const LeasedDevice& part : record.parts) {
-            // Use that is not attributed may still be the lease's.
+            // Memory that could not be attributed to a process may still belong to the lease.
             const Bytes most = part.exclusive ? Bytes{UINT64_MAX} : part.promised_bytes;
             room.end_lease(part.id, std::max(most, part.used_bytes.value_or(Bytes{})));
         }
@@ -100,7 +100,7 @@ void Capacity::end_lease(const std::string& id, Bytes most) {
     }
 }
 
-Capacity Capacity::without_outsiders() const {
+Capacity Capacity::without_outside_use() const {
     Capacity room = *this;
     for (auto& [id, pool] : room.pools_) {
         pool.available = pool.available ? std::max(pool.available, pool.unleased) : std::nullopt;
@@ -118,7 +118,8 @@ Capacity Capacity::within(const Record& parent, const Records& records,
     }
     for (const LeasedDevice& part : parent.parts) {
         if (Pool* pool = room.find(part.id)) {
-            // A script's own few pages must not keep it from halving its host memory.
+            // Ignore the parent's own host memory use, so that a script can split its lease into
+            // exact halves.
             const Bytes used = part.id == room.host_ ? Bytes{} : part.used_bytes.value_or(Bytes{});
             *pool = {.device = pool->device,
                      .available =
@@ -242,7 +243,7 @@ void Capacity::apply_to(Device& device) const {
     }
     device.memory.available_bytes = available(device.id);
     device.memory.used_bytes = pool->used;
-    // Ranking asks how many leases there are, and not how large.
+    // Ranking only needs the number of leases, not their size.
     device.memory.leased_bytes = Bytes{pool->leases != 0 ? 1U : 0U};
     device.lease_count = pool->leases;
     if (pool->compute_processes == 0) {
@@ -251,7 +252,7 @@ void Capacity::apply_to(Device& device) const {
 }
 
 Parts Capacity::apportion(const Demand& demand, const std::vector<std::string>& ids) const {
-    // What each device has beyond `vram`. GPUs that draw on the host share what it has to spare.
+    // Each device's spare memory beyond `vram`. GPUs that use host memory share the host's spare.
     const auto is_on_host = [&](const std::string& id) { return find(id)->on_host; };
     const auto sharers = static_cast<std::uint64_t>(std::ranges::count_if(ids, is_on_host));
     Bytes host_spare =
@@ -277,7 +278,7 @@ Parts Capacity::apportion(const Demand& demand, const std::vector<std::string>& 
                              std::max(static_cast<double>(spare_in_all.count()), 1.0);
         const double wanted = std::min(share * static_cast<double>(missing.count()), 0x1p63);
         spare_in_all = spare_in_all - spare(id);
-        // Rounding must leave no more than the remaining devices have.
+        // After rounding, the remaining devices must still be able to cover the rest.
         const Bytes rounded =
             std::min({Bytes{static_cast<std::uint64_t>(wanted)}, spare(id), missing});
         const Bytes extra = std::max(rounded, missing - spare_in_all);

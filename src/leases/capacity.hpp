@@ -1,4 +1,4 @@
-// What is left of a machine for one more lease. Pure arithmetic.
+// Computes how much of a machine is left for one more lease. It is pure arithmetic.
 #pragma once
 
 #include "leases/record.hpp"
@@ -13,37 +13,37 @@ struct DeviceUse {
     std::size_t compute_processes = 0;
 };
 
-/// What a job that asks for a lease already uses, by device.
+/// What the requesting job already uses, by device.
 using OwnUse = std::map<std::string, DeviceUse>;
 
-/// It refers to the devices of its inventory.
+/// Holds pointers to the inventory's devices, so the inventory must outlive it.
 class Capacity {
 public:
     /// The machine as the drivers see it, before any lease is counted.
     explicit Capacity(const Inventory& inventory);
 
-    /// What the live leases leave. Their parts must know their use. `spared`, and the leases
-    /// within it, are not counted.
+    /// What is left after the active leases, whose `used_bytes` must be filled in. `spared` and the
+    /// leases nested in it are not counted.
     static Capacity left_by(const Records& records, const Inventory& inventory,
                             const Record* spared = nullptr);
 
-    /// The most that there could be once all leases have ended.
+    /// An upper bound on what is available once all leases have ended.
     static Capacity drained_of(const Records& records, const Inventory& inventory);
 
-    /// What its other children leave of a lease.
+    /// What is left of a parent lease after its other nested leases.
     static Capacity within(const Record& parent, const Records& records,
                            const Inventory& inventory);
 
-    /// The same, if no process outside berth used any memory.
-    [[nodiscard]] Capacity without_outsiders() const;
+    /// A copy in which processes outside berth use no memory.
+    [[nodiscard]] Capacity without_outside_use() const;
 
-    /// The same, for a job that already uses that much.
+    /// A copy in which the job's own use counts as available.
     [[nodiscard]] Capacity credited(const OwnUse& own) const;
 
-    /// Subtracts what is promised and not yet used.
+    /// Subtracts the memory that is reserved but not yet used.
     void take(const Parts& parts);
 
-    /// Keeps what a waiter needs, on every device that could serve it.
+    /// Reserves a waiter's demand on every device that could serve it.
     void keep_for(const Demand& demand);
 
     [[nodiscard]] std::optional<Bytes> available(const std::string& id) const;
@@ -58,13 +58,13 @@ public:
         largely_used,
     };
 
-    /// Why a GPU cannot be leased so, whatever the size.
+    /// Why the GPU cannot be leased in this mode, regardless of size.
     [[nodiscard]] Obstacle obstacle(const std::string& id, bool exclusive) const;
 
-    /// Gives the device the memory and the load that it has here.
+    /// Sets the device's memory and load to their values in this Capacity.
     void apply_to(Device& device) const;
 
-    /// Divides the demand among these devices, each in proportion to what it has.
+    /// Divides the demand among these devices, in proportion to their spare memory.
     [[nodiscard]] Parts apportion(const Demand& demand, const std::vector<std::string>& ids) const;
 
     [[nodiscard]] bool admits(const Parts& parts) const;
@@ -72,20 +72,20 @@ public:
     /// The best way to meet the demand.
     [[nodiscard]] std::optional<Parts> place(const Demand& demand) const;
 
-    /// Whether the parts use anything that the demand could want.
+    /// Whether the parts use any device or host memory that the demand could use.
     [[nodiscard]] bool contends(const Parts& parts, const Demand& demand) const;
 
 private:
     struct Pool {
         const Device* device = nullptr;
         std::optional<Bytes> available{};
-        std::optional<Bytes> unleased{};  ///< What an idle device has, less what leases take.
+        std::optional<Bytes> unleased{};  ///< The idle device's memory minus the leases.
         std::optional<Bytes> used{};
-        bool on_host = false;  ///< A GPU whose memory is the host's.
+        bool on_host = false;  ///< A GPU that uses host memory.
         bool indivisible = false;
         int leases = 0;
         bool whole = false;
-        bool refuses = false;  ///< Its driver takes no work now.
+        bool refuses = false;  ///< Its driver accepts no work now.
         bool outside = false;  ///< Not part of the parent's lease.
         std::size_t compute_processes = 0;
     };

@@ -7,8 +7,8 @@
 
 namespace berth::leases {
 
-/// A file is written over in place, which needs no room in a full store. Its first line has the
-/// size and the digest of the rest, which expose a read that met a write.
+/// A file is overwritten in place, which works even if the store is full. Its first line holds the
+/// size and digest of the rest, so a reader can detect a concurrent write.
 bool write_checked(const std::string& path, std::string_view content);
 
 std::optional<std::string> read_checked(const std::string& path);

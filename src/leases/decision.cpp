@@ -12,7 +12,7 @@
 namespace berth::leases {
 namespace {
 
-/// A model's own division among the devices, with whatever the need asks beside it.
+/// Applies the model's own split among the devices, on top of the need's other sizes.
 void add_model(Parts& parts, const Resolution& choice, Bytes ram) {
     for (const auto& [id, size] : choice.model_bytes) {
         auto part = std::ranges::find(parts, id, &LeasedDevice::id);
@@ -34,7 +34,7 @@ public:
 
     Decision decide_within_lease() {
         const Capacity room = capacity_for(inventory_, records_, request_);
-        // A model takes what there is, since nothing more will come.
+        // A model takes whatever the parent lease has left, because no more will become available.
         if (!(need_.model || room.place(decision_.demand)) || !choose(room)) {
             explain_wait(room, 0);
         }
@@ -44,7 +44,7 @@ public:
     Decision decide_in_queue() {
         const Capacity drained = Capacity::drained_of(records_, inventory_);
         if (need_.model) {
-            settle_for_less(drained.credited(request_.own_use));
+            reduce_demand(drained.credited(request_.own_use));
         }
         Scheduler scheduler(Capacity::left_by(records_, inventory_), drained);
         std::size_t ahead = 0;
@@ -73,15 +73,16 @@ public:
     }
 
 private:
-    /// A model waits for the best placement that the end of all leases would leave it.
-    void settle_for_less(const Capacity& drained) {
+    /// If the full request cannot fit even after every lease ends, the model waits for the best
+    /// smaller placement that will.
+    void reduce_demand(const Capacity& drained) {
         const Demand& best = decision_.demand;
-        if (drained.place(best) || !drained.without_outsiders().place(best)) {
+        if (drained.place(best) || !drained.without_outside_use().place(best)) {
             return;
         }
         if (const Resolution choice = resolve_in(drained); choice.target) {
             decision_.demand = demand_for(choice, need_, request_.exclusive, when_idle(inventory_));
-            decision_.makes_do = true;
+            decision_.is_reduced = true;
         }
     }
 
@@ -100,7 +101,7 @@ private:
             }
             room.apply_to(device);
         }
-        // A job that is already on some GPUs is leased those, if they will do.
+        // If the job is already running on some GPUs and they meet the need, lease those GPUs.
         Requirement in_place = need_;
         for (const auto& [id, use] : request_.own_use) {
             if (need_.only.empty() && use.compute_processes != 0) {
@@ -126,7 +127,7 @@ private:
         if (!room.admits(parts)) {
             return false;
         }
-        choice.hints = hints_for(choice, need_, inventory_, decision_.makes_do);
+        choice.hints = hints_for(choice, need_, inventory_, decision_.is_reduced);
         for (Device& device : choice.devices) {
             const std::optional<Bytes> available = device.memory.available_bytes;
             if (available && is_gpu(device)) {
@@ -141,7 +142,7 @@ private:
         return true;
     }
 
-    void name_those_in_the_way(Resolution& now, bool is_room_kept) const {
+    void name_blockers(Resolution& now, bool is_room_kept) const {
         for (Rejection& rejection : now.rejected) {
             const std::string holder = by_holder(rejection.id, records_);
             if (!holder.empty() && !rejection.reasons.front().starts_with("is busy")) {
@@ -149,27 +150,27 @@ private:
             }
         }
         for (const Device& device : is_room_kept ? now.devices : std::vector<Device>{}) {
-            now.rejected.push_back(placement::reject(device, {"is kept for an earlier job"}));
+            now.rejected.push_back(placement::reject(device, {"is reserved for an earlier job"}));
         }
     }
 
     void explain_wait(const Capacity& room, std::size_t ahead) {
         Resolution now = resolve_in(room);
-        name_those_in_the_way(now, ahead != 0 && room.place(decision_.demand));
+        name_blockers(now, ahead != 0 && room.place(decision_.demand));
         const std::string wanted = placement::describe_need(need_);
         std::string reason =
             wanted.empty() ? "no GPU is free" : "there is no room now for " + wanted;
-        std::string hint = "`berth leases` shows who holds and who waits";
+        std::string hint = "`berth leases` shows the current leases and the queue";
         if (request_.is_nested) {
             reason = "the enclosing lease has no room for " + request_.record.need;
             hint =
-                "a nested run gets a part of what its parent has leased; without --vram, whole "
-                "GPUs";
+                "a nested run can only use what the enclosing lease holds; without --vram, it asks "
+                "for whole GPUs";
         } else if (ahead != 0) {
             reason = room.place(decision_.demand) ? "earlier jobs come first" : reason;
             reason += text::format("; {} ahead in the queue", text::counted(ahead, "job"));
         } else if (std::ranges::none_of(records_, &Record::holds)) {
-            reason += "; processes outside berth are in the way";
+            reason += "; processes outside berth are using the devices";
             hint = "`berth top` shows them";
         }
         decision_.resolution = {.reason = std::move(reason),

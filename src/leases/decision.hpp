@@ -1,4 +1,5 @@
-// The queue's one rule: whether a request starts now, on what, or why it waits. It is pure.
+// The queue's decision: whether a request starts now and on which devices, or why it waits. It is
+// pure.
 #pragma once
 
 #include <berth/resolve.hpp>
@@ -11,38 +12,40 @@ struct Request {
     const Requirement& need;
     bool exclusive = false;
 
-    /// Its place in the queue, with what demand_of() gives for the need.
+    /// The request's queue record, with the result of demand_of() for the need.
     Record record{};
     OwnUse own_use{};
-    bool is_nested = false;  ///< Whether it was started inside a lease, even one of another user.
+    bool is_nested = false;  ///< Whether it was started inside a lease, even another user's.
 
-    /// The waiters before it, where the records are not all of them.
+    /// The number of waiters ahead of it. Set if the records do not include all of them.
     std::optional<std::size_t> ahead{};
 };
 
 struct Decision {
-    Parts parts{};  ///< Empty where it waits.
+    Parts parts{};  ///< Empty if the request must wait.
 
-    /// For a start, the devices and the hints. Otherwise, why it waits.
+    /// If the request starts, the devices and the hints. Otherwise, why it waits.
     Resolution resolution{};
 
-    /// What it waits for. A model settles for less where processes outside berth are in its way.
+    /// What the request waits for. A model's demand is reduced if processes outside berth block the
+    /// full one.
     Demand demand{};
-    bool makes_do = false;
+    bool is_reduced = false;
 
-    RecordList overtaken{};  ///< The earlier waiters at whose expense it would start.
+    RecordList overtaken{};  ///< The earlier waiters that it would overtake.
 
-    /// What it expects to be available on each of its GPUs, after those before it have started.
+    /// The memory that it expects to be available on each of its GPUs, once the waiters ahead of it
+    /// have started.
     std::map<std::string, Bytes> expected{};
 
     [[nodiscard]] bool starts() const { return !parts.empty(); }
 };
 
-/// `records` are the other holders, with their use, and the other waiters. The decision refers to
-/// them.
+/// `records` are the other holders, with their use filled in, and the other waiters. The decision
+/// holds pointers to them.
 Decision decide(const Inventory& inventory, const Records& records, const Request& request);
 
-/// What the holders among the records leave for the request, whoever waits.
+/// What the holders among the records leave for the request. Waiters are ignored.
 Capacity capacity_for(const Inventory& inventory, const Records& records, const Request& request);
 
 }  // namespace berth::leases

@@ -41,7 +41,8 @@ std::vector<const Device*> candidates_for(Requirement need, const Inventory& idl
     return devices;
 }
 
-/// One group for each accelerator, and one for each device that can only serve alone.
+/// Adds one group for each accelerator, and one for each device that cannot be combined with
+/// others.
 void add_groups(Demand& demand, const std::vector<const Device*>& devices,
                 std::optional<Accelerator> wanted) {
     const auto serves_alone = [&](const Device* device) {
@@ -101,12 +102,13 @@ Demand demand_of(const Requirement& need, bool exclusive, const Inventory& inven
         best.reason.insert(0, best.complete ? never_met : "");
         throw Unsatisfied(std::move(best));
     }
-    // Unpinned on the CPU, the job would see the GPUs that the silent driver has.
+    // A driver did not answer. Without pinning, a job that was given the CPU could still use its
+    // GPUs.
     if (!best.complete && is_cpu(*best.target) && need.accelerator != Accelerator::none) {
         const auto cause = std::ranges::find(best.diagnostics, Level::error, &Diagnostic::level);
         const std::string why = cause != best.diagnostics.end() ? ": " + cause->message : "";
         throw Unsatisfied(
-            {.reason = "the GPUs are not known" + why,
+            {.reason = "the GPUs could not be detected" + why,
              .hints =
                  {"raise --timeout for a slow driver, or ask for the CPU with --accelerator none"},
              .complete = false,
@@ -127,7 +129,8 @@ Demand demand_for(const Resolution& choice, const Requirement& need, bool exclus
     if (need.model) {
         add_placement(demand, choice);
     }
-    // Without a size of host memory, falling back on the CPU would let every job start at once.
+    // Fall back to the CPU only if the need has a host memory size. Otherwise every job would start
+    // at once.
     const bool on_cpu = is_cpu(choice.devices.front());
     const bool takes_cpu = on_cpu || (need.ram && !need.model);
     const bool takes_any_gpu = need.vram || need.total_vram || need.count;

@@ -1,4 +1,4 @@
-// From a need to what it demands of this machine.
+// Turns a need into a demand on this machine's devices.
 #pragma once
 
 #include <berth/resolve.hpp>
@@ -10,23 +10,23 @@ namespace berth::leases {
 /// The inventory with no device busy and no memory in use. What is unknown stays unknown.
 Inventory when_idle(Inventory inventory);
 
-/// How the reason begins where demand_of() is certain.
+/// The prefix of the reason when demand_of() is certain that the need can never be met.
 inline constexpr std::string_view never_met = "even on an idle machine, ";
 
-/// Throws Unsatisfied where the machine could not meet the need even if it were idle.
+/// Throws Unsatisfied if the machine could not meet the need even when idle.
 Demand demand_of(const Requirement& need, bool exclusive, const Inventory& inventory);
 
-/// The demand of a need that would be met as `choice` says. Only a model's depends on that.
+/// The demand for a need that is met by `choice`. Only a model's sizes depend on the choice.
 Demand demand_for(const Resolution& choice, const Requirement& need, bool exclusive,
                   const Inventory& idle);
 
 /// Whether a lease for the need takes its GPUs whole.
 bool takes_whole_gpus(const Requirement& need, bool exclusive);
 
-/// It changes whenever a demand could.
+/// A digest that changes whenever the result of demand_of() could change.
 std::string machine_digest(const Inventory& inventory);
 
-/// Twelve hex digits.
+/// A digest of twelve hex digits.
 std::string digest_of(std::string_view text);
 
 }  // namespace berth::leases

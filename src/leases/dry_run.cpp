@@ -13,7 +13,7 @@ Resolution choice_of(Decision decision) {
     return std::move(decision.resolution);
 }
 
-/// A lease is on one node: the best one now, or else the best one when idle.
+/// A lease covers one node, so keep only the best node now, or else the best node when idle.
 void keep_best_node(Inventory& inventory, const Requirement& need) {
     std::optional<Device> target = resolve(inventory, need).target;
     target = target ? target : resolve(when_idle(inventory), need).target;
@@ -23,7 +23,8 @@ void keep_best_node(Inventory& inventory, const Requirement& need) {
     }
 }
 
-/// One holder for each leased device, which leaves what the inventory says is available.
+/// Makes up one holder for each leased device, sized so that the inventory's available memory
+/// remains.
 Records holders_in(Inventory& listed) {
     Records holders;
     for (Device& device : listed.devices) {

@@ -11,13 +11,14 @@
 namespace berth::leases {
 namespace {
 
-/// A CUDA context and its libraries' workspaces lie outside a framework's own pool.
+/// A CUDA context and its libraries' workspaces are allocated outside a framework's own pool.
 constexpr Bytes context_size = 512_MiB;
 
-/// Lists what berth has set, so that a lease within this one does not take it for the user's.
+/// Lists the variables that berth has set, so that a nested lease does not mistake them for the
+/// user's.
 constexpr const char* own_variables = "BERTH_MEMORY_VARIABLES";
 
-/// `names` are all that mean the same, and the first is the one to set.
+/// Sets the first of `names`, which are synonyms, unless the user has set any of them.
 void set_unless_given(Variables& variables, std::initializer_list<const char*> names,
                       const std::string& value) {
     const std::string inherited = os::variable(own_variables).value_or("");
@@ -70,7 +71,7 @@ std::vector<std::string> inherited_limits() {
 
 void limit_frameworks(Variables& variables, std::optional<double> share) {
     if (share) {
-        // JAX refuses to start where both of these names are set.
+        // JAX refuses to start if both of these variables are set.
         set_unless_given(variables, {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"},
                          rounded_down(*share));
         allocate_on_demand(variables);

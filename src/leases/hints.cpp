@@ -9,7 +9,8 @@
 namespace berth::leases {
 namespace {
 
-/// Of the first GPU that a compute API reaches. A server's display adapter is not worth a word.
+/// Explains why the first GPU with a compute API was rejected. A server's display adapter is
+/// skipped.
 std::optional<std::string> why_no_gpu(const Resolution& choice, const Inventory& inventory) {
     for (const Rejection& rejection : choice.rejected) {
         const auto device = std::ranges::find(inventory.devices, rejection.id, &Device::id);
@@ -36,7 +37,7 @@ std::string by_holder(const std::string& device, const Records& records) {
 
 std::string describe(Capacity::Obstacle obstacle, const Device& device, const Records& records) {
     using enum Capacity::Obstacle;
-    constexpr std::string_view needs_whole = ", and the job needs it whole";
+    constexpr std::string_view needs_whole = ", and the job needs the whole GPU";
     const Process* process = largest_process(device);
     const std::string by_process = process != nullptr ? ", " + describe(*process) : "";
     switch (obstacle) {
@@ -48,7 +49,7 @@ std::string describe(Capacity::Obstacle obstacle, const Device& device, const Re
             return text::concat("a part of it is leased", by_holder(device.id, records),
                                 needs_whole);
         case computed_on:
-            return text::concat("another process computes on it", by_process, needs_whole);
+            return text::concat("another process is using it", by_process, needs_whole);
         case largely_used:
             return text::concat(to_string(device.memory.used_bytes.value_or(Bytes{})),
                                 " of its memory is in use", needs_whole);
@@ -56,11 +57,11 @@ std::string describe(Capacity::Obstacle obstacle, const Device& device, const Re
         case none:
             break;
     }
-    return "it takes no work now";
+    return "it is not accepting work now";
 }
 
 std::vector<std::string> hints_for(const Resolution& choice, const Requirement& need,
-                                   const Inventory& inventory, bool makes_do) {
+                                   const Inventory& inventory, bool is_reduced) {
     std::vector<std::string> hints = choice.hints;
     if (need.accelerator == Accelerator::none) {
         return hints;
@@ -74,8 +75,9 @@ std::vector<std::string> hints_for(const Resolution& choice, const Requirement& 
     if (const auto reason =
             on_cpu && need.only.empty() ? why_no_gpu(choice, inventory) : std::nullopt) {
         hints.push_back(*reason);
-    } else if (makes_do) {
-        hints.emplace_back("processes outside berth use memory, so the model makes do with less");
+    } else if (is_reduced) {
+        hints.emplace_back(
+            "processes outside berth are using memory, so the model gets a smaller placement");
     }
     return hints;
 }

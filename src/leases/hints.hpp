@@ -1,4 +1,4 @@
-// What the owner of a lease should hear of the choice.
+// Messages for a lease's owner about the choice of devices.
 #pragma once
 
 #include <berth/resolve.hpp>
@@ -7,15 +7,15 @@
 
 namespace berth::leases {
 
-/// " by alice (sweep)", for the first holder of the device. Empty where none is known.
+/// Returns " by alice (sweep)" for the device's first holder, or an empty string if none is known.
 std::string by_holder(const std::string& device, const Records& records);
 
-/// The obstacle as a clause, with the lease or the process that is in the way.
+/// Describes the obstacle as a clause, naming the lease or process that causes it.
 std::string describe(Capacity::Obstacle obstacle, const Device& device, const Records& records);
 
-/// The choice's own hints, the faults of drivers, and why a job that could use a GPU gets none.
-/// `makes_do` says that its model gets less than an idle machine would give it.
+/// The choice's own hints, driver faults, and why a job that could use a GPU gets none.
+/// `is_reduced` says that the model gets a smaller placement than on an idle machine.
 std::vector<std::string> hints_for(const Resolution& choice, const Requirement& need,
-                                   const Inventory& inventory, bool makes_do);
+                                   const Inventory& inventory, bool is_reduced);
 
 }  // namespace berth::leases

@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::size_t max_adopted = 64;
 
-/// A record may have 256 KiB, so it is written anew before its updates come near that.
+/// A record is limited to 256 KiB, so it is rewritten before its appended updates get close to
+/// that.
 constexpr std::size_t max_bytes_appended = std::size_t{128} << 10U;
 
 constexpr auto check_interval = std::chrono::milliseconds(200);
@@ -22,7 +23,8 @@ constexpr auto check_interval = std::chrono::milliseconds(200);
 Resolution naming_the_lease(Resolution choice, const Store& store, const Record& record) {
     limit_frameworks(choice.environment, memory_share(record.parts, choice.devices));
     choice.environment["BERTH_LEASE"] = record.id;
-    // A relative path would name another store once the job changes its folder.
+    // Pass the absolute path. A relative one would point to another store once the job changes
+    // folder.
     if (!os::variable("BERTH_STATE_DIR").value_or("").empty()) {
         choice.environment["BERTH_STATE_DIR"] = store.folder();
     }
@@ -35,9 +37,9 @@ void adopt(Record& record, int pid) {
     const auto process = pid > 0 ? identify(pid) : std::nullopt;
     if (!process) {
         throw Error(ErrorCode::invalid_argument,
-                    text::format("{} is not a running process of this user's", pid));
+                    text::format("{} is not a running process of this user", pid));
     }
-    // The first is the lease's owner.
+    // The first process is the lease's owner, and is never removed.
     const auto is_spent = [&](const ProcessId& each) {
         return each == *process || identify(each.pid) != each;
     };
@@ -46,16 +48,18 @@ void adopt(Record& record, int pid) {
                     processes.end());
     if (processes.size() > max_adopted) {
         if (!os::own_pid_namespace().empty()) {
-            throw Error(ErrorCode::invalid_argument,
-                        text::format("a lease adopts {} running processes at most", max_adopted));
+            throw Error(
+                ErrorCode::invalid_argument,
+                text::format("a lease can adopt at most {} running processes", max_adopted));
         }
-        // Where it is not known which have ended, no use is attributed either.
+        // Without /proc, ended processes cannot be detected, but no use is attributed either. So
+        // dropping the oldest is harmless.
         processes.erase(processes.begin() + 1);
     }
     processes.push_back(*process);
 }
 
-/// Shared with the thread that watches over the record.
+/// Shared with the thread that restores the record if it is removed.
 struct Holding::Kept {
     Store store;
     Record record;
@@ -64,7 +68,8 @@ struct Holding::Kept {
     int owner = os::process_id();
     std::mutex mutex{};
 
-    /// A forked child has no such thread, but may have a copy of the mutex that it locked.
+    /// Skip the lock in a forked child. It has no such thread, and its copy of the mutex may be
+    /// locked.
     std::unique_lock<std::mutex> lock() {
         return owner == os::process_id() ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
     }

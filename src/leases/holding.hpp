@@ -7,11 +7,11 @@
 
 namespace berth::leases {
 
-/// Throws Error unless it is a running process of this user's.
+/// Throws Error unless `pid` is a running process of this user.
 void adopt(Record& record, int pid);
 
 struct Holding {
-    /// It puts the record back whenever that is removed from the store.
+    /// A background thread restores the record whenever it is removed from the store.
     Holding(Store store, Record record, std::unique_ptr<os::LockFile> file, Resolution chosen);
     Holding(const Holding&) = delete;
     Holding& operator=(const Holding&) = delete;
@@ -21,13 +21,13 @@ struct Holding {
 
     static Holding& of(Lease& lease) { return *lease.holding_; }
 
-    /// `job` names the submitted job that the lease is for from now on.
+    /// `job` is the id of the submitted job that uses the lease from now on.
     void adopt(int pid, const std::string& job = {});
     [[nodiscard]] Record record() const;
 
     const std::string id;
     const std::intptr_t handle;
-    const Resolution choice;  ///< Its environment also names the lease.
+    const Resolution choice;  ///< Its environment includes BERTH_LEASE.
 
 private:
     struct Kept;

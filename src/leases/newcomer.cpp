@@ -51,12 +51,12 @@ Request new_request(const Requirement& need, const ReserveOptions& how, const St
 
 void account_for_use(Request& request, Records& records, Inventory& inventory) {
     const Record& own = request.record;
-    // Its record may be there twice, while it moves to a new one.
+    // The request's own record may appear twice while it moves to a new file.
     std::erase_if(records, [&](const Record& each) {
         return each.arrived == own.arrived && each.processes == own.processes &&
                (each.id == own.id || !each.holds());
     });
-    // Host memory within a lease is divided by promises alone.
+    // Inside a lease, host memory is divided by reservations only, not by actual use.
     const bool counts_host_memory = !request.is_nested && (request.need.ram || request.need.model);
     request.own_use = attribute_use(records, inventory, own, counts_host_memory);
     std::map<std::string, std::string> users;

@@ -1,4 +1,4 @@
-// What a job brings to the queue, and how it sees the others there.
+// Builds a new request, and prepares the other records for deciding it.
 #pragma once
 
 #include <berth/lease.hpp>
@@ -8,18 +8,18 @@
 
 namespace berth::leases {
 
-/// The request of this process, arriving now. Its record has no id and no demand yet.
-/// Throws Error for a process that it cannot adopt.
+/// A request for this process, arriving now. Its record has no id or demand yet.
+/// Throws Error if a process cannot be adopted.
 Request new_request(const Requirement& need, const ReserveOptions& how, const Store& store);
 
-/// Makes the records what decide() takes: without the request's own, and with the holders' use and
-/// names. It also finds the request's own use.
+/// Prepares the records for decide(): removes the request's own record, and fills in the holders'
+/// use and user names. It also measures the request's own use.
 void account_for_use(Request& request, Records& records, Inventory& inventory);
 
-/// Why nothing can be granted, if a live record cannot be read.
+/// If a live record cannot be read, returns a refusal that says so.
 std::optional<Resolution> refusal_for_damage(const Records& records, const Store& store);
 
-/// The round that the record would get among these.
+/// The round that `record` would get in a queue of `records`.
 std::uint64_t round_among(const Record& record, const Records& records);
 
 }  // namespace berth::leases

@@ -3,7 +3,7 @@
 namespace berth::leases {
 namespace {
 
-/// Well below the size at which a record counts as damaged.
+/// Well below the size at which readers treat a record as damaged.
 constexpr std::size_t max_waiters_updates = std::size_t{32} << 10U;
 
 constexpr auto touch_interval = std::chrono::seconds(5);
@@ -22,7 +22,7 @@ void OwnRecord::publish() {
     Record moved = record_;
     moved.bell = queue_ ? new_id() : "";
     auto file = store_.publish(moved);
-    // The markers are gone where the store was emptied.
+    // The marker files are missing if the store was emptied.
     const int overtakes = std::max(earlier.times_overtaken, store_.count_overtakes(earlier.id));
     for (moved.times_overtaken = 0; moved.times_overtaken < overtakes; ++moved.times_overtaken) {
         static_cast<void>(store_.overtake(moved));

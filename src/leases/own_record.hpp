@@ -1,14 +1,14 @@
-// The file in which a request tells others of itself, until it has its lease.
+// The record file through which other processes see a request, until it gets its lease.
 #pragma once
 
 #include "leases/wait_queue.hpp"
 
 namespace berth::leases {
 
-/// Each function that writes throws Error where the store refuses.
+/// Each function that writes throws Error if the store cannot be written.
 class OwnRecord {
 public:
-    /// It refers to all three. A request that cannot wait has no queue.
+    /// Keeps references to all three arguments. `queue` is empty for a request that cannot wait.
     OwnRecord(Store& store, Record& record, std::optional<WaitQueue>& queue)
         : store_(store), record_(record), queue_(queue) {}
     OwnRecord(const OwnRecord&) = delete;
@@ -18,13 +18,13 @@ public:
     /// Moves to a file with a new id, and keeps the place in the queue.
     void publish();
 
-    /// Writes what has changed. Format 1 has the demand in the first line, so another demand takes
-    /// a new file.
+    /// Writes what has changed. Format 1 stores the demand in the first line, so a changed demand
+    /// needs a new file.
     void save();
 
     void advance(Stage stage, Parts parts);
 
-    /// Shows that this process is awake, if that is due.
+    /// Updates the file's timestamp if that is due, to show that this process is not suspended.
     void touch();
 
     [[nodiscard]] bool is_published() const { return file_ != nullptr; }

@@ -19,21 +19,23 @@ constexpr Duration first_pause = 50ms;
 constexpr Duration shortest_idle_pause = 1s;
 constexpr Duration longest_idle_pause = 15s;
 
-/// Nothing announces the end of a process outside berth, so it probes for this share of the time.
+/// Nothing announces the end of a process outside berth, so the poller keeps probing. It pauses
+/// this many times as long as a probe takes.
 constexpr int idle_time_per_probe = 200;
 
-/// A pass over a long queue takes longer, so it gathers more changes first.
+/// A pass over a long queue takes longer, so the poller collects more changes between passes.
 constexpr Duration pause_per_record = 2us;
 
 constexpr Duration recheck_interval = 500ms;
 constexpr Duration unsettled_interval = 2ms;
 
-/// A waiter that could start and does not, perhaps because its own probes fail, is passed over.
+/// If a waiter could start but does not, perhaps because its own probes fail, it is skipped for a
+/// while.
 constexpr Duration time_to_start = 10s;
 constexpr Duration time_passed_over = 30s;
-constexpr Duration time_stranger_passed_over = 5min;
+constexpr Duration time_non_member_passed_over = 5min;
 
-/// More are cleared as soon as these have started. It keeps the summary short.
+/// This limit keeps the summary short. More waiters are cleared as soon as these have started.
 constexpr std::size_t max_starters = 16;
 constexpr std::size_t max_standing_by = 3;
 
@@ -54,12 +56,12 @@ Poller::Poller(const Store& store, Prober prober, std::string view)
       view_(std::move(view)),
       files_(store, view_),
       lock_(std::make_unique<os::LockFile>(files_.lock_path(), std::to_string(os::process_id()))),
-      notifier_(replace_notifier(files_.bell_path())),
+      notifier_(replace_notifier(files_.notifier_path())),
       summary_(files_.read_summary().value_or(Summary{.last_left = microseconds_now()})),
       cache_(store, summary_.records),
       probe_(files_.read_probe()),
       pause_(first_pause) {
-    // The clock may have been set back since.
+    // Discard a probe from the future: the clock was set back.
     if (probe_ && probe_->started > microseconds_now()) {
         probe_.reset();
     }
@@ -71,17 +73,17 @@ Poller::Poller(const Store& store, Prober prober, std::string view)
 
 Poller::~Poller() {
     const auto& records = cache_.records();
-    const auto heir = std::find_if(records.rbegin(), records.rend(), [&](const Record* each) {
+    const auto successor = std::find_if(records.rbegin(), records.rend(), [&](const Record* each) {
         return is_member(*each) && each->queues() && each->id != own_id_;
     });
-    // The probe's thread may have the notifier for a moment longer.
+    // Remove the name now, because the probe's thread may keep the notifier alive a little longer.
     if (notifier_->is_reachable()) {
-        os::remove_file(files_.bell_path());
+        os::remove_file(files_.notifier_path());
     }
     notifier_.reset();
     lock_.reset();
-    if (heir != records.rend()) {
-        os::notify(store_.bell_path(**heir), wake_to_take_over);
+    if (successor != records.rend()) {
+        os::notify(store_.notifier_path(**successor), wake_to_take_over);
     }
 }
 
@@ -109,7 +111,7 @@ bool Poller::take_probe() {
     is_probe_written_ = false;
     const bool is_certain = prober_.is_certain(probe_->inventory);
     const Duration took = os::Clock::now() - probe_began_;
-    // A driver that needed the longer deadline keeps it.
+    // If the driver needed the extended timeout, keep that timeout.
     if (!is_certain || took < prober_.options.timeout / 2) {
         failures_ = is_certain ? 0 : failures_ + 1;
     }
@@ -135,7 +137,7 @@ bool Poller::recheck_the_front() {
             ids.insert(record->id);
         }
     }
-    // A waiter that left just before this poller came may have removed the files.
+    // A waiter that left just before this poller started may have removed the files.
     const bool lost_files = files_.forget_if_removed();
     is_probe_written_ = !probe_ || (is_probe_written_ && !lost_files);
     bool changed = summary_.total == 0 || lost_files;
@@ -146,14 +148,14 @@ bool Poller::recheck_the_front() {
         if (starter.cleared_at && os::Clock::now() > *starter.cleared_at + time_to_start) {
             cache_.pass_over(
                 id, os::Clock::now() +
-                        (starter.is_member ? time_passed_over : time_stranger_passed_over));
+                        (starter.is_member ? time_passed_over : time_non_member_passed_over));
             changed = true;
         }
     }
     return changed;
 }
 
-/// A refresh that begins after a claim was read has every claim that was written before that one.
+/// A refresh that starts after a claim was read is sure to see every earlier claim.
 bool Poller::check_claims() {
     std::map<std::string, std::uint64_t> claims;
     for (const Record* record : cache_.records()) {
@@ -173,7 +175,7 @@ bool Poller::check_claims() {
 void Poller::assign_rounds() {
     RecordList newcomers;
     const auto& records = cache_.records();
-    // Those without a round are the last.
+    // Records without a round sort last.
     for (auto record = records.rbegin(); record != records.rend() && !(*record)->round; ++record) {
         if (is_member(**record) && !(*record)->demand.groups.empty()) {
             newcomers.push_back(*record);
@@ -193,7 +195,8 @@ bool Poller::may_claim(const Record& waiter, Scheduler::Turn turn,
     if (turn != Scheduler::Turn::starts) {
         return turn == Scheduler::Turn::blocked && waiter.flexible && probe_->started >= after;
     }
-    // Those who leave later do not make it wait for yet another probe.
+    // Remember which probe the waiter needs, so that later departures do not make it wait for
+    // another.
     const auto known = starters_.find(waiter.id);
     Starter& starter = starters[waiter.id] =
         known != starters_.end() ? known->second : Starter{after, is_member(waiter)};
@@ -242,7 +245,7 @@ Scheduler::Turn Poller::turn_of(const Record& waiter, Scheduler& scheduler) cons
         return Scheduler::Turn::ignored;
     }
     const Scheduler::Turn turn = scheduler.serve(waiter);
-    // Those before it may wait for the very memory that it uses.
+    // The waiters ahead of it may be waiting for memory that it already uses.
     const bool may_hold_others_up = waiter.uses_memory && !waiter.suspended && is_member(waiter);
     return turn == Scheduler::Turn::ignored && may_hold_others_up ? Scheduler::Turn::blocked : turn;
 }
@@ -264,7 +267,7 @@ std::vector<Poller::Call> Poller::summarise() {
         const auto turn =
             starters.size() < max_starters ? turn_of(*waiter, scheduler) : Scheduler::Turn::ignored;
         const bool is_listed = turn != Scheduler::Turn::ignored;
-        // For a moment, a waiter that moves to a new record has two.
+        // A waiter that is moving to a new record briefly has two.
         const bool is_twin = previous != nullptr && previous->arrived == waiter->arrived &&
                              previous->demand != waiter->demand && !previous->suspended;
         ahead -= is_twin ? 1U : 0U;
@@ -294,7 +297,7 @@ std::vector<Poller::Call> Poller::summarise() {
 }
 
 void Poller::wake(const std::vector<Call>& calls) {
-    // A job that is alone writes nothing.
+    // If there is no other waiter, skip writing the files.
     bool is_written = true;
     const auto is_another_member = [&](const Record* each) {
         return each->stage != Stage::held && each->id != own_id_ && is_member(*each);
@@ -311,13 +314,13 @@ void Poller::wake(const std::vector<Call>& calls) {
             told[waiter->id] = news;
         }
         if (!news.empty() && news != told_[waiter->id]) {
-            os::notify(store_.bell_path(*waiter),
+            os::notify(store_.notifier_path(*waiter),
                        is_written || is_own ? wake_to_look : wake_to_look_alone);
         }
         if (news.empty() && !is_own && standing_by.size() < max_standing_by) {
             standing_by.insert(waiter->id);
             if (!standing_by_.contains(waiter->id)) {
-                os::notify(store_.bell_path(*waiter), wake_to_stand_by);
+                os::notify(store_.notifier_path(*waiter), wake_to_stand_by);
             }
         }
     }
@@ -339,7 +342,7 @@ os::Deadline Poller::prepare_to_sleep() {
     return cache_.is_unsettled() ? std::min(due, now + unsettled_interval) : due;
 }
 
-/// On a thread, so that claims are checked and arrivals numbered while a driver is slow.
+/// The probe runs on a thread, so that a slow driver does not delay claim checks or new arrivals.
 void Poller::start_probe() {
     // The clock may have been set back since a waiter asked.
     const std::uint64_t started = std::max(microseconds_now(), probe_wanted_after_);

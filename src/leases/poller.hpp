@@ -1,5 +1,8 @@
-// Waiters with the same user and view share one poller, which is one of them. It watches the store,
-// probes the machine, and wakes a waiter only when there is news for it. It grants nothing.
+// Waiters with the same user and view share one poller, which runs in one of those waiters. It
+// watches the store, probes the machine, and wakes a waiter only when there is news for it: its
+// round, its turn, or a change in the devices. So each waiter costs the same in a queue of any
+// length. The poller grants nothing: each waiter decides for itself, so two pollers at once do no
+// harm.
 #pragma once
 
 #include "leases/poll_files.hpp"
@@ -12,32 +15,34 @@ namespace berth::leases {
 
 class Poller {
 public:
-    /// It refers to the store. Throws Error where another is the poller, or the store refuses.
+    /// Keeps a reference to the store. Throws Error if another poller exists, or the store cannot
+    /// be written.
     Poller(const Store& store, Prober prober, std::string view);
     Poller(const Poller&) = delete;
     Poller& operator=(const Poller&) = delete;
 
-    /// Hands over to the last waiter, which will be there for longest.
+    /// Hands over to the last waiter in the queue, which will stay longest.
     ~Poller();
 
-    /// Takes in what has happened, and wakes those whom it concerns. Throws Error.
+    /// Processes new events, and wakes the waiters that they affect. Throws Error.
     void serve(const std::string& own_id);
 
-    /// Starts a probe if one is due, and returns when serve() is due at the latest.
+    /// Starts a probe if one is due. Returns the latest time for the next call to serve().
     os::Deadline prepare_to_sleep();
 
     [[nodiscard]] std::array<os::Waitable, 2> waitables() const {
         return {notifier_->waitable(), cache_.waitable()};
     }
 
-    /// False once its files were removed, or another waiter has taken it for stopped.
-    [[nodiscard]] bool is_in_office() const { return lock_->is_in_place(); }
+    /// False once the poller's files were removed, or another waiter has replaced it.
+    [[nodiscard]] bool is_active() const { return lock_->is_in_place(); }
 
     [[nodiscard]] const std::optional<MachineProbe>& probe() const { return probe_; }
     [[nodiscard]] const Summary& summary() const { return summary_; }
 
 private:
-    /// A waiter that could start. It may only do so on a probe that began after it could.
+    /// A waiter that could start. It must wait for a probe that began after it arrived and after
+    /// the blocking job left, because an older probe could miss memory that was taken meanwhile.
     struct Starter {
         std::uint64_t needs_probe_after = 0;
         bool is_member = false;
@@ -46,7 +51,7 @@ private:
 
     struct Call {
         const Record* waiter;
-        std::string news;  ///< A waiter is woken once for the same news.
+        std::string news;  ///< A waiter is woken only once for the same news.
     };
 
     [[nodiscard]] bool is_member(const Record& record) const {

@@ -15,13 +15,13 @@ namespace {
 using namespace std::chrono_literals;
 using Milliseconds = std::chrono::milliseconds;
 
-/// How long a source may take that the need does not depend on.
+/// The timeouts for sources that the need does not depend on.
 constexpr Milliseconds time_for_runtimes = 250ms;
 constexpr Milliseconds time_for_gpus = 1s;
 
 constexpr Milliseconds longest_timeout = 60s;
 
-/// Drivers, their loaders and the probes of runtimes read variables that start so.
+/// Variables with these prefixes affect drivers, their loaders, or the probes of runtimes.
 constexpr std::array variable_prefixes{
     "CUDA_",   "NVIDIA_", "HIP_",  "ROCR_", "HSA_",    "GPU_",       "ZE_",         "ZES_",
     "ONEAPI_", "VK_",     "GGML_", "OCL_",  "OPENCL_", "POCL_",      "MESA_",       "RUSTICL_",

@@ -12,20 +12,20 @@ struct MachineProbe {
     Inventory inventory{};
 };
 
-/// All of a request that bears on what its probes find, and on how long they take.
+/// The settings of a request that affect what its probes find and how long they take.
 struct Prober {
-    /// `reports_runtimes` is for a caller that shows the devices, with the runtimes that answer
-    /// soon.
+    /// Set `reports_runtimes` if the caller shows the devices. Runtimes that answer quickly are
+    /// then included.
     Prober(const Requirement& need, Options given, bool reports_runtimes);
 
-    /// Equal for requests of one user that may share their probes.
+    /// A digest of everything that affects a probe. Requests with equal views can share probes.
     [[nodiscard]] std::string view() const;
 
     /// Whether all the sources that the need depends on have answered.
     [[nodiscard]] bool is_certain(const Inventory& inventory) const;
 
-    /// The deadline doubles with each failure in a row. `gpus_are_leased` says that a job for the
-    /// CPU depends on the GPUs too, since they may draw on the host's memory.
+    /// The timeout doubles with each consecutive failure. If `gpus_are_leased`, even a CPU job
+    /// needs the GPUs' state, because they may use host memory.
     [[nodiscard]] Inventory probe(int failures, bool gpus_are_leased) const;
 
     Options options;

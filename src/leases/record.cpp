@@ -18,7 +18,7 @@ using json::Value;
 constexpr std::uint64_t format_version = 1;
 constexpr std::size_t max_text = 400;
 
-/// Far from overflow, so that a forged round cannot wrap those that follow it.
+/// Far below overflow, so that a forged round cannot make later rounds wrap around.
 constexpr std::uint64_t max_round = std::uint64_t{1} << 60U;
 
 constexpr std::array<std::string_view, 3> stages{"waiting", "claiming", "held"};
@@ -174,7 +174,8 @@ const Record* find_record(const Records& records, std::string_view id) {
 const Record* parent_of(const Record& record, const Records& records) {
     for (const std::string& id : record.ancestors) {
         const Record* parent = find_record(records, id);
-        // An older parent rules out a circle of leases that each hide in the next.
+        // The parent must be older. That rules out a cycle of leases that are each nested in the
+        // next.
         if (parent != nullptr && parent->holds() && parent->account == record.account &&
             parent->arrived < record.arrived) {
             return parent;
@@ -216,10 +217,11 @@ std::string update_line(const Record& record) {
 Record parse_record(std::string_view content) {
     const auto lines = text::lines(content.substr(0, content.rfind('\n') + 1));
     if (lines.empty()) {
-        throw Error(ErrorCode::invalid_input, "it has no whole line");
+        throw Error(ErrorCode::invalid_input, "it has no complete line");
     }
     Record record = read_lasting(json::Document(lines.front()).root());
-    // The command holds the file open, and may have written to it. Its lease outlives that.
+    // The command inherits the file, and may have written to it by accident. Skip such lines, so
+    // that the lease survives.
     for (std::size_t index = lines.size() - 1;; --index) {
         try {
             read_changing(json::Document(lines[index]).root(), record);

@@ -1,4 +1,11 @@
-// What one holder or waiter tells the others. docs/lease-store.md describes the file.
+// The record that a holder or waiter publishes in the lease store. This is format 1.
+//
+// Each line of the file is a JSON object. The first line has every key, and each appended line
+// replaces the keys that can change (see record.cpp). Readers ignore unknown keys and an unfinished
+// last line. A file is limited to 256 KiB.
+//
+// Release 0.1.0 also writes `fallback` for a waiting model, which is ignored. It does not know
+// `linked`, so it reserves room for such a waiter on any GPUs.
 #pragma once
 
 #include <berth/inventory.hpp>
@@ -13,11 +20,12 @@ namespace berth::leases {
 
 using Parts = std::vector<LeasedDevice>;
 
-/// A need, reduced to what another process must know to tell whether it fits.
+/// A need, reduced to what another process requires to check whether it fits.
 struct Demand {
-    /// The devices that would do if they were idle, best first. A choice stays within one group.
+    /// The devices that would meet the need if they were idle, best first. All the devices of a
+    /// lease come from one group.
     std::vector<std::vector<std::string>> groups{};
-    std::size_t count = 1;  ///< 0 is the fewest that have `total_vram`.
+    std::size_t count = 1;  ///< 0 means the fewest devices that together have `total_vram`.
     Bytes vram{};
     Bytes total_vram{};
     Bytes ram{};
@@ -28,7 +36,7 @@ struct Demand {
     friend bool operator==(const Demand&, const Demand&) = default;
 };
 
-/// The start time tells a process from a later one with its number.
+/// The start time distinguishes a process from a later one with the same pid.
 struct ProcessId {
     int pid = 0;
     std::uint64_t started = 0;
@@ -38,7 +46,7 @@ struct ProcessId {
 
 enum class Stage : std::uint8_t {
     waiting,
-    claiming,  ///< It counts as held, but is withdrawn if its owner finds a rival claim.
+    claiming,  ///< Counts as held, but is withdrawn if its owner finds a conflicting claim.
     held,
 };
 
@@ -47,17 +55,18 @@ struct Record {
     std::string label{};
     std::string command{};
     std::string need{};
-    std::vector<std::string> ancestors{};  ///< The leases that it is within, the nearest first.
+    std::vector<std::string> ancestors{};  ///< The enclosing leases, nearest first.
 
-    /// Waiters with the same user and view see the same machine, and share one poller.
+    /// Waiters with the same user and view see the same machine, and share one poller. A release
+    /// that changes the queue's rules must also change the view.
     std::string view{};
     std::string pid_namespace{};
-    std::vector<ProcessId> processes{};  ///< Its owner, then those that it adopted.
-    Demand demand{};                     ///< Without groups until the first probe has answered.
-    std::string machine{};      ///< A digest of the devices from which the demand was worked out.
-    bool flexible = false;      ///< Whether it may find room where its demand does not.
-    bool uses_memory = false;   ///< Whether its own use may be all that is in its way.
-    bool stalled = false;       ///< Its probes fail, so waiters with another view pass it over.
+    std::vector<ProcessId> processes{};  ///< The owner, then the adopted processes.
+    Demand demand{};                     ///< Has no groups until the first probe has answered.
+    std::string machine{};     ///< A digest of the devices that the demand was computed from.
+    bool flexible = false;     ///< Whether it may be able to start even if its demand does not fit.
+    bool uses_memory = false;  ///< Whether its own memory use may be all that blocks it.
+    bool stalled = false;      ///< Its probes fail, so waiters with another view skip it.
     std::uint64_t arrived = 0;  ///< In microseconds since 1970, like `granted`.
 
     /// When it last claimed or got its lease. For a waiter, when it last asked for a new probe.
@@ -65,13 +74,13 @@ struct Record {
     std::optional<std::uint64_t> round{};
     Stage stage{};
     Parts parts{};
-    std::string job{};   ///< The submitted job that it is for.
-    std::string bell{};  ///< The end of its notifier's name, which nobody can know beforehand.
+    std::string job{};   ///< The submitted job that runs under it, or the submission that waits.
+    std::string bell{};  ///< The random suffix of its notifier's name.
 
-    // These come from the store, not from what the owner wrote.
+    // The store fills in these fields. They are not read from the file's content.
     std::string id{};
     std::string account{};
-    std::string damage{};  ///< Why it cannot be read, though it is alive.
+    std::string damage{};  ///< Why a live record cannot be read.
     bool suspended = false;
     int times_overtaken = 0;
 
@@ -85,24 +94,24 @@ using Records = std::vector<Record>;
 
 const Record* find_record(const Records& records, std::string_view id);
 
-/// The nearest live lease that this one divides. Only its own user can divide a lease.
+/// The nearest live lease that encloses this one. Only a lease of the same user counts.
 const Record* parent_of(const Record& record, const Records& records);
 
-/// The outermost such lease, or the record itself.
+/// The outermost enclosing lease, or the record itself if it is not nested.
 const Record& root_of(const Record& record, const Records& records);
 
 std::uint64_t microseconds_now();
 
-/// The file's first line, which says all.
+/// The file's first line, which has every field.
 std::string first_line(const Record& record);
 
-/// A later line, which replaces what can change.
+/// A line to append, with only the fields that can change.
 std::string update_line(const Record& record);
 
-/// An unfinished last line is left for later. Throws Error.
+/// Ignores an unfinished last line. Throws Error.
 Record parse_record(std::string_view content);
 
-// The whole record, with what the store adds to it, for the summary of the queue.
+// Writes the whole record, including the fields from the store, for the queue's summary.
 void write(json::Writer& writer, const Record& record);
 Record read_summarised(json::Value value);
 

@@ -6,11 +6,11 @@
 namespace berth::leases {
 namespace {
 
-/// The kernel tells that a file is closed just before it drops the lock, and a new record is
-/// written just before it is published.
+/// Some changes follow their event: the kernel reports a close just before it drops the lock, and a
+/// new record is written just before it is published.
 constexpr auto time_to_settle = std::chrono::milliseconds(500);
 
-/// Each takes one of the process's file descriptors.
+/// Each watched holder uses one file descriptor.
 constexpr std::size_t max_holders_watched = 64;
 
 }  // namespace
@@ -26,7 +26,7 @@ bool RecordCache::refresh() {
         return read_changed(*changes);
     }
     bool changed = read_all();
-    // A job that is alone needs no watch, which is slow to close.
+    // With only one job, skip the folder watch, which is slow to close.
     if (!watch_ && by_id_.size() > 1) {
         watch_.emplace(store_.folder());
         changed = read_all() || changed;
@@ -48,7 +48,7 @@ bool RecordCache::read_all() {
     for (Record& record : records) {
         const std::string id = record.id;
         gone.erase(id);
-        // Only those that were stopped are asked about here. The poller rechecks the front.
+        // Only suspended waiters are rechecked here. The poller rechecks the front of the queue.
         if (const auto known = by_id_.find(id); known != by_id_.end() && known->second.suspended) {
             note_suspended({&record, 1});
         }
@@ -92,7 +92,8 @@ bool RecordCache::read_changed(const std::vector<os::FileChange>& changes) {
             gone.push_back(id);
         }
     }
-    // Last, so that a waiter that has moved to a new record is not taken to have left.
+    // Removals come last, so that a waiter that has moved to a new record does not seem to have
+    // left.
     for (const std::string& id : gone) {
         changed = update(id, std::nullopt) || changed;
     }
@@ -128,7 +129,7 @@ void RecordCache::set_round(const std::string& id, std::uint64_t round) {
     unwritten_rounds_.insert(id);
 }
 
-/// A holder whose record somebody has removed keeps its lease, until it has put the record back.
+/// If someone removes a holder's record, the lease still counts while the holder restores the file.
 bool RecordCache::outlives_its_file(const std::string& id, const std::optional<Record>& fresh) {
     const auto watch = holders_.find(id);
     if (watch != holders_.end()) {
@@ -161,7 +162,7 @@ bool RecordCache::update(const std::string& id, std::optional<Record> fresh) {
         const auto passed = passed_over_.find(id);
         fresh->suspended |=
             passed != passed_over_.end() && os::Clock::now() < passed->second && !fresh->holds();
-        // The round may be one that this poller, or the one before it, has given.
+        // This poller or the previous one may have assigned a round that is not in the file yet.
         has_round_changed = fresh->round ? unwritten_rounds_.erase(id) != 0
                                          : record.round && unwritten_rounds_.insert(id).second;
         fresh->round = fresh->round ? fresh->round : record.round;

@@ -1,4 +1,4 @@
-// A poller's copy of the store. Where the system names the files that change, only those are read.
+// A poller's copy of the store. If the system reports which files changed, only those are reread.
 #pragma once
 
 #include "leases/scheduler.hpp"
@@ -12,20 +12,20 @@ namespace berth::leases {
 
 class RecordCache {
 public:
-    /// `known` is what an earlier poller knew, so that those who have left since are noticed.
+    /// `known` holds the previous poller's records, so that departures since then are noticed.
     RecordCache(const Store& store, const Records& known);
 
-    /// Afterwards it has every line that was written before the call, and the dead are swept.
+    /// Reads every line that was written before the call, and removes dead records.
     /// Returns whether anything changed. Throws Error.
     bool refresh();
 
-    /// Looks for what no change of a file tells: that a waiter was stopped or continued.
+    /// Checks whether a waiter was stopped or continued, which no file change shows.
     bool recheck(const std::string& id);
 
-    /// Counts a waiter as suspended for a while.
+    /// Treats a waiter as suspended until the deadline.
     void pass_over(const std::string& id, os::Deadline until);
 
-    /// For a waiter that has none yet.
+    /// For a waiter that has no round yet.
     void set_round(const std::string& id, std::uint64_t round);
 
     /// Holders and waiters, in the order of the queue.
@@ -37,10 +37,10 @@ public:
                (!unwritten_rounds_.empty() && unwritten_rounds_.contains(record.id));
     }
 
-    /// Whether a holder or waiter got out of the way since the last call.
+    /// Whether a holder or waiter has left or been suspended since the last call.
     bool take_departure() { return std::exchange(has_departure_, false); }
 
-    /// Whether a file was caught while it was being made or closed, and needs another look soon.
+    /// Whether a file was seen while being created or closed, and must be reread soon.
     [[nodiscard]] bool is_unsettled() const { return !unsettled_.empty(); }
 
     [[nodiscard]] os::Waitable waitable() const {

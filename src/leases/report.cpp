@@ -81,7 +81,7 @@ void add_promises(Device& device, const Records& records, const Record* own) {
 void apply(Inventory& inventory, Records records) {
     note_suspended(records);
     attribute_processes(records, inventory);
-    // A job's own lease is not held against it.
+    // A job's own lease does not reduce the memory that the job sees as available.
     const Record* own = enclosing_lease(records);
     own = own != nullptr ? &root_of(*own, records) : nullptr;
     const Capacity room = Capacity::left_by(records, inventory, own);
@@ -123,11 +123,11 @@ std::optional<Diagnostic> find_damage(const Records& records, const Store& store
         if (!record.damage.empty()) {
             return Diagnostic{
                 "leases", Level::error, "lease_unreadable",
-                text::format("the live lease {} of {} cannot be read, so what is available is "
+                text::format("the active lease {} of {} cannot be read, so the available memory is "
                              "unknown: {}",
                              store.record_path(record.id), user_of(record), record.damage),
-                "if a later berth wrote it, update this one; otherwise wait for its process to "
-                "end, or have its owner or root remove the file"};
+                "if a newer berth wrote the file, update berth; otherwise wait for its process to "
+                "end, or ask its owner or root to remove it"};
         }
     }
     return std::nullopt;
@@ -152,8 +152,8 @@ void attach(Inventory& inventory) {
     if (const auto flaw = os::flaw_of_shared_folder(store.folder())) {
         inventory.diagnostics.push_back(
             {"leases", Level::warning, "store_unsafe",
-             text::format("another user could drop leases from {}: {}", store.folder(), *flaw),
-             "as root, give the folder to root with mode 1777"});
+             text::format("another user could delete leases from {}: {}", store.folder(), *flaw),
+             "as root, make root the folder's owner and set its mode to 1777"});
     }
 }
 

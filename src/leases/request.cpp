@@ -1,5 +1,6 @@
-// There is no lock around a decision. A request publishes its claim and then reads the store
-// again. Of two rivals at least one sees the other, and withdraws unless both fit.
+// No lock protects a decision. A request publishes its claim and then reads the store again. If two
+// requests race, at least one sees the other's claim, and withdraws unless both fit. A claim counts
+// as a lease as soon as it is written, even if its owner is then stopped.
 #include "leases/request.hpp"
 
 #include "core/device.hpp"
@@ -17,28 +18,31 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long a rival's claim may stay undecided before a job that cannot wait takes it for a lease.
+/// How long a competing claim may stay undecided before a job that cannot wait treats it as a
+/// lease.
 constexpr auto longest_claim = 1s;
 
-/// A driver may free an ended job's memory late, which must not send the next model to the CPU.
+/// A driver may free an ended job's memory late. Wait this long before giving a model a smaller
+/// placement.
 constexpr auto time_to_free = 2s;
 constexpr auto pause_for_driver = 200ms;
 
-/// How long a driver that gives errors may take to recover, before the need counts as impossible.
+/// How long a failing driver may take to recover, before the need counts as impossible.
 constexpr auto time_to_recover = 30s;
 
-/// After the store was emptied, the holders and earlier waiters must be back before anyone starts.
+/// After the store was emptied, holders and earlier waiters get this long to restore their records.
 constexpr auto time_to_restore = 1s;
 
-/// How often it gives way to a rival that took the same GPU, though both would fit.
+/// How many times a request chooses again after a competitor took the same GPU, even though both
+/// fit.
 constexpr int max_second_choices = 3;
 
-/// What this process already uses only matters to the queue from this size on.
+/// The queue ignores this process's own memory use up to this size.
 constexpr Bytes noticeable_use = 64_MiB;
 
 constexpr auto longest_back_off = 500ms;
 
-/// A kernel module that is being reloaded only gives a warning.
+/// Also matches `no_driver`, which is only a warning, because the kernel module may be reloading.
 const Diagnostic* driver_fault(const Inventory& inventory) {
     const auto fault = std::ranges::find_if(inventory.diagnostics, [](const Diagnostic& each) {
         return (each.level == Level::error && !is_runtime_source(each.source)) ||
@@ -59,7 +63,7 @@ public:
     }
 
     std::unique_ptr<Holding> run() {
-        // Within another lease it never waits, since that lease may be what it would wait for.
+        // A nested request never waits, because it could be waiting for its own parent lease.
         if (how_.wait > 0ms && !request_.is_nested) {
             wait_in_queue();
         } else {
@@ -82,7 +86,8 @@ private:
     void wait_in_queue() {
         const os::Deadline deadline =
             arrived_ + std::min<std::chrono::milliseconds>(how_.wait, std::chrono::years(100));
-        // However short the wait, it gets one answer. A probe may have begun just before it came.
+        // Even a very short wait lasts until the first answer. A probe may have started just before
+        // the request arrived, so allow for several probes.
         const os::Deadline last_answer =
             std::max(deadline, arrived_ + (prober_.options.timeout * 3) + 1s);
         join_queue();
@@ -94,7 +99,7 @@ private:
             try {
                 take_news(queue_->wait(std::min(until, look_again_at_), how_.stop));
             } catch (const Error& error) {
-                // A store that has filled up must not cost a job its place.
+                // A job keeps its place in the queue even if the store is full.
                 if (!own_.round || error.code() != ErrorCode::system) {
                     throw;
                 }
@@ -127,7 +132,8 @@ private:
         own_.view = prober_.view();
         store_.prepare();
         queue_.emplace(store_, own_, prober_);
-        // The last probe of others tells the demand, which spares most waiters a second record.
+        // Compute the demand from the poller's last probe. Most waiters then never need a second
+        // record.
         if (auto snapshot = queue_->snapshot();
             snapshot && driver_fault(snapshot->probe.inventory) == nullptr) {
             try {
@@ -163,7 +169,7 @@ private:
             plan(probe.inventory, {});
             file_.publish();
         }
-        const os::Deadline patience = os::Clock::now() + longest_claim;
+        const os::Deadline give_up_at = os::Clock::now() + longest_claim;
         for (std::chrono::microseconds pause = 200us;; pause *= 2) {
             Records records = read_store();
             store_.sweep(records);
@@ -173,18 +179,18 @@ private:
             const std::size_t total = records.size();
             const bool is_decided =
                 consider({probe, std::move(records), answer, total}) && !has_rivals;
-            if (holding_ || is_decided || os::Clock::now() > patience) {
+            if (holding_ || is_decided || os::Clock::now() > give_up_at) {
                 return;
             }
-            // Rivals pause for different times, so that they do not collide again.
+            // Pause for a random time, so that competing requests do not collide again.
             std::this_thread::sleep_for(pause * (1 + (microseconds_now() % 4)));
         }
     }
 
-    /// Works out the demand. Throws Unsatisfied where the machine as probed could never meet it.
+    /// Computes the demand. Throws Unsatisfied if the probed machine could never meet it.
     void plan(Inventory inventory, Records records) {
         Demand demand = demand_of(request_.need, how_.exclusive, inventory);
-        // A job that waits for a GPU does not go to the CPU because a driver fails.
+        // A job that is waiting for a GPU must not move to the CPU just because a driver fails.
         const auto is_for_cpu = [](const Demand& each) {
             return each.groups == std::vector<std::vector<std::string>>{{"cpu"}};
         };
@@ -206,7 +212,7 @@ private:
         best_demand_ = std::move(demand);
     }
 
-    /// Until when a driver that gives errors may recover, for a job that has no place yet.
+    /// How long a job with no place in the queue waits for a failing driver to recover.
     [[nodiscard]] os::Deadline end_of_grace() const {
         return arrived_ + std::min<std::chrono::milliseconds>(how_.wait / 2, time_to_recover);
     }
@@ -214,12 +220,13 @@ private:
     /// Whether a job that could run on the CPU should first wait for a failing driver.
     [[nodiscard]] bool gpus_may_return(const Inventory& inventory) const {
         const Diagnostic* fault = driver_fault(inventory);
-        // Only a reboot mends a mismatch.
+        // A driver mismatch needs a reboot, so waiting does not help.
         return queue_ && !prober_.cpu_only && fault != nullptr && fault->level == Level::error &&
                fault->code != "driver_mismatch" && os::Clock::now() < end_of_grace();
     }
 
-    /// Returns whether the demand holds for this probe. Throws Unsatisfied where waiting is no use.
+    /// Returns whether the demand is valid for this probe. Throws Unsatisfied if waiting cannot
+    /// help.
     bool replan(const Snapshot& snapshot) {
         const Inventory& inventory = snapshot.probe.inventory;
         try {
@@ -243,14 +250,14 @@ private:
             go_on_waiting(std::move(why));
             own_.stalled = true;
         }
-        // A model's demand is saved once it is known what the model would settle for.
+        // A model's demand is saved later, once the decision shows whether it must be reduced.
         if (own_.stalled || !own_.round || !request_.need.model) {
             file_.save();
         }
         return !own_.stalled;
     }
 
-    /// Returns false where a rival's claim was in the way.
+    /// Returns false if a competing claim blocked the request.
     bool consider(Snapshot snapshot) {
         if (const Record* listed = find_record(snapshot.records, own_.id)) {
             own_.times_overtaken = listed->times_overtaken;
@@ -294,7 +301,7 @@ private:
         }
         const auto holders =
             static_cast<std::size_t>(std::ranges::count_if(snapshot.records, &Record::holds));
-        // Those who came later are not held against it.
+        // Waiters that arrived later do not count towards the limit.
         if (snapshot.answer.ahead ? holders + *snapshot.answer.ahead >= max_records
                                   : snapshot.total > max_records) {
             throw Error(
@@ -307,9 +314,9 @@ private:
         return true;
     }
 
-    /// A model that would make do with less first gives the driver time to free memory.
+    /// Before a model accepts a smaller placement, the driver gets time to free memory.
     bool has_settled(const Decision& decision) {
-        if (!decision.makes_do || !queue_) {
+        if (!decision.is_reduced || !queue_) {
             return true;
         }
         const os::Deadline now = os::Clock::now();
@@ -339,14 +346,14 @@ private:
         account_for_use(request_, records, inventory);
         if (!file_.is_in_place() || refusal_for_damage(records, store_) ||
             !capacity_for(inventory, records, request_).admits(decision.parts) ||
-            gives_way(decision, inventory, std::move(records))) {
+            should_choose_again(decision, inventory, std::move(records))) {
             file_.advance(Stage::waiting, {});
             return false;
         }
         file_.advance(Stage::held, decision.parts);
         store_.forget_overtakes(own_);
         if (!inventory.complete && is_cpu(decision.resolution.devices.front())) {
-            // A driver that was slow to answer may have GPUs, which the job must not see.
+            // A driver that did not answer in time may have GPUs. Hide them from the job.
             decision.resolution.environment.emplace("CUDA_VISIBLE_DEVICES", "");
             decision.resolution.environment.emplace("ROCR_VISIBLE_DEVICES", "");
         }
@@ -355,18 +362,19 @@ private:
         return true;
     }
 
-    /// Whether an earlier claim that it did not expect is on one of its GPUs, so that another GPU
-    /// may be the better one now.
-    bool gives_way(const Decision& decision, const Inventory& inventory, Records records) {
+    /// Whether to choose again, because an unexpected earlier claim is on one of the chosen GPUs
+    /// and another GPU may now be better.
+    bool should_choose_again(const Decision& decision, const Inventory& inventory,
+                             Records records) {
         std::erase_if(records, [&](const Record& each) {
             return each.stage == Stage::claiming &&
                    std::tie(each.granted, each.id) > std::tie(own_.granted, own_.id);
         });
         const Capacity room = capacity_for(inventory, records, request_);
-        const bool is_surprised = std::ranges::any_of(decision.expected, [&](const auto& each) {
+        const bool has_less_room = std::ranges::any_of(decision.expected, [&](const auto& each) {
             return room.available(each.first) < each.second;
         });
-        return is_surprised &&
+        return has_less_room &&
                std::ranges::count_if(inventory.devices, is_gpu) > std::ssize(decision.expected) &&
                second_choices_++ < max_second_choices;
     }
@@ -377,7 +385,7 @@ private:
     Store store_;
     Request request_;
     Record& own_;
-    std::optional<Demand> best_demand_;  ///< What it would have on an idle machine.
+    std::optional<Demand> best_demand_;  ///< The demand on an idle machine.
     std::unique_ptr<Holding> holding_;
     std::optional<WaitQueue> queue_;  ///< Empty for a job that cannot wait.
     OwnRecord file_{store_, own_, queue_};

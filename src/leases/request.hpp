@@ -1,4 +1,4 @@
-// One call to reserve(), from its record's first line to its lease.
+// Implements reserve(): queues a request, and returns its lease.
 #pragma once
 
 #include "leases/holding.hpp"
@@ -10,10 +10,10 @@ namespace berth::leases {
 Lease acquire(const Requirement& need, const ReserveOptions& how, const Prober& prober,
               const std::string& job = {});
 
-/// What acquire() would take of this machine now. Throws Unsatisfied where it would wait.
+/// What acquire() would take on this machine now. Throws Unsatisfied if it would wait.
 Resolution dry_run(const Requirement& need, const ReserveOptions& how, const Prober& prober);
 
-/// The same for an inventory that only says how much of each device is leased.
+/// A dry run on an inventory that has no lease records, only each device's leased memory.
 Resolution dry_run(const Requirement& need, const ReserveOptions& how, Inventory listed);
 
 }  // namespace berth::leases

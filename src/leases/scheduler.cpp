@@ -7,11 +7,11 @@
 namespace berth::leases {
 namespace {
 
-// Room is kept for the first blocked waiters alone, so that a long queue costs no more to serve.
+// Only the first blocked waiters get room reserved, so that a long queue is no slower to schedule.
 constexpr int max_blocked = 64;
 constexpr int max_blocked_alike = 8;
 
-/// A demand that is not known yet may be for anything.
+/// Whether two demands compete. A demand that is not known yet could be for any device.
 bool want_the_same(const Demand& one, const Demand& other) {
     if (other.groups.empty()) {
         return true;
@@ -77,7 +77,7 @@ Scheduler::Turn Scheduler::serve(const Record& waiter) {
     }
     auto alike = std::ranges::find_if(blocked_demands_,
                                       [&](const auto& each) { return *each.first == demand; });
-    // There is only less room than when an equal demand was blocked.
+    // If an equal demand was already blocked, this one is too, because room only shrinks.
     if (alike == blocked_demands_.end()) {
         auto parts = without_overtaking_.place(demand);
         parts = parts ? parts : with_overtaking_.place(demand);
@@ -96,7 +96,7 @@ Scheduler::Turn Scheduler::serve(const Record& waiter) {
     }
     ++alike->second;
     ++blocked_;
-    // No use in keeping room for one that waits for a process outside berth.
+    // Reserve no room for a waiter that is blocked by a process outside berth.
     if (drained_.place(demand)) {
         kept_for_.push_back(&waiter);
         without_overtaking_.keep_for(demand);

@@ -1,4 +1,5 @@
-// Whose turn it is. Every waiter works that out from the same records, by these pure rules.
+// The rules for whose turn it is. They are pure, so every waiter gets the same result from the same
+// records.
 #pragma once
 
 #include "leases/capacity.hpp"
@@ -9,7 +10,8 @@ namespace berth::leases {
 
 using RecordList = std::vector<const Record*>;
 
-/// A user's jobs take successive rounds, and a newcomer joins behind each other user's next job.
+/// Rounds make users take turns. Each of a user's jobs gets the next round, and a new job queues
+/// behind every other user's next job.
 std::uint64_t round_for(const Record& newcomer, const RecordList& records);
 
 /// The order of the queue: by round, and then by arrival.
@@ -23,10 +25,10 @@ struct ByTurn {
     }
 };
 
-/// All waiters, in that order.
+/// All waiters, in queue order.
 RecordList in_order(const Records& records);
 
-/// Lets waiters start, or keeps room for them, one after the other.
+/// Goes through the waiters in order. Each one either starts or has room reserved for it.
 class Scheduler {
 public:
     Scheduler(const Capacity& now, Capacity drained)
@@ -35,19 +37,19 @@ public:
     enum class Turn : std::uint8_t {
         starts,
         blocked,
-        ignored,  ///< It cannot start, and makes no difference to those behind it.
+        ignored,  ///< The waiter cannot start, and does not affect later waiters.
     };
 
-    /// It refers to the waiter from then on.
+    /// The scheduler keeps a pointer to the waiter.
     Turn serve(const Record& waiter);
 
-    /// What is left when room is kept for all that were served and cannot start.
+    /// What is left if room is reserved for every blocked waiter so far.
     [[nodiscard]] const Capacity& without_overtaking() const { return without_overtaking_; }
 
-    /// What is left when it is only kept for those that were overtaken often enough.
+    /// What is left if room is reserved only for waiters that have reached `max_overtakes`.
     [[nodiscard]] const Capacity& with_overtaking() const { return with_overtaking_; }
 
-    /// Those that room is kept for.
+    /// The waiters that have room reserved.
     [[nodiscard]] const RecordList& kept_for() const { return kept_for_; }
 
 private:

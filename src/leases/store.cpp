@@ -21,10 +21,11 @@ constexpr std::string_view pass_prefix = "berth-pass-";
 constexpr std::size_t id_length = 12;
 constexpr std::size_t max_record_size = std::size_t{256} << 10U;
 
-/// Far above max_records, so that a crowd of arrivals that are about to be refused harms nobody.
+/// Far above max_records, so that a burst of arrivals that are about to be refused does not make
+/// reads fail.
 constexpr std::size_t max_records_read = 65'536;
 
-/// The lease that a file of this kind belongs to. Empty for any other file.
+/// The id in a file name with this prefix. Empty for any other name.
 std::string_view id_in(std::string_view name, std::string_view prefix) {
     const std::string_view id = name.starts_with(prefix) ? name.substr(prefix.size()) : "";
     const std::size_t digits = std::min(id.size(), id.find_first_not_of("0123456789abcdef"));
@@ -71,7 +72,7 @@ std::string Store::record_path(std::string_view id) const {
     return text::concat(folder_, "/", record_prefix, id);
 }
 
-std::string Store::bell_path(const Record& record) const {
+std::string Store::notifier_path(const Record& record) const {
     return text::concat(folder_, "/", bell_prefix, record.id, "-", record.bell);
 }
 
@@ -127,7 +128,8 @@ void Store::prepare() {
     if (os::kind_of(folder_) == os::FileKind::missing) {
         os::make_shared_folder(folder_);
     }
-    // The host may change its working folder while it holds a lease.
+    // Use an absolute path, because the program may change its working folder while it holds a
+    // lease.
     folder_ = os::real_path(folder_).value_or(folder_);
 }
 
@@ -140,8 +142,8 @@ std::unique_ptr<os::LockFile> Store::publish(Record& record) {
         } catch (const Error& error) {
             if (is_swept) {
                 throw Error(
-                    error.code(), text::concat("the lease store refuses: ", error.what()),
-                    "BERTH_STATE_DIR names another folder; all users must name the same one");
+                    error.code(), text::concat("cannot write to the lease store: ", error.what()),
+                    "set BERTH_STATE_DIR to another folder; all users must set the same one");
             }
         }
         sweep(Records{});
@@ -158,7 +160,7 @@ bool Store::overtake(const Record& waiter) const {
 }
 
 bool Store::is_dead(const std::string& lock_path) {
-    // One that is not published yet may be about to take its lock.
+    // A file that is not published yet may be about to be locked.
     const auto file = os::inspect_lock_file(lock_path, 0);
     return file ? !file->locked && (file->published || file->idle > std::chrono::minutes(1))
                 : os::kind_of(lock_path) == os::FileKind::missing;
@@ -186,9 +188,9 @@ void Store::sweep(const Record& gone) const {
         return;
     }
     os::remove_file(record_path(gone.id));
-    // Its owner chose the end of that name.
+    // Validate the suffix before using it in a path, because the record's owner wrote it.
     if (is_id(gone.bell)) {
-        os::remove_file(bell_path(gone));
+        os::remove_file(notifier_path(gone));
     }
     forget_overtakes(gone);
 }

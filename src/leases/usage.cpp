@@ -21,17 +21,17 @@ struct Tree {
     Bytes resident;
 };
 
-/// The processes and their descendants, short of those in `foreign`.
+/// Collects the processes and their descendants, skipping the subtrees of those in `foreign`.
 Tree walk(const std::vector<ProcessId>& roots, const std::string& account,
           const std::set<int>& foreign) {
-    // Processes that share pages are a family, which counts as its largest member.
-    constexpr int family_of_a_stranger = 0;
+    // Forked processes share pages, so they form a family that counts as its largest member.
+    constexpr int outside_family = 0;
     std::map<int, Bytes> families;
     std::vector<std::pair<int, int>> pending;
     for (const ProcessId& root : roots) {
         const auto stat = os::state_of(root.pid);
         if (stat && stat->started == root.started && os::account_of(root.pid) == account) {
-            pending.emplace(pending.begin(), root.pid, family_of_a_stranger);
+            pending.emplace(pending.begin(), root.pid, outside_family);
         }
     }
     Tree tree;
@@ -40,7 +40,7 @@ Tree walk(const std::vector<ProcessId>& roots, const std::string& account,
         pending.pop_back();
         const auto stat = os::state_of(pid);
         if (!stat || foreign.contains(pid) ||
-            (inherited != family_of_a_stranger && os::serves_jobs(pid, *stat)) ||
+            (inherited != outside_family && os::serves_jobs(pid, *stat)) ||
             !tree.pids.insert(pid).second) {
             continue;
         }
@@ -50,7 +50,7 @@ Tree walk(const std::vector<ProcessId>& roots, const std::string& account,
             pending.emplace_back(child, family);
         }
     }
-    families.erase(family_of_a_stranger);
+    families.erase(outside_family);
     for (const auto& [family, size] : families) {
         tree.resident = tree.resident + size;
     }
@@ -67,7 +67,8 @@ public:
             if (!is_visible(record)) {
                 continue;
             }
-            // Reading /proc is most of the cost of a handover, and tells nothing of an empty GPU.
+            // Skip /proc if the GPUs have no processes. Reading it is most of the cost of a
+            // handover.
             if (std::ranges::all_of(record.parts,
                                     [&](const auto& part) { return is_empty_gpu(part.id); })) {
                 for (LeasedDevice& part : record.parts) {
@@ -89,7 +90,7 @@ public:
         return std::move(counts_);
     }
 
-    /// After run(). A process may belong to a lease whose own processes are out of sight.
+    /// Call it after run(). The result stays unknown if some lease's processes are not visible.
     void find_lease(Process& process, const std::string& device) const {
         const Record* innermost = nullptr;
         bool sees_all = true;
@@ -129,13 +130,13 @@ private:
                device->processes->empty();
     }
 
-    /// Whether both divide the same thing: the machine, or one lease.
+    /// Whether both records have the same user and the same parent lease, or no parent.
     [[nodiscard]] bool are_peers(const Record& record, const Record& other) const {
         return is_visible(other) && other.account == record.account &&
                parent_of(other, records_) == parent_of(record, records_);
     }
 
-    /// A lease within it may have left its tree of processes.
+    /// Includes the processes of nested leases, which may have left this lease's process tree.
     [[nodiscard]] std::vector<ProcessId> roots_of(const Record& record) const {
         std::vector<ProcessId> roots = record.processes;
         for (const Record& other : records_) {
@@ -147,8 +148,8 @@ private:
         return roots;
     }
 
-    /// What an earlier lease has counted, and the owners of later ones, even where they descend
-    /// from this one's.
+    /// The processes that must not count towards this lease: those that an earlier lease has
+    /// counted, and the owners of later leases, even if they descend from this lease's owner.
     [[nodiscard]] std::set<int> rivals_of(const Record& record) const {
         std::set<int> pids;
         for (const Record& other : records_) {
@@ -163,7 +164,8 @@ private:
     }
 
     std::optional<Bytes> use_of(const Device& gpu, const Tree& tree, const Record& record) {
-        // In a container, a probe only names processes whose numbers are the container's own.
+        // In a container, a process has a name only if its pid belongs to the container's
+        // namespace.
         const auto is_named = [](const Process& each) { return each.name.has_value(); };
         if (!gpu.processes || (!is_on_host() && std::ranges::none_of(*gpu.processes, is_named))) {
             return std::nullopt;
@@ -180,7 +182,8 @@ private:
         return sum;
     }
 
-    /// One process may hold several leases. Its use fills them in order, and the last has the rest.
+    /// One process may hold several leases. Its use fills them in order, and the last gets the
+    /// rest.
     void share_out(const Record& record, LeasedDevice& part) {
         if (!part.used_bytes) {
             return;
@@ -207,7 +210,7 @@ private:
     ProcessCounts counts_;
 };
 
-/// Free memory and use are read at different moments, between which a holder may have grown.
+/// Free memory and process use are read at different times, and a holder may grow in between.
 void correct_free_memory(Device& device) {
     Memory& memory = device.memory;
     std::optional<Bytes> at_most;
@@ -224,7 +227,7 @@ void correct_free_memory(Device& device) {
     }
 }
 
-/// After the records' use has been filled in.
+/// Call it after the records' use has been filled in.
 void correct_free_memory(const Records& records, Inventory& inventory) {
     for (Device& device : inventory.devices) {
         const auto is_in_use = [&](const Record& record) {
@@ -286,7 +289,7 @@ void attribute_processes(Records& records, Inventory& inventory) {
             continue;
         }
         for (Process& process : *device.processes) {
-            // A probe names a process only where its number is one of this namespace.
+            // A process has a name only if its pid belongs to this namespace.
             if (process.name) {
                 attribution.find_lease(process, device.id);
             }
@@ -302,7 +305,8 @@ Parts measure_use(Record record, const Inventory& inventory) {
 
 OwnUse attribute_use(Records& records, Inventory& inventory, const Record& waiter,
                      bool with_host_memory) {
-    // As the last holder, of every device, it is given the use that no other lease covers.
+    // Add the waiter as the last holder of every device, so that it gets the use that no lease
+    // covers.
     Record& everywhere = records.emplace_back(waiter);
     everywhere.stage = Stage::held;
     everywhere.parts.clear();

@@ -13,7 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 using Duration = os::Clock::duration;
 
-/// How often a waiter checks on its poller and shows that it is awake: near the front, and behind.
+/// How often a waiter checks its poller and touches its record. Waiters near the front use the
+/// short tick.
 constexpr Duration short_tick = 500ms;
 constexpr Duration long_tick = longest_silence / 3;
 
@@ -22,7 +23,7 @@ constexpr Duration time_to_check_claim = 2s;
 constexpr Duration pause_alone = 1s;
 constexpr Duration time_to_empty_store = 200ms;
 
-/// The heir that a leaving poller names goes first, and the others do not all come at once.
+/// A random delay lets the old poller's chosen successor go first, and spreads out the others.
 os::Deadline time_to_take_over() {
     std::random_device random;
     return os::Clock::now() + 30ms + std::chrono::microseconds(random() % 120'000);
@@ -35,7 +36,8 @@ WaitQueue::WaitQueue(const Store& store, const Record& own, Prober prober)
 
 WaitQueue::~WaitQueue() {
     poller_.reset();
-    // The last to leave removes the shared files. Until then the next poller starts from them.
+    // The last waiter to leave removes the shared files. Until then, the next poller starts from
+    // them.
     try {
         if (inspect_poller() != PollerState::gone) {
             return;
@@ -52,20 +54,20 @@ WaitQueue::~WaitQueue() {
 }
 
 void WaitQueue::stop_polling() {
-    // Whoever empties the store should not find files vanish under its hands.
+    // Pause first, so that a process that is emptying the store does not see files vanish.
     std::this_thread::sleep_for(time_to_empty_store);
     poller_.reset();
 }
 
 void WaitQueue::listen() {
-    notifier_ = std::make_unique<os::Notifier>(store_.bell_path(own_));
-    // The poller may have called before there was anything to call.
+    notifier_ = std::make_unique<os::Notifier>(store_.notifier_path(own_));
+    // The poller may have sent a notification before this notifier existed.
     notifier_->notify(wake_to_look);
 }
 
 void WaitQueue::report_change() const {
     if (!poller_) {
-        os::notify(files_.bell_path(), wake_to_look);
+        os::notify(files_.notifier_path(), wake_to_look);
     }
 }
 
@@ -86,9 +88,9 @@ WaitQueue::PollerState WaitQueue::inspect_poller() const {
     return is_stopped ? PollerState::gone : PollerState::alive;
 }
 
-/// Returns false where there is none to be had.
+/// Finds a poller, or becomes it. Returns false if neither is possible.
 bool WaitQueue::find_poller() {
-    if (poller_ && poller_->is_in_office()) {
+    if (poller_ && poller_->is_active()) {
         return true;
     }
     if (poller_) {
@@ -111,7 +113,7 @@ bool WaitQueue::find_poller() {
         try {
             poller_ = std::make_unique<Poller>(store_, prober_, own_.view);
             return true;
-        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another may have been quicker
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another waiter may have won
         }
     }
     return inspect_poller() == PollerState::alive;
@@ -169,8 +171,8 @@ void WaitQueue::sleep(os::Deadline deadline) {
     } else if (take_over_at_) {
         os::wait_for_any(std::array{notifier_->waitable()}, std::min(deadline, *take_over_at_));
     } else {
-        const os::NotifierWatch watch(files_.bell_path());
-        // A poller that left before the watch began would never hang up.
+        const os::NotifierWatch watch(files_.notifier_path());
+        // Check again, because the watch never fires for a poller that left before it began.
         if (inspect_poller() != PollerState::gone) {
             const bool is_watched = watch.waitable().handle != -1;
             os::wait_for_any(
@@ -185,7 +187,7 @@ std::optional<Summary> WaitQueue::summary() const {
 }
 
 std::optional<Snapshot> WaitQueue::snapshot() const {
-    // In this order, so that the probe is no older than the one that the answers are about.
+    // Read the summary first, so that the probe is at least as new as the one behind its answers.
     std::optional<Summary> queue = summary();
     std::optional<MachineProbe> probe = poller_ ? poller_->probe() : files_.read_probe();
     if (!queue || !probe) {

@@ -1,4 +1,4 @@
-// A waiter's side of the queue: sleeping until its poller has news for it, or being that poller.
+// A waiter's side of the queue. The waiter sleeps until its poller has news, or acts as the poller.
 #pragma once
 
 #include "leases/poller.hpp"
@@ -7,28 +7,28 @@
 
 namespace berth::leases {
 
-/// The machine and the queue, as far as one waiter must know them.
+/// What one waiter needs to know about the machine and the queue.
 struct Snapshot {
     MachineProbe probe{};
     Records records{};
     Answer answer{};
-    std::size_t total = 0;  ///< Of holders and waiters.
+    std::size_t total = 0;  ///< The number of holders and waiters.
 };
 
 class WaitQueue {
 public:
-    /// It refers to the store, and to the record of the waiter.
+    /// Keeps references to the store and to the waiter's record.
     WaitQueue(const Store& store, const Record& own, Prober prober);
     WaitQueue(const WaitQueue&) = delete;
     WaitQueue& operator=(const WaitQueue&) = delete;
 
-    /// The record must be held or withdrawn by then.
+    /// The record must already be held or withdrawn.
     ~WaitQueue();
 
-    /// Call it once the record has a new id, and before the poller is told. Throws Error.
+    /// Call it after the record gets a new id, and before report_change(). Throws Error.
     void listen();
 
-    /// For when the store is being emptied. The other waiters then wake, and notice it too.
+    /// Call it when the store is being emptied. The other waiters then wake up and notice too.
     void stop_polling();
 
     /// Tells the poller that the record has changed.
@@ -38,17 +38,19 @@ public:
     [[nodiscard]] bool is_listening() const { return notifier_->is_reachable(); }
 
     enum class News : std::uint8_t {
-        none,  ///< The deadline or the stop came, or it is time to show a sign of life.
+        none,  ///< The deadline passed, a stop was requested, or the record needs touching.
         snapshot,
-        look_alone,  ///< No poller can help, so the waiter must probe and read the store itself.
+
+        /// No poller is available, so the waiter must probe and read the store itself.
+        look_alone,
     };
     News wait(os::Deadline deadline, const std::stop_token& stop);
 
-    /// The latest that the poller has published.
+    /// The poller's latest probe and summary.
     [[nodiscard]] std::optional<Snapshot> snapshot() const;
 
-    /// The holders, with every claim that was written before this waiter's. Empty where no poller
-    /// answers in time.
+    /// The holders, including every claim that was written before this waiter's claim. Empty if no
+    /// poller answers in time.
     std::optional<Records> records_after_claim();
 
 private:
@@ -67,7 +69,7 @@ private:
     std::unique_ptr<os::Notifier> notifier_;
     std::unique_ptr<Poller> poller_;
 
-    /// While no poller is alive, when this waiter takes its place.
+    /// If no poller is alive, the time at which this waiter takes over.
     std::optional<os::Deadline> take_over_at_ = os::Clock::now();
     os::Deadline next_look_alone_{};
     bool is_standing_by_ = false;

@@ -1,5 +1,5 @@
-// What a child sends to its parent, on every system. A helper's reports are texts that each end in
-// a NUL, and then an empty one.
+// The output of a child process, on every system. Each of a helper's reports ends in a NUL, and an
+// empty report marks the end.
 #pragma once
 
 #include "os/process.hpp"
@@ -18,8 +18,8 @@ struct ChildOutput {
     std::string reports{};
 };
 
-/// Adds the output to an outcome that says how the process ended. A helper has ended well exactly
-/// if its reports are whole.
+/// Adds the output to `outcome`, which already says how the process ended. A helper counts as
+/// successful if and only if its reports are complete.
 void add_output(ProcessResult& outcome, const Command& command, ChildOutput received);
 
 }  // namespace berth::os

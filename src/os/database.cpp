@@ -41,8 +41,8 @@ const Api& sqlite_api() {
     return api;
 }
 
-/// SQLite's own pauses start at 1 ms, which is longer than most writers take. It gives up after
-/// about a minute.
+/// A busy handler with shorter pauses than SQLite's, whose first pause of 1 ms is longer than most
+/// writes. It gives up after about a minute.
 int wait_for_writer(void* /*context*/, int tries) {
     constexpr int max_tries = 6000;
     std::this_thread::sleep_for(std::chrono::microseconds(std::min(100 + (tries * 50), 10'000)));
@@ -110,7 +110,8 @@ Database::Database(std::string path) : path_(std::move(path)) {
         throw Error(ErrorCode::system, text::format("cannot open {}: {}", path_, problem));
     }
     api.busy_handler(connection_, wait_for_writer, nullptr);
-    // A full disk could not create the log's index again, and nothing could be read.
+    // Keep the write-ahead log's files. On a full disk they could not be recreated, and the
+    // database would be unreadable.
     int keep = 1;
     api.file_control(connection_, "main", sqlite::persist_wal, &keep);
 }
@@ -137,7 +138,7 @@ void Database::execute(const char* script) {
 void Database::fail() const {
     throw Error(ErrorCode::system,
                 text::format("{}: {}", path_, sqlite_api().error_message(connection_)),
-                "nothing was changed; if the disk is full, free some room and try again");
+                "nothing was changed; if the disk is full, free some space and try again");
 }
 
 sqlite::Prepared Database::prepared(std::string_view sql) {
@@ -165,7 +166,7 @@ Transaction::~Transaction() {
         if (is_open_) {
             database_.change("ROLLBACK");
         }
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): after some errors SQLite has done it
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): SQLite may have rolled back already
     }
 }
 

@@ -1,5 +1,5 @@
-// An SQLite file. The library is loaded on first use, so that other commands start no slower.
-// Every failure throws Error. One thread at a time may use a database and its rows.
+// An SQLite database. The library is loaded on first use, so it does not slow the start of other
+// commands. Every failure throws Error. Only one thread at a time may use a database and its rows.
 #pragma once
 
 #include <berth/bytes.hpp>
@@ -18,7 +18,7 @@ namespace berth::os {
 
 class Database;
 
-/// The result of a statement. The same statement cannot run again while it lives.
+/// The result of a statement. The same statement cannot run again while this object exists.
 class Rows {
 public:
     Rows(const Database& database, sqlite::Prepared statement)
@@ -67,7 +67,8 @@ public:
     /// Runs any number of statements that take no values.
     void execute(const char* script);
 
-    /// `sql` is kept prepared, so it must be one of a fixed number of texts.
+    /// Prepared statements are cached by their text, so `sql` must come from a fixed set of
+    /// strings.
     template <class... Values>
     [[nodiscard]] Rows query(std::string_view sql, const Values&... values) {
         Rows rows(*this, prepared(sql));
@@ -99,12 +100,12 @@ private:
     std::map<std::string, sqlite::Prepared, std::less<>> statements_;
 };
 
-/// It is undone unless commit() succeeds.
+/// It is rolled back unless commit() succeeds.
 class Transaction {
 public:
     enum class Kind : std::uint8_t {
         read,
-        write,    ///< Survives the end of any process.
+        write,    ///< Survives a crash of any process.
         durable,  ///< Also survives a loss of power.
     };
 

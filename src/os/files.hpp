@@ -1,4 +1,4 @@
-// Files, by the paths that the operating system knows. Discovery goes through Machine instead.
+// File operations on real paths. Discovery uses Machine instead.
 #pragma once
 
 #include <berth/bytes.hpp>
@@ -20,10 +20,10 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 /// A whole file or pipe that the user named; "-" is standard input. Throws Error.
 std::string read_input(const std::string& path, Bytes limit);
 
-/// Makes the folders above the path, as far as it can.
+/// Creates the path's parent folders, ignoring failures.
 void make_folders(const std::string& path);
 
-/// Replaces the file in one step, and makes its folders.
+/// Replaces the file atomically, and creates its parent folders.
 bool write_file(const std::string& path, std::string_view content);
 void remove_file(const std::string& path);
 
@@ -35,11 +35,10 @@ std::optional<std::string> real_path(const std::string& path);
 FileKind kind_of(const std::string& path);
 bool is_program(const std::string& path);
 
-/// Whether some step of the path is another user's, under a folder such as /tmp in which anybody
-/// may write.
+/// Whether another user owns some part of the path below a world-writable folder such as /tmp.
 bool may_be_planted(const std::string& path);
 
-/// False for a path of Linux's on Windows, which would look for it on the current drive.
+/// False for a Linux-style absolute path on Windows, which would look for it on the current drive.
 bool is_native_path(std::string_view path);
 
 /// Whether a device could be opened for reading and writing. It does not open or wake it.
@@ -48,13 +47,13 @@ Access device_access(const std::string& path);
 /// Text that changes whenever the file, or a folder's list of names, does.
 std::string stamp(const std::string& path);
 
-/// What stands before the last slash.
+/// The text before the last slash.
 inline std::string folder_of(std::string_view path) {
     const std::size_t slash = path.rfind('/');
     return std::string(slash == std::string_view::npos ? "." : path.substr(0, slash));
 }
 
-/// What stands after the last slash.
+/// The text after the last slash.
 inline std::string name_of(std::string_view path) {
     return std::string(path.substr(path.rfind('/') + 1));
 }

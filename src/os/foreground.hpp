@@ -1,4 +1,4 @@
-// Running a command as though it were this process. It takes over signals.
+// Runs a command in the foreground, and takes over this process's signals to forward them.
 #pragma once
 
 #include <berth/run.hpp>
@@ -13,34 +13,34 @@
 namespace berth::os {
 
 struct ForegroundCommand {
-    std::vector<std::string> arguments{};  ///< The first is looked for on the PATH. No shell runs.
-    std::map<std::string, std::string> variables{};  ///< Set on top of this process's.
+    std::vector<std::string> arguments{};  ///< The first is looked up on the PATH. No shell runs.
+    std::map<std::string, std::string> variables{};  ///< Added to this process's environment.
     std::optional<std::intptr_t> inherited{};        ///< A descriptor or handle to pass on.
     std::function<void(int pid)> on_start{};
-    std::function<void()> on_exit{};  ///< Before what it has left running is ended.
+    std::function<void()> on_exit{};  ///< Called before the command's leftover processes are ended.
 
-    /// Whether a signal that ends the command also ends all that it has started. Only Linux can.
+    /// Whether a signal that ends the command also ends its descendants. Linux only.
     bool ends_tree = false;
 
-    /// A submitted job leads a group of its own, and what it leaves running always ends with it.
+    /// A submitted job gets its own process group, and its leftover processes always end with it.
     bool is_submitted = false;
 
-    /// Takes the end of its standard error, which then passes through a pipe.
+    /// If set, receives the end of the command's standard error, which then goes through a pipe.
     std::string* last_errors = nullptr;
 };
 
-/// It shares the standard streams and the terminal. Signals for this process are passed on, and
-/// this process stops when job control stops the command.
+/// The command shares the standard streams and the terminal. Signals to this process are forwarded,
+/// and this process stops when job control stops the command.
 JobResult run_in_foreground(const ForegroundCommand& command);
 
-/// From another thread: ends the running command and all that it has started, by SIGTERM and after
-/// a grace by SIGKILL. It returns once they are gone.
+/// Call it from another thread. Sends SIGTERM to the running command and its descendants, and
+/// SIGKILL after a grace period. Returns once they are gone.
 void end_foreground_command();
 
 /// Whether a signal has asked this process to end since it began to run commands.
 bool was_asked_to_end();
 
-/// Ends this process in the same way, so that a shell sees Ctrl-C for what it was.
+/// Exits with the command's status or signal, so that a shell can tell when Ctrl-C ended it.
 [[noreturn]] void end_like(const JobResult& ending);
 
 }  // namespace berth::os

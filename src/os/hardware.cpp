@@ -17,7 +17,7 @@ void pin_this_thread([[maybe_unused]] int cpu) {
     CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask, mask.data());
     ::sched_setaffinity(0, sizeof mask, mask.data());
 #elif defined(_WIN32)
-    // Beyond one processor group, Windows is left to spread the threads.
+    // With more than one processor group, let Windows place the threads.
     if (::GetActiveProcessorGroupCount() == 1 && cpu < 64) {
         ::SetThreadAffinityMask(::GetCurrentThread(), DWORD_PTR{1} << cpu);
     }

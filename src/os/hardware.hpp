@@ -1,5 +1,4 @@
-// Hints that help to reach the hardware's speed. Each does nothing where the system has no such
-// thing, or refuses.
+// Performance hints for the system. Each does nothing if the system does not support or allow it.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +8,7 @@ namespace berth::os {
 /// Keeps the calling thread on one of the CPUs that affinity() lists.
 void pin_this_thread(int cpu);
 
-/// For memory that is aligned to a page.
+/// `memory` must be page-aligned.
 void prefer_huge_pages(void* memory, std::size_t size);
 
 }  // namespace berth::os

@@ -1,4 +1,4 @@
-// The processor and memory, on systems that tell of them through calls and not through files.
+// The processor and memory, on systems that report them through calls instead of files.
 #pragma once
 
 #include <berth/device.hpp>
@@ -23,7 +23,7 @@ struct Cpuid {
 struct Cache {
     int level = 0;
     bool only_instructions = false;
-    Bytes size{};  ///< Of one instance.
+    Bytes size{};  ///< The size of one instance.
     std::uint64_t instances = 1;
 };
 
@@ -39,7 +39,7 @@ struct Host {
     std::uint64_t numa_nodes = 0;
     std::vector<Cache> caches{};
     std::optional<Cpuid> cpuid{};
-    Features extensions{};  ///< Those that the system itself answers for.
+    Features extensions{};  ///< The extensions that the operating system reports.
     Bytes total_memory{};
     std::optional<Bytes> available_memory{};
 };
@@ -47,7 +47,7 @@ struct Host {
 /// Whether this system has Linux's /proc and /sys.
 bool has_kernel_files();
 
-/// Empty where the kernel's files say it all.
+/// Empty on systems where the kernel's files have this information.
 std::optional<Host> describe_host();
 
 }  // namespace berth::os

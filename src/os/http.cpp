@@ -19,12 +19,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Each turn of curl's loop visits every transfer, so few are started at once. One that is still
-/// open after `patience` makes way for the next.
-constexpr std::size_t max_young = 32;
-constexpr auto patience = 10ms;
+/// Each pass of curl's loop visits every transfer, so only a few start at once. A transfer that is
+/// still open after `start_interval` no longer counts towards that limit.
+constexpr std::size_t max_starting = 32;
+constexpr auto start_interval = 10ms;
 
-/// Looking up a name takes two more files than the connection's own.
+/// A DNS lookup opens two files in addition to the connection's socket.
 constexpr std::size_t files_per_transfer = 3;
 
 /// CURLOPT_QUICK_EXIT, since 7.87: do not wait for a name server that hangs.
@@ -83,7 +83,7 @@ std::size_t receive(const char* data, std::size_t size, std::size_t count, void*
     Transfer& transfer = *static_cast<Transfer*>(context);
     std::string& body = transfer.reply.body;
     if (body.empty()) {
-        // Up to a point, the server is believed, which saves copying the body as it grows.
+        // Trust Content-Length up to this size, to avoid copying the body as it grows.
         constexpr std::size_t max_reserved = std::size_t{1} << 20U;
         const auto& headers = transfer.reply.headers;
         if (const auto length = headers.find("content-length"); length != headers.end()) {
@@ -108,8 +108,8 @@ std::size_t receive_header(const char* data, std::size_t size, std::size_t count
     return line.size();
 }
 
-/// After each transfer curl walks all the names that it remembers, which for thousands of servers
-/// would cost more than the transfers do.
+/// After each transfer, curl scans its whole DNS cache. With thousands of servers, that would cost
+/// more than the transfers.
 bool has_few_servers(const std::vector<HttpRequest>& requests) {
     constexpr std::size_t few = 100;
     std::set<std::string_view> servers;
@@ -190,8 +190,8 @@ public:
 
     [[nodiscard]] bool has_room() const {
         return open_.size() < places_ &&
-               (open_.size() < max_young ||
-                std::prev(open_.end(), max_young)->started + patience < Clock::now());
+               (open_.size() < max_starting ||
+                std::prev(open_.end(), max_starting)->started + start_interval < Clock::now());
     }
 
     void start(const HttpRequest& request, std::size_t index) {
@@ -200,7 +200,7 @@ public:
         curl_.multi_add_handle(multi_, transfer.handle);
     }
 
-    /// Waits until something happens, and hands over the replies that are whole.
+    /// Waits for activity, and passes on the completed replies.
     void advance(Deadline until, const Take& take) {
         int count = 0;
         curl_.multi_wait(multi_, nullptr, 0, milliseconds_until(until), nullptr);
@@ -250,7 +250,9 @@ void http_get_each(const std::vector<HttpRequest>& requests, Deadline deadline, 
     std::size_t next = 0;
     HttpReply unsent{.problem = "libcurl cannot be loaded: " + curl.library.problem()};
     if (curl.library.problem().empty()) {
-        unsent = {.problem = "not asked in time, behind others that are silent", .timed_out = true};
+        unsent = {
+            .problem = "the request was not sent in time, because other servers did not answer",
+            .timed_out = true};
         Batch batch(curl, (open_file_limit() / files_per_transfer / callers) + 1,
                     has_few_servers(requests));
         do {
@@ -258,7 +260,8 @@ void http_get_each(const std::vector<HttpRequest>& requests, Deadline deadline, 
                 batch.start(requests[next], next);
             }
             const bool more = next < requests.size();
-            batch.advance(more ? std::min(deadline, Clock::now() + patience) : deadline, take);
+            batch.advance(more ? std::min(deadline, Clock::now() + start_interval) : deadline,
+                          take);
         } while ((next < requests.size() || !batch.empty()) && Clock::now() < deadline);
         batch.give_up(take);
     }

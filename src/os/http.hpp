@@ -16,24 +16,27 @@ struct HttpRequest {
     std::size_t max_reply_bytes = std::size_t{16} << 20U;
     bool direct = false;                 ///< Whether to ignore the proxy variables.
     std::vector<std::string> headers{};  ///< "Name: value".
-    std::string ca_file{};               ///< In place of the system's authorities.
-    bool keep_start = false;  ///< Whether a longer reply is cut at the limit, and not refused.
+    std::string ca_file{};               ///< Replaces the system's certificate authorities.
+    bool keep_start = false;             ///< Whether to truncate a longer reply instead of failing.
 };
 
 struct HttpReply {
-    long status = 0;  ///< 0 where there was no whole reply; `problem` says why.
+    long status = 0;  ///< 0 if there was no complete reply. `problem` then says why.
     std::string body{};
     std::string problem{};
     bool timed_out = false;
     std::map<std::string, std::string> headers{};  ///< By name, in lower case.
-    bool unreachable = false;  ///< Whether no server was found, or it went away in mid-reply.
+
+    /// Whether no server was found, or it disconnected during the reply.
+    bool unreachable = false;
 };
 
-/// Sends the requests side by side, and follows no redirect. Replies are in the same order.
+/// Sends the requests in parallel, and does not follow redirects. Replies are in the same order.
 std::vector<HttpReply> http_get(const std::vector<HttpRequest>& requests, Deadline deadline);
 
-/// The same, but `take` gets each reply as it arrives, with its request's index. Requests wait
-/// for a place, so that `callers` such calls at once stay well within the limit of open files.
+/// Like http_get(), but `take` gets each reply as it arrives, with its request's index. Open
+/// connections are limited, so that `callers` simultaneous calls stay well below the open-file
+/// limit.
 void http_get_each(const std::vector<HttpRequest>& requests, Deadline deadline, std::size_t callers,
                    const std::function<void(std::size_t, HttpReply)>& take);
 

@@ -10,7 +10,7 @@ namespace berth::os {
 
 class InputFile {
 public:
-    /// Throws Error, without the path. It never blocks on a pipe.
+    /// Throws Error, whose message does not include the path. It never blocks on a pipe.
     explicit InputFile(const std::string& path);
     ~InputFile();
     InputFile(const InputFile&) = delete;

@@ -1,5 +1,5 @@
-// Learning that the user wants a job to end. Like os/foreground.hpp, it is for the `berth` program
-// alone.
+// Detects when the user wants a job to end. Like os/foreground.hpp, it is only for the `berth`
+// program.
 #pragma once
 
 #include <memory>
@@ -7,8 +7,9 @@
 
 namespace berth::os {
 
-/// While it lives, Ctrl-C, SIGQUIT, SIGTERM, a hang-up and a broken pipe request a stop, and do not
-/// end this process. interruption() then gives the signal. There may be one at a time.
+/// While this object exists, Ctrl-C, SIGQUIT, SIGTERM, a hang-up or a broken pipe requests a stop
+/// instead of ending this process. interruption() then returns the signal. Only one may exist at a
+/// time.
 class StopOnInterrupt {
 public:
     explicit StopOnInterrupt(std::stop_source source);
@@ -21,9 +22,9 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// From now on Ctrl-C, SIGQUIT, SIGTERM, a hang-up and a broken pipe are noted, and do not end
-/// this process. What run_in_foreground() does with them goes on, but it must be called again after
-/// that has started.
+/// From now on, Ctrl-C, SIGQUIT, SIGTERM, a hang-up and a broken pipe are recorded instead of
+/// ending this process. run_in_foreground() replaces the handlers, so call this again after the
+/// command has started. Signals are then still forwarded to the command.
 void note_interrupts();
 
 /// The signal that was noted, or 0.

@@ -1,4 +1,4 @@
-// A helper that stays after its reports, and answers further requests.
+// A helper process that stays alive after its reports, to answer further requests.
 #pragma once
 
 #include "os/process.hpp"
@@ -7,7 +7,7 @@
 
 namespace berth::os {
 
-/// The first argument of every helper. One that is kept belongs to no job.
+/// The first argument of every helper. A kept helper never counts as part of a job.
 inline constexpr std::string_view probe_request = "__probe";
 
 /// False on Windows, where each request starts a helper.
@@ -21,17 +21,18 @@ public:
     KeptHelper& operator=(const KeptHelper&) = delete;
     ~KeptHelper();
 
-    /// As run(), but a helper that is waiting is sent the command's arguments, which hold no
-    /// spaces. It is killed afterwards unless it has called await_request().
+    /// Like run(), but if a helper is already waiting, it is sent the command's arguments, which
+    /// must not contain spaces. The helper is killed afterwards unless it has called
+    /// await_request().
     ProcessResult ask(const Command& command, Deadline deadline);
 
     [[nodiscard]] bool is_waiting();
 
-    /// Kills it, with all that it has started.
+    /// Kills the helper and everything that it has started.
     void stop();
 
-    /// What the waiting helper has used, which processor_time() counts only once it has ended.
-    /// Zero where the system does not tell.
+    /// The waiting helper's CPU time, which os::processor_time() includes only after the helper
+    /// exits. Zero if the system does not report it.
     [[nodiscard]] std::chrono::microseconds processor_time() const;
 
 private:
@@ -39,8 +40,8 @@ private:
     std::unique_ptr<Child> child_;
 };
 
-/// In a helper: says that the reports are whole, and returns the arguments of the next request.
-/// The helper dies if none has come by the deadline.
+/// In a helper: marks the reports as complete, and returns the arguments of the next request. The
+/// helper exits if no request arrives by the deadline.
 std::string await_request(Deadline deadline);
 
 /// In a helper: replaces the deadline at which it dies.

@@ -60,10 +60,10 @@ enum class KnownLibrary : std::uint8_t {
     iokit
 };
 
-/// What this system calls the library, best first. Empty where it does not exist.
+/// The library's names on this system, best first. Empty if the system has no such library.
 std::vector<std::string> library_names(KnownLibrary library);
 
-/// Finds what the system's loader would, without loading it.
+/// Finds the file that the system's loader would load, without loading it.
 class LibraryFinder {
 public:
     explicit LibraryFinder(const Environment& variables);

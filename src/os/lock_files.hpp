@@ -1,5 +1,5 @@
-// Files in a folder that all users share, each alive while the kernel holds its owner's lock.
-// Nothing here writes to another user's file, or follows a link.
+// Lock files in a folder that all users share. A file is alive while its owner holds the kernel's
+// lock on it. Nothing here writes to another user's file, or follows a link.
 #pragma once
 
 #include <chrono>
@@ -11,27 +11,28 @@
 
 namespace berth::os {
 
-/// A folder in which every user can make files, and only remove their own.
+/// A folder in which every user can create files, but can remove only their own.
 std::string machine_wide_folder();
 
-/// Makes such a folder if there is none.
+/// Creates such a folder if it does not exist.
 void make_shared_folder(const std::string& path);
 
-/// Throws Error for a folder that is there and cannot be read.
+/// Throws Error if the folder exists but cannot be read.
 void check_listable(const std::string& path);
 
-/// Why somebody besides a file's owner and root could remove it from the folder.
+/// If someone other than a file's owner or root could remove it from the folder, returns why.
 std::optional<std::string> flaw_of_shared_folder(const std::string& path);
 
 /// This process's user, in the form of FileState::owner.
 std::string own_account();
 
-/// Asks no directory server, since one can hang.
+/// Never queries a directory server, because that can hang.
 std::optional<std::string> account_name(const std::string& account);
 
 int process_id();
 
-/// A new file that all can read. It stays locked until its last handle, in any process, is closed.
+/// A new file that all users can read. It stays locked until its last handle, in any process, is
+/// closed.
 class LockFile {
 public:
     /// Throws Error, like append().
@@ -39,21 +40,21 @@ public:
     LockFile(const LockFile&) = delete;
     LockFile& operator=(const LockFile&) = delete;
 
-    /// Withdraws the file, whoever else has inherited it.
+    /// Releases the file, even if other processes have inherited it.
     ~LockFile();
 
     void append(std::string_view content);
 
-    /// Replaces the content. For a moment, readers find that it cannot be read.
+    /// Replaces the content. Readers may briefly see invalid content.
     void rewrite(std::string_view content);
 
-    /// Makes FileState::idle start again.
+    /// Resets FileState::idle.
     void touch() const;
 
-    /// False once it was removed or replaced, which Windows does not allow.
+    /// False once the file was removed or replaced. That cannot happen on Windows.
     [[nodiscard]] bool is_in_place() const;
 
-    /// Makes it anew after it was removed. The handle keeps its number. Throws Error.
+    /// Recreates the file after it was removed. The handle keeps its number. Throws Error.
     void restore(std::string_view content);
 
     [[nodiscard]] std::intptr_t handle() const { return handle_; }
@@ -64,7 +65,7 @@ private:
     int creator_ = process_id();
 };
 
-/// Keeps another's lock file open, in order to test its lock even after it was removed.
+/// Keeps another process's lock file open, so that its lock can be tested even after it is removed.
 class LockWatch {
 public:
     explicit LockWatch(const std::string& path);
@@ -80,22 +81,22 @@ private:
 
 struct FileState {
     bool locked = false;
-    bool published = false;  ///< False while it is being made.
+    bool published = false;  ///< False while the file is being created.
     std::string owner{};
     std::chrono::milliseconds idle{};
-    std::string content{};  ///< Read only where it is locked and published.
+    std::string content{};  ///< Read only if the file is locked and published.
 };
 
-/// Empty where there is no regular file that this user may read. Throws Error for other failures.
+/// Empty if there is no regular file that this user may read. Throws Error for other failures.
 std::optional<FileState> inspect_lock_file(const std::string& path, std::size_t limit);
 
-/// Writes over the start of a file of this user's, or makes one that only this user can read.
+/// Overwrites the start of a file that this user owns, or creates one that only this user can read.
 bool write_private_file(const std::string& path, std::string_view content);
 
-/// Empty unless it is a file of this user's.
+/// Empty unless this user owns the file.
 std::optional<std::string> read_private_file(const std::string& path, std::size_t limit);
 
-/// Makes an empty file. Returns false where the name is taken, and throws Error for other failures.
+/// Creates an empty file. Returns false if the name is taken, and throws Error for other failures.
 bool create_marker(const std::string& path);
 
 }  // namespace berth::os

@@ -1,4 +1,4 @@
-// Discovery's one door to the operating system: this machine, or a folder that stands for one.
+// Discovery's only access to the operating system. It reads this machine, or a recorded one.
 #pragma once
 
 #include "os/files.hpp"
@@ -16,18 +16,18 @@ namespace berth::os {
 
 struct Recording;
 
-/// Cheap to copy, and thread-safe. Paths are absolute, as the machine itself would write them.
-/// Whatever is missing or unreadable is empty; nothing here throws.
+/// Cheap to copy, and thread-safe. Paths are absolute, as seen on the machine itself. Anything
+/// missing or unreadable gives an empty result, and nothing here throws.
 class Machine {
 public:
     static constexpr std::size_t max_file_size = std::size_t{4} << 20U;
 
     static Machine live();
 
-    /// Links are followed inside `root`, so nothing of this machine leaks in.
+    /// Links are resolved inside `root`, so no file of the real machine is read.
     static Machine replay(std::string root, Environment variables);
 
-    /// The same machine, through which every read is also noted.
+    /// A copy that also adds every read to `recording`.
     [[nodiscard]] Machine recorded_in(std::shared_ptr<Recording> recording) const;
 
     [[nodiscard]] bool is_live() const;
@@ -53,8 +53,8 @@ public:
     [[nodiscard]] std::optional<std::string> link(const std::string& path) const;
     [[nodiscard]] bool exists(const std::string& path) const;
 
-    /// In a replay a device is a file that says "granted" or "denied". A replay with no dev/
-    /// does not know, and grants everything.
+    /// In a replay, a device is a file that contains "granted" or "denied". A replay with no dev/
+    /// folder grants access to every device.
     [[nodiscard]] Access device_access(const std::string& path) const;
 
     [[nodiscard]] const Environment& variables() const;

@@ -1,4 +1,4 @@
-// Sleeping until another process of this user calls, ends, or changes a folder.
+// Sleeps until another process of this user sends a notification, exits, or changes a folder.
 #pragma once
 
 #include "os/deadline.hpp"
@@ -18,13 +18,13 @@ struct Waitable {
     bool only_hangup = false;
 };
 
-/// Returns once one of them may have news, or at the deadline.
+/// Returns once one of the sources may have an event, or at the deadline.
 void wait_for_any(std::span<const Waitable> sources, Deadline deadline);
 
 /// The caller numbers its reasons for waking, from 0.
 using WakeEvents = std::bitset<8>;
 
-/// A name at which this process can be woken. Only its own user can.
+/// A path through which other processes of the same user can wake this process.
 class Notifier {
 public:
     /// `path` must be new. Throws Error.
@@ -49,10 +49,10 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// Does nothing unless the path is a notifier of this user's. It never blocks.
+/// Does nothing unless the path is a notifier that this user owns. It never blocks.
 void notify(const std::string& path, unsigned reason);
 
-/// Tells when the owner of a notifier is gone, however it ended. Windows never tells.
+/// Wakes when the notifier's owner has exited, for any reason. On Windows it never wakes.
 class NotifierWatch {
 public:
     explicit NotifierWatch(const std::string& path);
@@ -68,7 +68,7 @@ private:
 
 struct FileChange {
     std::string name;
-    bool closed = false;  ///< By its last writer, whose lock may last a moment longer.
+    bool closed = false;  ///< Its last writer closed it. The lock may last a moment longer.
 };
 
 class FolderWatch {
@@ -78,8 +78,9 @@ public:
     FolderWatch& operator=(const FolderWatch&) = delete;
     ~FolderWatch();
 
-    /// The files that were written, closed or removed since the last call. It has every write that
-    /// returned before this call. Unknown where the system does not name them, or has lost some.
+    /// The files that were written, closed or removed since the last call. Every write that
+    /// returned before this call is included. Empty if the system does not report names, or has
+    /// dropped events.
     std::optional<std::vector<FileChange>> take_changes();
 
     [[nodiscard]] Waitable waitable() const { return {events_}; }

@@ -17,8 +17,9 @@ struct Command {
     std::vector<std::string> arguments{};
     Environment environment{};
 
-    /// A helper gets a report channel beside its standard streams, and all that it starts is
-    /// killed with it. Other commands are started by helpers, and so die with those.
+    /// A helper gets a report channel in addition to its standard streams, and everything that it
+    /// starts is killed with it. Other commands are started by helpers, so they die with their
+    /// helper.
     bool is_helper = false;
 
     std::size_t max_output_bytes = std::size_t{1} << 20U;
@@ -36,7 +37,8 @@ struct ProcessResult {
     std::string errors{};  ///< The first 1 MiB.
     std::vector<std::string> reports{};
 
-    /// Names a process of a helper's that survived being killed, as one stuck in a driver does.
+    /// Identifies a helper process that survived being killed, for example because it is stuck in a
+    /// driver.
     std::optional<std::string> survivor{};
 };
 
@@ -52,7 +54,7 @@ void become_helper(Deadline deadline);
 /// In a helper: sends one report. Thread-safe.
 void send_report(std::string_view report);
 
-/// In a helper: says that the reports are whole, and exits without running a driver's clean-up.
+/// In a helper: marks the reports as complete, and exits without running a driver's clean-up.
 [[noreturn]] void finish_helper();
 
 }  // namespace berth::os

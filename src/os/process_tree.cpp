@@ -101,7 +101,8 @@ std::vector<int> descendants_of(int pid, const std::vector<int>& spared) {
         if (!state || serves_jobs(next, *state)) {
             continue;
         }
-        // A process whose first thread has ended shows as ended while its others run.
+        // A process whose main thread has exited shows as a zombie while its other threads still
+        // run.
         if (state->state != 'Z' || list_folder(text::format("/proc/{}/task", next)).size() > 1) {
             found.push_back(next);
         }

@@ -1,4 +1,4 @@
-// Other processes, as far as /proc tells. On other systems all of it is unknown.
+// Reads other processes from /proc. On systems without it, everything is unknown.
 #pragma once
 
 #include <berth/bytes.hpp>
@@ -18,7 +18,7 @@ std::string own_pid_namespace();
 
 struct ProcessState {
     char state;        ///< As `ps` shows it: T is stopped, and Z has ended.
-    bool only_forked;  ///< It has run no program of its own, so it shares its parent's pages.
+    bool only_forked;  ///< It has not called exec(), so it shares its parent's pages.
     std::uint64_t started;
     bool leads_session;
 };
@@ -33,13 +33,13 @@ Bytes private_memory_of(int pid);
 
 std::vector<int> children_of(int pid);
 
-/// Those of this user's that have the file open for writing.
+/// This user's processes that have the file open for writing.
 std::vector<int> processes_holding(const std::string& path);
 
 /// Whether it is the runner of submitted jobs, one of its workers, or a KeptHelper.
 bool serves_jobs(int pid, const ProcessState& state);
 
-/// Those that have not ended, without the ones that serve jobs and the trees of `spared`.
+/// The live descendants, except those for which serves_jobs() is true and the subtrees of `spared`.
 std::vector<int> descendants_of(int pid, const std::vector<int>& spared = {});
 
 }  // namespace berth::os

@@ -20,8 +20,9 @@ Environment environment();
 /// One entry of environment(). A variable that is set to nothing gives an empty text.
 std::optional<std::string> variable(std::string_view name);
 
-/// From now on this thread, and those that start_thread() starts from it, read these variables in
-/// place of the process's, which another thread may then change. Windows needs no such copy.
+/// From now on, this thread and the threads that it starts with start_thread() read these variables
+/// instead of the process's. Another thread can then safely change the environment. Windows needs
+/// no such copy.
 void use_on_this_thread(std::shared_ptr<const Environment> variables);
 
 std::string host_name();
@@ -30,13 +31,13 @@ std::optional<std::string> working_folder();
 /// Text that changes at each boot.
 std::optional<std::string> boot_identity();
 
-/// Where this user's programs keep what they can rebuild.
+/// This user's cache folder.
 std::optional<std::string> cache_folder(const Environment& variables);
 
 /// The folders of a list such as PATH.
 std::vector<std::string> split_search_path(std::string_view list);
 
-/// A program's file name, with the system's ending if it has one.
+/// A program's file name, with the system's extension if it has one.
 std::string program_file_name(std::string_view name);
 
 /// A path that starts this very program, even after its file was replaced.
@@ -45,7 +46,7 @@ std::string own_program();
 /// The program or shared library that holds this code.
 std::optional<std::string> own_module();
 
-/// Of the installation whose headers the caller was compiled with, or empty.
+/// The program folder of the installation whose headers the caller was compiled with, or empty.
 std::string installed_program_folder();
 
 /// The CPUs that this process may run on.
@@ -54,11 +55,11 @@ std::optional<std::vector<int>> affinity();
 /// Keeps the calling thread, and what it starts, on those CPUs. Returns whether it could.
 bool set_affinity(const std::vector<int>& cpus);
 
-/// Makes this process the parent of its descendants whose own parent ends, where the system can.
+/// Makes this process the parent of its orphaned descendants, if the system supports that.
 void adopt_orphans();
 
-/// Runs `work` on a thread that nobody joins and that takes none of the host's signals.
-/// Returns false where the system has no thread to give.
+/// Runs `work` on a detached thread that receives none of the program's signals.
+/// Returns false if no thread can be created.
 bool start_thread(std::function<void()> work);
 
 /// Whether a connection to a numeric address is refused outright.

@@ -15,7 +15,7 @@ std::size_t width(std::string_view text) {
     if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
         return text.size();
     }
-    // fmt measures text only in order to pad it, so the padding tells the width.
+    // fmt exposes its width measurement only through padding, so derive the width from the padding.
     const std::size_t padding = text::format("{:<{}}", text, text.size()).size() - text.size();
     return text.size() - padding;
 }

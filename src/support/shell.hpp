@@ -1,4 +1,4 @@
-// Text that a POSIX shell reads back as it was.
+// Quotes text so that a POSIX shell reads it back unchanged.
 #pragma once
 
 #include <map>

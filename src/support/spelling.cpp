@@ -27,11 +27,11 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::string_view nearest_name(std::string_view written,
                               const std::vector<std::string_view>& names) {
-    const std::string slip = lower(written.substr(0, 256));
+    const std::string typo = lower(written.substr(0, 256));
     // "token-file" is nearer to "token_file" than to "token", but "urls_of_mine" means "url".
     const auto distance = [&](std::string_view each) {
         const std::string name = lower(each);
-        return std::min(edit_distance(slip, name), slip.starts_with(name) ? 3 : SIZE_MAX);
+        return std::min(edit_distance(typo, name), typo.starts_with(name) ? 3 : SIZE_MAX);
     };
     return std::ranges::min(names, {}, distance);
 }

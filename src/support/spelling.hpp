@@ -1,4 +1,4 @@
-// Guessing what a slip of the keys meant, for messages.
+// Suggests corrections for typos in error messages.
 #pragma once
 
 #include <optional>
@@ -7,10 +7,10 @@
 
 namespace berth::text {
 
-/// The one of `names`, which is not empty, that a slip most likely meant.
+/// The name that `written` most likely meant. `names` must not be empty.
 std::string_view nearest_name(std::string_view written, const std::vector<std::string_view>& names);
 
-/// The same, but only where it is a letter or two away.
+/// Like nearest_name(), but only if the name differs by a letter or two.
 std::optional<std::string_view> close_name(std::string_view written,
                                            const std::vector<std::string_view>& names);
 

@@ -15,11 +15,12 @@ std::string_view trim(std::string_view text);
 /// Keeps empty parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-/// Trimmed, and without the empty ones.
+/// The lines, trimmed, with empty lines left out.
 std::vector<std::string_view> lines(std::string_view text);
 std::vector<std::string_view> words(std::string_view text);
 
-/// What stands before and after the first separator; the second is empty where there is none.
+/// The text before and after the first separator. The second part is empty if there is no
+/// separator.
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
 
 /// The rest of the line that starts with `key` and then a colon, an equals sign or a space.
@@ -64,7 +65,8 @@ std::string join(const Parts& parts, std::string_view separator) {
     return joined;
 }
 
-/// The parts in one allocation, for text that is built for every device of a fleet.
+/// Concatenates with one allocation, which matters for text that is built for every device of a
+/// fleet.
 template <class... Parts>
 std::string concat(const Parts&... parts) {
     std::string whole;

@@ -14,7 +14,7 @@ std::string utc(std::chrono::system_clock::time_point when);
 /// Reads "2026-01-31T12:00:00Z" as milliseconds since 1970. A fraction of a second is dropped.
 std::optional<std::int64_t> parse_utc(std::string_view text);
 
-/// "45s", "3m07s", "2h05m". Empty where it is unknown.
+/// "45s", "3m07s", "2h05m". Empty if the length is unknown.
 std::string duration(std::optional<double> length_seconds);
 
 }  // namespace berth::text

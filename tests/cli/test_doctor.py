@@ -56,7 +56,7 @@ def test_missing_and_wrong_kernel_drivers(berth):
         ({}, {"nvml_init": 18, "cuda_init": 100}, {}, "driver_mismatch", "reboot"),
         ({}, {"nvml_init": 999, "cuda_init": 100}, {}, "access_lost", "restart the container"),
         ({}, {}, {"CUDA_VISIBLE_DEVICES": ""}, "hidden", "unset CUDA_VISIBLE_DEVICES"),
-        ({"link_width": 4, "max_link_width": 16}, {}, {}, "narrow_link", "x4, of x16"),
+        ({"link_width": 4, "max_link_width": 16}, {}, {}, "narrow_link", "x4 instead of x16"),
         ({"clock_reasons": 0x20, "temperature": 91}, {}, {}, "throttling", "temperature), at 91"),
         ({"mig": 1}, {}, {}, "unusable", "MIG"),
     ],

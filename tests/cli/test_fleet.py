@@ -99,7 +99,7 @@ def test_run_stays_here_and_never_goes_to_an_http_node(berth, node):
 def test_a_name_from_a_reply_is_checked_before_it_is_an_argument(berth, tmp_path, row):
     write_program(tmp_path / "bin/sinfo", f"#!/bin/sh\necho '{row}'")
     refusal = berth.run("run", "--node=slurm:", "--vram=1G", "--dry-run", "--", "x", status=125)
-    assert "will not pass on" in refusal.stderr
+    assert "is not safe to use" in refusal.stderr
 
 
 def test_local_commands_read_no_config(berth):
@@ -166,11 +166,11 @@ def floods(connection, _):
 
 IMPOSSIBLE = {"total_bytes": GIB, "available_bytes": 99 * GIB}
 FAULTS = {
-    "dies": (dies_in_mid_reply, "offline", "broke off"),
+    "dies": (dies_in_mid_reply, "offline", "was cut off"),
     "floods": (floods, "error", "larger than 64 MiB"),
     "html": (says("<html>"), "error", "not valid JSON"),
     "newer": (says({"schema": 2, "devices": []}), "error", "only schema 1"),
-    "lies": (says(made_up_inventory("x", memory=IMPOSSIBLE)), "error", "more memory free"),
+    "lies": (says(made_up_inventory("x", memory=IMPOSSIBLE)), "error", "more free memory"),
     "swarms": (says({"devices": [{}] * 60_000}), "error", "more than 50000 objects"),
     "rambles": (says(made_up_inventory("x", vendor='"' * 9000)), "error", "more than 8192 bytes"),
     "lists": (says(made_up_inventory("x", runtimes=["a"] * 1_000_001)), "error", "values"),
@@ -239,7 +239,7 @@ def test_each_token_goes_only_to_its_node(berth, node):
         connection.sendall(reply(made_up_inventory("a"), "200 OK" if allowed else "401 No"))
 
     url = node(guarded)
-    for token, cause in [("", "wants a token"), ("wrong-secret", "refused the token")]:
+    for token, cause in [("", "requires a token"), ("wrong-secret", "refused the token")]:
         result = berth.run("fleet", "--node", url, BERTH_TOKEN=token)
         assert cause in result.stdout and "wrong-secret" not in result.stdout + result.stderr
     assert "a" in nodes_of(berth.json("fleet", "--node", url, BERTH_TOKEN="right\n"))
@@ -294,7 +294,7 @@ def test_the_wrong_kind_of_url_gets_a_hint_that_names_the_node(berth, node):
     for url, hint in [
         (plain, "write ollama://"),
         (plain.replace("http", "ollama"), "write http://"),
-        (plain.replace("http", "https"), "leave out https"),
+        (plain.replace("http", "https"), "instead of https"),
         (secure.replace("https", "http"), "write https"),
         (secure, "self-signed"),
         (guarded, "--allow-host"),
@@ -354,7 +354,7 @@ def test_hostile_names_stay_text(berth, node):
     ("url", "cause"),
     [
         ("box", "no configured node"),
-        ("ftp://box", "of no kind"),
+        ("ftp://box", "unknown URL scheme"),
         ("http://", "no valid host"),
         ("http://box:99999", "no valid port"),
         ("https://ada:secret@box", "user or password"),
@@ -391,7 +391,7 @@ def test_bad_urls(berth, url, cause):
         ('[nodes]\nurl="slurm:"', "line 1: each node starts with [[nodes]]"),
         ("[[nodes]]\nurl=slurm:", "line 2: not valid TOML"),
         ('[[nodes]]\nname="a"', "line 1: this node has no 'url'"),
-        ('[[nodes]]\nurl="slurm:"\ntoken="x"', "line 3: 'token' means nothing to slurm:"),
+        ('[[nodes]]\nurl="slurm:"\ntoken="x"', "line 3: 'token' does not apply to slurm:"),
         ("version=2\nnew=1", "line 1: this berth reads only version = 1"),
         ("[gpu_memory]\na100=80", "line 2: 'a100' must be text"),
         ('[gpu_memory]\na100="much"', "line 2: "),

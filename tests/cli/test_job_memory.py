@@ -128,7 +128,7 @@ def test_run_learns_too(user):
         (user.home / "needs").write_text(f"{needs}\n")
         said = user.run("run", "--vram=auto", "--", program).stderr
     assert "RESOURCE_EXHAUSTED" in said
-    assert "ran out of GPU memory on 1.5 GiB, and runs again with more" in said
+    assert "ran out of GPU memory with 1.5 GiB, and runs again with more" in said
     assert (user.home / "shares").read_text().split() == ["1", "0.0416", "0.1041"]
 
 

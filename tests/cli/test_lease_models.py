@@ -31,7 +31,7 @@ def planned_layers(berth, model):
 def test_a_desktop_on_the_card_does_not_keep_a_model_waiting(berth, drivers, model):
     drivers.install(small_card(0))
     when_idle = planned_layers(berth, model)
-    assert "makes do" not in berth.run("run", "--dry-run", model).stderr
+    assert "smaller placement" not in berth.run("run", "--dry-run", model).stderr
 
     drivers.install(small_card(200 * MIB))
     now = planned_layers(berth, model)
@@ -39,7 +39,7 @@ def test_a_desktop_on_the_card_does_not_keep_a_model_waiting(berth, drivers, mod
     assert layers_in(berth.run("run", "--dry-run", model).stdout) == now
     said = berth.run("run", "--wait=0", model, "--", "/bin/true").stderr
     assert layers_in(said) == now
-    assert "makes do with less" in said
+    assert "gets a smaller placement" in said
 
 
 def test_a_model_waits_for_a_lease_rather_than_take_the_cpu(berth, jobs, drivers, model):

@@ -165,7 +165,7 @@ def test_a_full_or_read_only_store_loses_no_lease(berth, store, trouble, words):
     )
     shell = Berth(shutil.which("unshare"), berth.environment)
     result = shell.run("-rm", "sh", "-c", script, S=store, B=berth.program, PATH=os.defpath)
-    assert words in result.stderr.partition("the lease store refuses")[2]
+    assert words in result.stderr.partition("cannot write to the lease store")[2]
     assert "status 125" in result.stdout
     assert "1 GiB" in result.stdout
 

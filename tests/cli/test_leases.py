@@ -99,7 +99,7 @@ def test_a_whole_gpu_has_no_other_lease_or_process(berth, jobs, drivers):
     jobs.hold("--vram=1GiB", "--only", uuid(2))
     assert jobs.hold().visible == "2"
     reasons = refused(berth)
-    for words in ["another process computes", "a part of it is leased", "it is leased whole"]:
+    for words in ["another process is using it", "a part of it is leased", "it is leased whole"]:
         assert words in reasons
     assert_has(berth.gpus()[2], {"status": "busy", "memory": {"available_bytes": 0}})
     refused(berth, "--vram=1GiB", "--only", uuid(3))
@@ -320,5 +320,5 @@ def test_the_library(berth, build):
 def test_a_driver_that_hangs_costs_the_deadline(berth, drivers):
     drivers.install(card(1), nvml_init="hang", parts=["nvml"])
     assert "timed out" in refused(berth, "--vram=1GiB", "--timeout=1")
-    assert "the GPUs are not known" in refused(berth, "--timeout=1")
+    assert "the GPUs could not be detected" in refused(berth, "--timeout=1")
     assert diagnostic(berth.json("leases", "--timeout=1"), "timed_out")

@@ -95,7 +95,7 @@ def test_a_refusal_names_the_source_that_failed(python, drivers):
         except berth.Unsatisfied as error:
             print(error.resolution.complete, error)
         """
-    assert "False the GPUs are not known: cannot start /nonexistent" in python.script(code)
+    assert "False the GPUs could not be detected: cannot start /nonexistent" in python.script(code)
 
 
 def test_a_forked_child_does_not_end_the_lease(python):

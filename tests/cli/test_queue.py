@@ -114,7 +114,7 @@ def test_a_waiter_keeps_its_overtakes_when_a_card_appears(berth, jobs, drivers):
     before = jobs.leases()[1]["id"]
     drivers.install(card(1), small, card(3, used=23 * GIB), **NVML)
     wait_until(lambda: before not in [each["id"] for each in jobs.leases()], "a new demand")
-    assert "is kept for an earlier job" in refused(berth, "--vram=4GiB")
+    assert "is reserved for an earlier job" in refused(berth, "--vram=4GiB")
     assert not later.has_started()
     holder.end()
     large.started()

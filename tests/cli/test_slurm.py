@@ -63,7 +63,7 @@ def test_a_drained_node_is_offline(berth, slurm):
         inventory = berth.json("fleet", *CLUSTER)
     finally:
         slurm.run("scontrol", "update", "node=n5", "state=resume")
-    offline = {"status": "offline", "status_reason": "Slurm has it drained: bad gpu | x=1"}
+    offline = {"status": "offline", "status_reason": "its Slurm state is drained: bad gpu | x=1"}
     assert_has([nodes_of(inventory)["n5"], *devices_on(inventory, "n5")], [offline, offline])
 
 
@@ -75,7 +75,7 @@ def test_the_need_becomes_srun(berth, slurm):
     assert berth.run("run", *CLUSTER, *on_cpu, "--label=cpu", *WHERE).stdout == "n4\n"
     assert slurm.run("squeue", "--states=all", "--name=cpu", "-ho%m") == "1G\n"
     refusal = berth.run("run", *CLUSTER, "--only=n1/gpu1", *WHERE, status=125)
-    assert "chooses among the like GPUs" in refusal.stderr
+    assert "decides which of a node's" in refusal.stderr
 
 
 def test_a_model_becomes_sizes(berth, tmp_path):

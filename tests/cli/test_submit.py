@@ -295,7 +295,7 @@ def test_cleaning_turns_no_failure_into_a_success(user):
         wait_until(lambda: any("-shm" in os.path.realpath(each) for each in files.iterdir()), "it")
         time.sleep(0.5)
         user.run("clean", "--older-than=3s")
-        assert "cleaned away" in waiting.communicate()[1]
+        assert "removed by `berth clean`" in waiting.communicate()[1]
     assert waiting.returncode == 3
     user.run("retry", "2")
     assert_has(user.wait("2", status=1), [{"state": "cancelled", "attempts": 0}])
@@ -312,22 +312,22 @@ def test_a_label_means_its_latest_submission(user):
     ("arguments", "words"),
     [
         ("submit", "the command is missing"),
-        ("submit --each n=1..100001 -- x", "100000 jobs at most"),
-        ("submit --each a=1..1000 --each b=1..1000 --each c=1..1000 -- x", "100000 jobs at most"),
-        ("submit --each n=1..99999999999999999 -- x", "100000 jobs at most"),
+        ("submit --each n=1..100001 -- x", "at most 100000 jobs"),
+        ("submit --each a=1..1000 --each b=1..1000 --each c=1..1000 -- x", "at most 100000 jobs"),
+        ("submit --each n=1..99999999999999999 -- x", "at most 100000 jobs"),
         ("submit --each n -- x", "has no values"),
         ("submit --each n=1,,2 -- x", "stray comma"),
         ("submit --each n=0.1..0.5 -- x", "not a range of whole numbers"),
         ("submit --each n=1 --each n=2 -- x", "given twice"),
         ("submit --after 7 -- x", "there is no job '7'"),
-        ("submit --label 12.3 -- x", "cannot read like a job's id"),
+        ("submit --label 12.3 -- x", "cannot look like a job id"),
         ("submit --at-once 0 -- x", "1 or more"),
         ("submit --time-limit 0 -- x", "above 0"),
-        ("submit --vram auto --total-vram 8GiB -- x", "nothing else may state it"),
+        ("submit --vram auto --total-vram 8GiB -- x", "cannot be combined"),
         ("submit --image x -- x", "--image is for a job on Kubernetes"),
         ("submit --node kubernetes: -- x", "needs --image"),
-        ("submit --node slurm: --vram auto -- x", "cannot heed --vram auto"),
-        ("submit --node slurm: --over-limit kill -- x", "cannot heed --over-limit"),
+        ("submit --node slurm: --vram auto -- x", "does not support --vram auto"),
+        ("submit --node slurm: --over-limit kill -- x", "does not support --over-limit"),
         ("submit --node http://127.0.0.1:1 -- x", "never runs commands"),
         ("logs nothing", "there is no job 'nothing'"),
         ("cancel 1.1", "there is no job"),
@@ -346,7 +346,7 @@ def test_likely_mistakes_are_pointed_out(user):
     assert "{seed} is not in the command" in said("submit", "--each=seed=1", "--", "echo", "{sede}")
     assert "there is no program 'pyhton'" in said("submit", "--label=typo\r", "--", "pyhton")
     user.wait("typo", status=1)
-    assert "`berth retry 2 3` tries both" in said("submit", "--after=typo", "--", "true")
+    assert "`berth retry 2 3` retries both" in said("submit", "--after=typo", "--", "true")
     user.wait("3", status=1)
     assert "3 will be cancelled" in said("retry", "3")
     user.submit(command=[write_program(user.home / "dos", "#!/bin/sh\r\ntrue\r")])

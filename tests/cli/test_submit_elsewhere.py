@@ -129,7 +129,7 @@ def test_a_node_out_of_reach_makes_jobs_stale(site, user):
     assert "no route to host" in listed["hints"][0]
     assert "running (stale)" in user.run("jobs").stdout
     with user.start("wait") as waiter:
-        wait_for_output(waiter.stderr, "is out of reach")
+        wait_for_output(waiter.stderr, "is unreachable")
         assert "not cancelled yet" in user.run("cancel", "1", status=3).stderr
         reconnect()
         assert waiter.wait(60) == 1
@@ -233,7 +233,7 @@ def test_a_node_that_is_gone_for_good_is_cancelled_and_cleaned(ssh, user):
     user.run("clean")
     assert len(user.jobs()) == 1
     user.run("cancel", "1", status=3)
-    assert "may still run" in user.run("clean").stderr and user.jobs() == []
+    assert "may still be running" in user.run("clean").stderr and user.jobs() == []
     user.run("submit", *ssh.flags, "--", "true", status=3)
     assert user.jobs() == []
 
@@ -336,7 +336,7 @@ def test_a_retry_keeps_to_the_limit_and_a_removed_log_is_missed(ssh, user):
     ssh.submit(f"[ $1 != 1 ] || exit 1; {SLEEP}", "--each=n=1..2", "--at-once=1", arguments=["{n}"])
     ssh.until("1", "failed", "running")
     next(ssh.box["box"].folder.glob(".local/state/berth/*/logs/1/2.log")).unlink()
-    assert "was removed there" in user.run("logs", "1.2", status=3).stderr
+    assert "was removed on the node" in user.run("logs", "1.2", status=3).stderr
     assert "--at-once" in user.run("retry", "1", status=1).stderr
     assert user.run("cancel", "1").stdout == "1 failed, 1 cancelled\n"
 
@@ -368,7 +368,7 @@ def test_kubernetes_retries_and_limits_the_time(kubernetes, user):
     kubernetes.submit("echo try; exit 4", "--retries=1", GPU)
     kubernetes.submit(SLEEP, "--time-limit=2s", GPU)
     said = user.run("submit", *kubernetes.flags, "--after=1", "--", "true", status=2).stderr
-    assert "cannot come after another" in " ".join(said.split())
+    assert "cannot wait for another Job" in " ".join(said.split())
     expected = [{"state": "failed", "exit_status": 4, "attempts": 2}, {"state": "timed_out"}]
     assert_has(user.wait("1", "2", status=1), expected)
     assert user.logs("1") == "try\ntry\n"

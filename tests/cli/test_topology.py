@@ -141,7 +141,7 @@ def test_a_job_is_bound_to_the_near_cpus_that_it_may_use(berth, drivers):
 
     assert bound(cpus=f"{allowed[-1]} 4000", numa_nodes=1) == (str(allowed[-1]), "")
     for near, words in [
-        ({"cpus": "4000 4001"}, "may use none of the CPUs"),
+        ({"cpus": "4000 4001"}, "may not use any of the CPUs"),
         ({"cpus": allowed[0], "numa_nodes": "0 1"}, "are not known"),
         ({}, "are not known"),
     ]:

@@ -41,7 +41,7 @@ RC_GTEST_PROP(SentJobs, NoNodeQueuesAJobWhileAnotherHasRoom, ()) {
     rooms.push_back(1);
     const std::size_t all = std::accumulate(rooms.begin(), rooms.end(), std::size_t{0});
     const auto jobs = *rc::gen::inRange<std::size_t>(0, 4 * all);
-    const std::vector<std::size_t> owners = deal(jobs, rooms);
+    const std::vector<std::size_t> owners = distribute(jobs, rooms);
     RC_ASSERT(owners.size() == jobs);
     const std::size_t full_rounds = jobs / all;
     for (std::size_t node = 0; node < rooms.size(); ++node) {

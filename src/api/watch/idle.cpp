@@ -22,7 +22,7 @@ void note_idle(std::span<Sample> samples, const Device& device) {
     if (samples.size() < 2 || now.idle_bytes == Bytes{}) {
         return;
     }
-    // Memory that changes is that of a program that is loading, or of another program.
+    // If the amount changed, a program is still loading or another one has started.
     const Sample& before = samples[samples.size() - 2];
     if (before.idle_bytes == now.idle_bytes) {
         now.idle_seconds =

@@ -1,4 +1,4 @@
-// Following memory that is held at no load.
+// Tracks memory that is held on a GPU with no load.
 #pragma once
 
 #include <berth/watch.hpp>
@@ -7,7 +7,7 @@
 
 namespace berth {
 
-/// Fills in the idle memory of the last sample, which is of this reading of the device.
+/// Fills in the idle fields of the last sample, which must come from this reading of `device`.
 void note_idle(std::span<Sample> samples, const Device& device);
 
 }  // namespace berth

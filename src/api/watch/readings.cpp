@@ -13,7 +13,7 @@
 namespace berth {
 namespace {
 
-/// Calls `change` with each list whose items name their node.
+/// Calls `change` on each list whose items have a node name.
 template <class Change>
 void for_each_list(Inventory& inventory, const Change& change) {
     change(inventory.devices, &Device::node);
@@ -38,7 +38,7 @@ void rename_node(Inventory& inventory, const std::string& from, const std::strin
     });
 }
 
-/// A saved fleet stands for the node on which it was saved.
+/// For an inventory saved from a fleet, keeps only the node on which it was saved.
 void keep_own_node(Inventory& inventory, const std::string& name) {
     std::erase_if(inventory.devices,
                   [](const Device& each) { return each.location == Location::network; });
@@ -85,7 +85,7 @@ Inventory read_others(const Options& options, const Node& own, remote::RecentRes
         remote::gather(remote::nodes_to_ask(with_fleet(options)), options.timeout, {}, &recent);
     Inventory others = std::move(fleet.inventory);
 
-    // Of several nodes with one name, all but the first are already called NAME@PLACE.
+    // If several nodes share a name, all but the first have already been renamed to NAME@PLACE.
     for (const Node& node : std::vector(others.nodes)) {
         const bool has_its_name = text::equals_ignoring_case(node.name, own.name);
         if (own.machine && node.machine == own.machine &&
@@ -122,7 +122,7 @@ Inventory as_stale(Inventory inventory, const std::string& cause) {
     std::erase_if(inventory.diagnostics,
                   [](const Diagnostic& each) { return each.code == "stale"; });
     inventory.diagnostics.push_back(
-        {"berth", Level::error, "stale", "this reading could not be renewed: " + cause, ""});
+        {"berth", Level::error, "stale", "this reading could not be refreshed: " + cause, ""});
     return inventory;
 }
 

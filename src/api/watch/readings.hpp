@@ -1,4 +1,4 @@
-// The two halves of a fleet, which a Watcher reads apart.
+// A Watcher reads this node and the other nodes separately.
 #pragma once
 
 #include <berth/discover.hpp>
@@ -10,18 +10,18 @@
 
 namespace berth {
 
-/// This node, without waking a GPU. Given a name, it has exactly one node, of that name.
-/// Throws Error.
+/// Reads this node without waking a GPU. If `name` is given, the result has exactly one node, with
+/// that name. Throws Error.
 Inventory read_own(Options options, const std::string& name,
                    std::shared_ptr<discovery::Sessions> sessions);
 
-/// The other nodes, without touching this one's drivers. It is left out if it is among them.
-/// Throws Error for a bad config file or URL.
+/// Reads the other nodes without calling this node's drivers. If this node is among them, it is
+/// left out. Throws Error for a bad config file or URL.
 Inventory read_others(const Options& options, const Node& own, remote::RecentResults& recent);
 
 Inventory join(Inventory own, const Inventory& others);
 
-/// An old reading, less its live facts, which may no longer hold.
+/// Removes the live facts from an old reading, since they may be out of date.
 Inventory as_stale(Inventory inventory, const std::string& cause);
 
 }  // namespace berth

@@ -38,7 +38,7 @@ bool drives_a_display(const std::string& folder) {
 
 bool could_sleep(const Device& device, const std::string& root) {
     const std::string& address = *device.pci;
-    // An integrated GPU wakes at no cost, as discovery also holds.
+    // Waking an integrated GPU costs nothing. Discovery makes the same exception.
     if (device.vendor == "intel" && address == "0000:00:02.0") {
         return false;
     }
@@ -48,7 +48,7 @@ bool could_sleep(const Device& device, const std::string& root) {
         (status != "active" && status != "suspending") || drives_a_display(folder)) {
         return false;
     }
-    // udev rules say "auto" of every NVIDIA card, also of those that the driver never suspends.
+    // udev rules set "auto" on every NVIDIA card, even on cards that the driver never suspends.
     return device.driver != "nvidia" || probes::nvidia::suspends_when_idle(content(text::concat(
                                             root, "/proc/driver/nvidia/gpus/", address, "/power")));
 }
@@ -61,7 +61,7 @@ std::vector<std::string> about_to_sleep(const Inventory& last, const Options& op
         return ids;
     }
     for (const Device& device : last.devices) {
-        // One that has woken since the last reading was woken for work.
+        // A GPU that woke up since the last reading was woken by real work.
         const bool was_awake = device.status != DeviceStatus::sleeping;
         if (device.type == DeviceType::gpu && device.pci && was_awake &&
             is_idle(device, last.leases) && could_sleep(device, options.root.value_or(""))) {

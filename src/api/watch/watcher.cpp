@@ -31,8 +31,8 @@ constexpr auto longest_rest = 30s;
 
 constexpr auto unwatched_interval = 30s;
 
-/// Enough for nodes nearby to answer.
-constexpr auto first_glance = 500ms;
+/// Long enough for nearby nodes to answer.
+constexpr auto first_answer_wait = 500ms;
 
 /// Devices that are gone lose their history.
 void record(Histories& histories, const Inventory& inventory) {
@@ -81,17 +81,17 @@ public:
         if (options_.nodes.empty() && with_fleet(options_).configured_nodes == false) {
             return;
         }
-        others_ = without_answers(Level::warning, "other nodes have yet to answer", "");
+        others_ = without_answers(Level::warning, "other nodes have not answered yet", "");
         in_background(&State::follow_others);
-        changed_.wait_for(lock, first_glance, [&] { return asked_others_; });
+        changed_.wait_for(lock, first_answer_wait, [&] { return asked_others_; });
     }
 
     /// Returns whether the threads ended in time.
-    bool stop(std::chrono::milliseconds patience) {
+    bool stop(std::chrono::milliseconds timeout) {
         Lock lock(mutex_);
         stopping_ = true;
         changed_.notify_all();
-        return changed_.wait_for(lock, patience, [&] { return threads_ == 0; });
+        return changed_.wait_for(lock, timeout, [&] { return threads_ == 0; });
     }
 
     [[nodiscard]] std::chrono::milliseconds interval() const { return interval_; }
@@ -153,15 +153,15 @@ private:
         return !changed_.wait_for(lock, interval_, [&] { return stopping_; });
     }
 
-    /// Each reading restarts a GPU's idle timer, so steady readings would never let it sleep.
+    /// Pauses while an idle GPU may fall asleep, since each reading restarts the GPU's idle timer.
     bool rest(Lock& lock) {
         const Shared last = own_;
         const auto end = Clock::now() + longest_rest;
         do {
             lock.unlock();
-            std::vector<std::string> drowsy = about_to_sleep(*last, options_);
+            std::vector<std::string> idle_gpus = about_to_sleep(*last, options_);
             lock.lock();
-            resting_ = std::move(drowsy);
+            resting_ = std::move(idle_gpus);
         } while (!resting_.empty() && Clock::now() < end && pause(lock));
         resting_.clear();
         return !stopping_;
@@ -249,7 +249,7 @@ private:
     Shared own_;
     Inventory others_;
     bool asked_others_ = false;
-    Shared fleet_;  // the two joined, or null until that is next wanted
+    Shared fleet_;  // Own and other nodes combined. Null until next needed.
     Histories own_histories_;
     Histories other_histories_;
 
@@ -297,8 +297,8 @@ std::chrono::milliseconds Watcher::interval() const {
     return state_->interval();
 }
 
-bool Watcher::stop(std::chrono::milliseconds patience) {
-    return state_->stop(patience);
+bool Watcher::stop(std::chrono::milliseconds timeout) {
+    return state_->stop(timeout);
 }
 
 std::optional<MemorySplit> split_memory(const Memory& memory) {

@@ -1,5 +1,6 @@
-// What each kind of node does with submitted jobs. They go there in batches: a Slurm array, a
-// Kubernetes Job, or a submission to the berth on an SSH node. No back end touches the job store.
+// The interface for sending submitted jobs to each kind of node. Jobs are sent in batches: a Slurm
+// array, a Kubernetes Job, or a submission to berth on an SSH node. Back ends never touch the job
+// store.
 #pragma once
 
 #include <berth/jobs.hpp>
@@ -10,7 +11,7 @@
 
 namespace berth::jobs {
 
-/// What a node says of one job. Times are milliseconds since 1970.
+/// One job's state, as its node reports it. Times are milliseconds since 1970.
 struct Report {
     JobState state{};
     std::optional<std::string> reason{};
@@ -27,19 +28,19 @@ struct Report {
     std::optional<std::string> last_line{};
 };
 
-/// The output of a job that has not been copied here yet.
+/// A piece of a job's output that has not been copied to this machine yet.
 struct LogPiece {
     std::string text{};
-    std::string cursor{};  ///< Where the next piece starts, in the back end's own terms.
+    std::string cursor{};  ///< Where the next piece starts. Each back end has its own format.
     bool has_more = false;
 };
 
-/// A job as a part of its batch.
+/// One job within a batch.
 struct Task {
-    std::int64_t number{};  ///< In its submission.
-    std::int64_t index{};   ///< What the node knows it by.
-    std::string values{};   ///< Packed.
-    JobState state{};       ///< As it was last seen.
+    std::int64_t number{};  ///< Its number in the submission.
+    std::int64_t index{};   ///< Its number on the node.
+    std::string values{};   ///< Parameter values, as pack() writes them.
+    JobState state{};       ///< The last state seen.
     bool is_cancelled = false;
     bool is_cancel_sent = false;
     std::string log_cursor{};
@@ -51,15 +52,15 @@ struct Task {
 struct Batch {
     std::int64_t id{};
     std::int64_t submission{};
-    std::string name{};  ///< No other batch has it, anywhere.
+    std::string name{};  ///< Globally unique.
     Address address{};
 
-    /// What else it takes to find it again: an SSH node's host name, a Slurm cluster's name, or
+    /// Also needed to find the batch again: an SSH node's host name, a Slurm cluster's name, or
     /// "NAMESPACE/CONTEXT".
     std::string scope{};
-    std::optional<std::string> remote_id{};  ///< Once the node is known to have it.
-    std::string logs{};                      ///< The submission's folder.
-    std::vector<Task> tasks{};               ///< Those that the call is about.
+    std::optional<std::string> remote_id{};  ///< Set once the node is known to have the batch.
+    std::string logs{};                      ///< The submission's log folder.
+    std::vector<Task> tasks{};               ///< Only the tasks that this call concerns.
 };
 
 /// What all the jobs of a submission share.
@@ -79,11 +80,11 @@ struct SharedSettings {
 /// A node or cluster that can take the jobs.
 struct Destination {
     Choice choice;
-    std::string node{};  ///< For people.
+    std::string node{};  ///< The name to show in messages.
     std::string scope{};
     std::size_t room = 1;  ///< How many of the jobs it could run together.
 
-    // Of one batch.
+    // The limits of one batch.
     std::size_t most_jobs = max_sweep_size;
     std::size_t most_script_bytes = SIZE_MAX;
 };
@@ -98,8 +99,8 @@ struct Delivery {
     std::vector<std::string>& hints;
 };
 
-/// The node has answered, and the answer is no. From `send`, it shows that the node has not taken
-/// the batch; after any other Error it may have.
+/// The node answered with a refusal. If `send` throws this, the node has not accepted the batch.
+/// After any other Error, it may have.
 class Refused : public Error {
 public:
     using Error::Error;
@@ -110,20 +111,20 @@ struct Backend {
     /// Sets the batch's `remote_id`.
     void (*send)(Batch& batch, const Delivery& delivery, os::Deadline deadline);
 
-    /// For a batch whose sending was cut off: sets its `remote_id` if it has arrived, and otherwise
-    /// makes sure that it never runs, even if it arrives later.
+    /// Resolves an interrupted send. If the batch arrived, sets its `remote_id`. Otherwise, makes
+    /// sure that it never runs, even if it arrives later.
     void (*settle)(Batch& batch, os::Deadline deadline);
 
-    /// Sets each task's `report`. The batches have one address and one scope.
+    /// Sets each task's `report`. All the batches must have the same address and scope.
     void (*look)(std::span<Batch* const> batches, os::Deadline deadline);
 
     /// `is_all` says that the batch has no other unfinished task.
     void (*cancel)(const Batch& batch, bool is_all, os::Deadline deadline);
 
-    /// Sets each task's `log`. Null where the jobs write to the store's folder themselves.
+    /// Sets each task's `log`. Null if the jobs write directly to the store's folder.
     void (*fetch_logs)(Batch& batch, os::Deadline deadline);
 
-    /// Removes what a finished batch has left there. Null where it leaves nothing.
+    /// Removes a finished batch's data from the node. Null if a batch leaves nothing there.
     void (*remove)(const Batch& batch, os::Deadline deadline);
 
     /// Whether cancelling a running job deletes its log, so that the log must be fetched first.
@@ -134,7 +135,7 @@ extern const Backend slurm_backend;
 extern const Backend kubernetes_backend;
 extern const Backend ssh_backend;
 
-/// For a message: its name in the config or its own, or else its URL.
+/// The node's name for messages, or its short address if it has no name.
 inline std::string name_of_node(const Address& address) {
     return address.name.empty() ? address.place : address.name;
 }
@@ -146,16 +147,16 @@ inline const Backend& backend_of(const Address& address) {
     return address.kind == Kind::kubernetes ? kubernetes_backend : ssh_backend;
 }
 
-/// The most tasks that the cluster takes in one array.
+/// The maximum number of tasks in one job array on the cluster.
 std::size_t slurm_array_limit(os::Deadline deadline);
 
-/// The namespace and context that the address means now.
+/// The namespace and context that the address currently resolves to.
 std::string kubernetes_scope(const Address& address, os::Deadline deadline);
 
-/// With that namespace and context, whichever are the current ones.
+/// Pins the address to the namespace and context in `scope`, whatever kubectl's current ones are.
 Address in_kubernetes_scope(Address address, std::string_view scope);
 
-/// With the reason and the exit status that a job on this machine would have.
+/// These set the reason and the exit status that the job would have on this machine.
 void note_exit(Report& report, int status);
 void note_time_limit(Report& report);
 

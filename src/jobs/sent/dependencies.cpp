@@ -8,8 +8,9 @@
 namespace berth::jobs {
 namespace {
 
-void add_ids(JobStore& store, const JobId& id, const Batch& batch, Earlier& earlier) {
-    // An array as a whole only succeeds if none of its tasks has failed or moved.
+void add_ids(JobStore& store, const JobId& id, const Batch& batch, RemoteDependencies& earlier) {
+    // Depend on the whole batch only if it still has all of its jobs. Otherwise a task has failed
+    // and moved to a retry, and the batch can never succeed.
     const bool is_whole =
         !id.number &&
         store.database.integer(
@@ -76,23 +77,23 @@ void check_retry_dependencies(JobStore& store, const Selection& selection) {
     }
 }
 
-Earlier find_earlier(JobStore& store, const Selection& after) {
+RemoteDependencies find_remote_dependencies(JobStore& store, const Selection& after) {
     const os::Transaction snapshot(store.database, os::Transaction::Kind::read);
     check_new_dependencies(store, true, after);
-    Earlier earlier;
+    RemoteDependencies earlier;
     for (const JobId& id : after) {
         const std::string name = to_string(id);
         const auto refuse = [&](std::string_view problem) {
             throw Error(ErrorCode::invalid_argument,
-                        text::format("no node can wait for {}, since {}", name, problem),
+                        text::format("the jobs cannot wait for {}, because {}", name, problem),
                         hint_to_wait_first(id));
         };
         for (const Batch& batch : batches_with(store, {id}, TaskFilter::unfinished)) {
             if (batch.address.kind == Kind::kubernetes) {
-                refuse("a Kubernetes Job cannot come after another");
+                refuse("a Kubernetes Job cannot wait for another Job");
             }
             if (!batch.remote_id) {
-                refuse("it is not known to have arrived");
+                refuse("its node has not confirmed receiving it");
             }
             if (earlier.site && !earlier.site->is_reached_by(batch.address)) {
                 refuse("the jobs to wait for are on more than one node");

@@ -1,4 +1,4 @@
-// `--after`, in the terms of the node that is to do the waiting.
+// The rules of `--after` across nodes. A job can only wait for jobs on its own node or cluster.
 #pragma once
 
 #include "jobs/sent/plan.hpp"
@@ -6,14 +6,15 @@
 
 namespace berth::jobs {
 
-/// The unfinished jobs that a sweep comes after. Only their own node can wait for them.
-struct Earlier {
+/// The unfinished jobs that a sweep depends on, and the node that has them.
+struct RemoteDependencies {
     std::optional<Site> site{};
     std::vector<std::string> remote_ids{};
 };
 
-/// Throws Error where no one node can wait for them all.
-Earlier find_earlier(JobStore& store, const Selection& after);
+/// For jobs that will be sent to another node. Throws Error if no single node can wait for all of
+/// `after`.
+RemoteDependencies find_remote_dependencies(JobStore& store, const Selection& after);
 
 /// For jobs that will run on this machine. Throws Error if `after` has an unfinished job on
 /// another node.

@@ -13,14 +13,14 @@
 namespace berth::jobs {
 namespace {
 
-/// A cancellation waits no longer than this for the logs that it would destroy.
+/// The time allowed for saving logs before a cancellation deletes them.
 constexpr auto time_to_save_logs = std::chrono::seconds(10);
 
-/// Nodes tell times in whole seconds, by clocks of their own.
+/// Nodes report times in whole seconds, and their clocks may differ from ours.
 constexpr std::chrono::milliseconds clock_tolerance{2000};
 
-os::Deadline deadline_for_a_change(const Visit& visit) {
-    return os::Clock::now() + std::max(visit.timeout, time_for_a_change);
+os::Deadline deadline_for_a_change(const NodeQuery& query) {
+    return os::Clock::now() + std::max(query.timeout, time_for_a_change);
 }
 
 void save_logs(Batch& batch, Batch cancelled) {
@@ -35,7 +35,7 @@ void save_logs(Batch& batch, Batch cancelled) {
     }
 }
 
-void deliver_cancellations(Batch& batch, const Visit& visit) {
+void deliver_cancellations(Batch& batch, const NodeQuery& query) {
     const auto is_alive = [](const Task& task) { return !is_finished(task.report->state); };
     const auto is_due = [&](const Task& task) {
         return task.is_cancelled && !task.is_cancel_sent && is_alive(task);
@@ -51,9 +51,10 @@ void deliver_cancellations(Batch& batch, const Visit& visit) {
         save_logs(batch, cancelled);
     }
     try {
-        backend_of(batch.address).cancel(cancelled, is_all, deadline_for_a_change(visit));
+        backend_of(batch.address).cancel(cancelled, is_all, deadline_for_a_change(query));
     } catch (const Error& error) {
-        // It has just told of these jobs, so they are not stale.
+        // The node has just reported on these jobs, so throw Refused, which does not mark them
+        // stale.
         throw Refused(error.code(), text::concat("cancelling failed: ", error.what()));
     }
     for (Task& task : batch.tasks) {
@@ -61,28 +62,28 @@ void deliver_cancellations(Batch& batch, const Visit& visit) {
     }
 }
 
-void look(Visit& visit) {
-    const os::Deadline deadline = os::Clock::now() + visit.timeout;
-    const Backend& backend = backend_of(visit.batches.front()->address);
+void look(NodeQuery& query) {
+    const os::Deadline deadline = os::Clock::now() + query.timeout;
+    const Backend& backend = backend_of(query.batches.front()->address);
     std::vector<Batch*> arrived;
-    for (Batch* batch : visit.batches) {
+    for (Batch* batch : query.batches) {
         if (!batch->remote_id) {
             backend.settle(*batch, deadline);
         }
-        (batch->remote_id ? arrived : visit.never_arrived).push_back(batch);
+        (batch->remote_id ? arrived : query.never_arrived).push_back(batch);
     }
     if (!arrived.empty()) {
         backend.look(arrived, deadline);
     }
     for (Batch* batch : arrived) {
-        deliver_cancellations(*batch, visit);
+        deliver_cancellations(*batch, query);
     }
 }
 
 void store_report(JobStore& store, const Batch& batch, const Task& task, Report report,
                   const std::optional<JobId>& failed_prerequisite) {
     const bool was_stopped = report.state == JobState::cancelled || report.state == JobState::lost;
-    // Another process may have cancelled it since this one read the store.
+    // Another process may have cancelled the job since this process read the store.
     const auto cancelled_at =
         is_finished(report.state)
             ? store.database.integer(
@@ -106,7 +107,7 @@ void store_report(JobStore& store, const Batch& batch, const Task& task, Report 
     if (is_finished(report.state) && !report.ended_at) {
         report.ended_at = milliseconds_now();
     }
-    // Most jobs of a large sweep are waiting as they were, and are not written again.
+    // The WHERE clause skips unchanged waiting jobs, which are most of a large sweep.
     store.database.change(
         "UPDATE jobs SET state = ?1, reason = ?2, attempts = earlier_attempts + ?3,"
         " is_cancel_sent = max(is_cancel_sent, ?4), exit_status = ?5, node = ?6, devices = ?7,"
@@ -121,16 +122,16 @@ void store_report(JobStore& store, const Batch& batch, const Task& task, Report 
         report.last_line, batch.submission, task.number, batch.id);
 }
 
-void store_visit(JobStore& store, const Visit& visit) {
-    for (const Batch* batch : visit.batches) {
-        if (holds(visit.never_arrived, batch)) {
+void store_query(JobStore& store, const NodeQuery& query) {
+    for (const Batch* batch : query.batches) {
+        if (holds(query.never_arrived, batch)) {
             withdraw(store, *batch);
             continue;
         }
         if (batch->remote_id) {
             note_arrival(store, *batch);
         }
-        store.database.change("UPDATE batches SET problem = ? WHERE id = ?", visit.problem,
+        store.database.change("UPDATE batches SET problem = ? WHERE id = ?", query.problem,
                               batch->id);
         const auto failed_prerequisite = prerequisites_of(store, batch->submission).unsuccessful;
         for (const Task& task : batch->tasks) {
@@ -144,7 +145,7 @@ void store_visit(JobStore& store, const Visit& visit) {
     }
 }
 
-/// The unfinished ones that were sent, among those selected and those that they come after.
+/// The unfinished submissions on other nodes, among the selection and its dependencies.
 Selection to_follow(JobStore& store, const Selection& selection) {
     std::set<std::int64_t> unfinished;
     for (os::Rows rows = store.database.query(
@@ -165,12 +166,12 @@ Selection to_follow(JobStore& store, const Selection& selection) {
     return {found.begin(), found.end()};
 }
 
-void remove_batches(Visit& visit) {
-    // A first short call keeps a node that is gone from costing a minute.
-    os::Deadline deadline = os::Clock::now() + visit.timeout;
-    for (const Batch* batch : visit.batches) {
+void remove_batches(NodeQuery& query) {
+    // The first call has a short timeout, so that an unreachable node does not cost a minute.
+    os::Deadline deadline = os::Clock::now() + query.timeout;
+    for (const Batch* batch : query.batches) {
         backend_of(batch->address).remove(*batch, deadline);
-        deadline = deadline_for_a_change(visit);
+        deadline = deadline_for_a_change(query);
     }
 }
 
@@ -183,7 +184,7 @@ std::vector<std::string> refresh(JobStore& store, const Selection& selection,
     if (followed.empty()) {
         return {};
     }
-    // A batch that has not arrived is left to its sender while that lives.
+    // Leave an unconfirmed batch alone while the process that is sending it is alive.
     const os::NumberedLocks own_locks(store.locks_path());
     std::set<std::int64_t> abandoned;
     for (const JobId& id : followed) {
@@ -202,7 +203,7 @@ std::vector<std::string> refresh(JobStore& store, const Selection& selection,
         }
     }
     std::vector<Batch> batches = read_batches(store, followed, TaskFilter::unfinished);
-    // For single jobs, the nodes that have the rest of their sweep are not asked.
+    // If single jobs are selected, ask only the nodes that have those jobs.
     std::map<std::int64_t, std::set<std::int64_t>> named;
     for (const JobId& id : selection) {
         if (id.number) {
@@ -217,12 +218,12 @@ std::vector<std::string> refresh(JobStore& store, const Selection& selection,
         return (!batch.remote_id && !abandoned.contains(batch.submission)) ||
                (numbers != named.end() && std::ranges::none_of(batch.tasks, is_named));
     });
-    std::vector<Visit> visits = visits_for(store, batches, timeout);
-    std::vector<std::string> problems = side_by_side(visits, "is out of reach", look);
+    std::vector<NodeQuery> queries = queries_for(store, batches, timeout);
+    std::vector<std::string> problems = run_queries(queries, "is unreachable", look);
 
     os::Transaction transaction(store.database, os::Transaction::Kind::write);
-    for (const Visit& visit : visits) {
-        store_visit(store, visit);
+    for (const NodeQuery& query : queries) {
+        store_query(store, query);
     }
     for (const std::int64_t submission : abandoned) {
         lose_unsent_jobs(store, submission);
@@ -256,10 +257,9 @@ std::vector<std::string> give_up_on_cancelled(JobStore& store) {
     for (os::Rows rows =
              store.database.query(text::concat("SELECT DISTINCT submission FROM jobs", unreached));
          rows.next();) {
-        lines.push_back(
-            text::format("jobs of {} may still run, since their node never heard that "
-                         "they were cancelled",
-                         rows.integer(0).value_or(0)));
+        lines.push_back(text::format(
+            "jobs of {} may still be running, because the cancellation never reached their node",
+            rows.integer(0).value_or(0)));
     }
     if (!lines.empty()) {
         store.database.change(text::concat("UPDATE jobs SET state = 'lost', ended_at = ?,"
@@ -278,9 +278,9 @@ std::vector<std::string> remove_from_nodes(JobStore& store, const Selection& old
     }
     std::erase_if(batches,
                   [](const Batch& batch) { return backend_of(batch.address).remove == nullptr; });
-    std::vector<Visit> visits = visits_for(store, batches, timeout);
-    return side_by_side(visits, "keeps its copy of the jobs, for you to remove there",
-                        remove_batches);
+    std::vector<NodeQuery> queries = queries_for(store, batches, timeout);
+    return run_queries(queries, "still has its copy of the jobs, which you must remove there",
+                       remove_batches);
 }
 
 }  // namespace berth::jobs

@@ -14,11 +14,12 @@
 namespace berth::jobs {
 namespace {
 
-/// The API server's word for a request that it has turned down for good.
-bool is_refusal(std::string_view complaint) {
+/// Whether the API server has rejected the request permanently.
+bool is_refusal(std::string_view error_message) {
     constexpr std::array words{"(Forbidden)", "(Invalid)",      " is invalid",       "(BadRequest)",
                                "(NotFound)",  "(Unauthorized)", "denied the request"};
-    return std::ranges::any_of(words, [&](auto word) { return text::contains(complaint, word); });
+    return std::ranges::any_of(words,
+                               [&](auto word) { return text::contains(error_message, word); });
 }
 
 void remove_job(const Batch& batch, os::Deadline deadline) {
@@ -33,12 +34,13 @@ void remove_job(const Batch& batch, os::Deadline deadline) {
         try {
             remove(kind);
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-            // The cluster has no such kind, or this user could not have made one.
+            // The cluster does not have this kind, or this user is not allowed to create it.
         }
     }
 }
 
-/// So that they go with the Job when it expires. `created` has a line "KIND UID" for each object.
+/// Makes the Job the owner of the other objects, so that they are deleted when it expires.
+/// `created` has a line "KIND UID" for each object.
 void give_objects_to_job(const Batch& batch, std::string_view created, os::Deadline deadline) {
     const std::string uid = checked(std::string(text::value_of(created, "Job").value_or("")), "-");
     const std::string patch = text::format(
@@ -54,7 +56,7 @@ void give_objects_to_job(const Batch& batch, std::string_view created, os::Deadl
     }
 }
 
-/// A Job cannot drop one index, so the pod of one that is cancelled ends at once.
+/// A Job cannot cancel a single index, so the pod of a cancelled index exits immediately.
 std::string indexed_script(const Batch& batch, const SharedSettings& shared) {
     return text::format("[ ! -e {}/cancelled-$JOB_COMPLETION_INDEX ] || exit {}\n{}{}\n",
                         IndexedJob::script_folder, IndexedJob::skipped_status,
@@ -73,7 +75,7 @@ void send_job(Batch& batch, const Delivery& delivery, os::Deadline deadline) {
                        .variables = {{"PYTHONUNBUFFERED", "1"}}};
     Job job = shared.job;
     if (size == 1) {
-        // So that a lone job needs no shell in its image.
+        // A single job runs its command directly, so its image needs no shell.
         const Task& task = batch.tasks.front();
         job.command = fill_in(job.command, name_values(shared.parameter_names, task.values));
         indexed.variables["BERTH_JOB"] = text::format("{}.{}", batch.submission, task.number);
@@ -90,14 +92,14 @@ void send_job(Batch& batch, const Delivery& delivery, os::Deadline deadline) {
         batch.remote_id = batch.name;
         give_objects_to_job(batch, created, deadline);
     } catch (const Error& error) {
-        // Without an owner those objects only stay until `berth clean`.
+        // Only setting the owner failed. The objects then stay until `berth clean`.
         if (batch.remote_id) {
             return;
         }
         if (!is_refusal(error.what())) {
             throw;
         }
-        // Some of the objects may have been made. Without the others, no pod can start.
+        // Some of the objects may have been created. No pod can start without the rest.
         try {
             remove_job(batch, deadline);
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
@@ -106,7 +108,7 @@ void send_job(Batch& batch, const Delivery& delivery, os::Deadline deadline) {
     }
 }
 
-/// A Job with nothing to do takes the name, unless the real one has.
+/// Creates an empty Job to block the name. That fails if the real Job has arrived.
 void settle_job(Batch& batch, os::Deadline deadline) {
     const Address address = kubernetes_address_of(batch);
     constexpr std::string_view empty_job = R"({{"apiVersion": "batch/v1", "kind": "Job",
@@ -153,7 +155,8 @@ void cancel_indexes(const Batch& batch, bool is_all, os::Deadline deadline) {
     config.member("metadata", std::map<std::string, std::string>{{"name", batch.name}});
     config.member("data", marks);
     config.end_object();
-    // Under a manager of their own, these keys are added to the earlier ones.
+    // With a new field manager, these keys are added to the existing keys instead of replacing
+    // them.
     kubectl(address, {"apply", "--server-side", "--field-manager=" + unique_name(), "--filename=-"},
             deadline, config.take());
     kubectl(address,

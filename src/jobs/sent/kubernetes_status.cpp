@@ -12,17 +12,17 @@
 namespace berth::jobs {
 namespace {
 
-/// A selector goes into a URL.
+/// Limited, because a selector is part of a URL.
 constexpr std::size_t values_in_a_selector = 250;
 
-/// Of the jobs that have finished since the last look, only so many get their node, times and exit
-/// status. More pods could not be read in time.
+/// Each refresh reads the node, times and exit status of at most this many newly finished jobs.
+/// More pods could not be read in time.
 constexpr std::size_t most_details_in_a_look = 1000;
 
 constexpr std::string_view index_key = "batch.kubernetes.io/job-completion-index";
 
 struct Pod {
-    std::string order{};  ///< Its time of creation, and its name.
+    std::string order{};  ///< A sort key, which starts with the creation time.
     int earlier_failures = 0;
     PodProgress progress{};
 };
@@ -39,7 +39,7 @@ struct JobStatus {
     }
 };
 
-/// "0,3-5"
+/// Parses a list such as "0,3-5".
 std::set<std::int64_t> indexes_in(json::Value list) {
     std::set<std::int64_t> indexes;
     for (const std::string_view range : text::split(list.text().value_or(""), ',')) {
@@ -80,7 +80,7 @@ void read_pod(json::Value pod, JobStatus& status) {
     status.pods[index][read.order] = read;
 }
 
-/// Reads the objects whose label has one of the values. `query` ends where a selector may follow.
+/// Reads the objects whose label has one of the values. The selector is appended to `query`.
 void for_each_labelled(const Address& address, const std::string& query, std::string_view label,
                        std::span<const std::string> values, os::Deadline deadline,
                        const std::function<void(json::Value)>& read) {
@@ -104,7 +104,7 @@ void read_pods_of(const Batch& batch, const std::vector<std::string>& indexes, J
         index_key, indexes, deadline, [&](json::Value pod) { read_pod(pod, status); });
 }
 
-/// With their live pods, which are read second and so are never older than what the Job says.
+/// Reads the Jobs and then their live pods, so that the pod data is never older than the Job data.
 std::map<std::string, JobStatus> read_jobs(std::span<Batch* const> batches, os::Deadline deadline) {
     const Address address = kubernetes_address_of(*batches.front());
     std::vector<std::string> names;
@@ -126,7 +126,7 @@ std::map<std::string, JobStatus> read_jobs(std::span<Batch* const> batches, os::
     return jobs;
 }
 
-/// Those of the jobs that have ended since the last look, and the failed ones first.
+/// Reads the pods of jobs that have ended since the last refresh, failed jobs first.
 void read_ended_pods(const Batch& batch, JobStatus& job, std::size_t& allowance,
                      os::Deadline deadline) {
     std::vector<std::string> indexes;
@@ -172,13 +172,14 @@ Report report_of_index(const Task& task, JobStatus& job) {
     } else if (job.failed.contains(task.index)) {
         add_failure(pod, report);
     } else if (pod.started && (!pod.is_over || (pod.status == 0 && job.failure.empty()))) {
-        // It runs, or the Job controller has not counted its success yet.
+        // The pod is running, or the Job controller has not counted its success yet.
         report.state = JobState::running;
     } else if (task.is_cancel_sent) {
         report.state = JobState::cancelled;
     } else if (!job.exists || !job.failure.empty()) {
         report.state = JobState::lost;
-        report.reason = job.exists ? job.failure : "its Job was deleted before its end was seen";
+        report.reason =
+            job.exists ? job.failure : "its Job was deleted before its result was fetched";
     } else {
         report.state = JobState::waiting;
         const std::string& why = pod.failure.empty() ? pod.obstacle : pod.failure;
@@ -187,8 +188,8 @@ Report report_of_index(const Task& task, JobStatus& job) {
     return report;
 }
 
-/// The cursor is "POD SIZE DIGEST": the pod that was read last, and how much of its log. A log
-/// that starts otherwise has been rotated, and is all new.
+/// The cursor is "POD SIZE DIGEST": the last pod read, and the size and digest of its log so far.
+/// If the digest no longer matches, the log was rotated and all of it is new.
 void add_pod_log(const Address& address, const Pod& pod, LogPiece& piece, os::Deadline deadline) {
     const auto [last_pod, rest] = text::cut(piece.cursor, ' ');
     if (pod.order < last_pod || !pod.progress.started_at) {
@@ -236,7 +237,7 @@ void fetch_pod_logs(Batch& batch, os::Deadline deadline) {
     }
     JobStatus job;
     read_pods_of(batch, indexes, job, deadline);
-    // A pod whose node is gone does not keep back the other jobs' logs.
+    // Continue after a failure, so that one unreachable pod does not block the other logs.
     std::string failure;
     for (Task& task : batch.tasks) {
         try {

@@ -8,9 +8,9 @@ namespace {
 
 constexpr std::size_t logs_per_request = 50;
 
-void fetch_pieces(Visit& visit) {
-    for (Batch* batch : visit.batches) {
-        backend_of(batch->address).fetch_logs(*batch, os::Clock::now() + visit.timeout);
+void fetch_pieces(NodeQuery& query) {
+    for (Batch* batch : query.batches) {
+        backend_of(batch->address).fetch_logs(*batch, os::Clock::now() + query.timeout);
     }
 }
 
@@ -24,8 +24,8 @@ bool fetch_once(JobStore& store, const Selection& selection, std::chrono::millis
     if (batches.empty()) {
         return false;
     }
-    std::vector<Visit> visits = visits_for(store, batches, timeout);
-    const std::vector<std::string> problems = side_by_side(visits, "is out of reach", fetch_pieces);
+    std::vector<NodeQuery> queries = queries_for(store, batches, timeout);
+    const std::vector<std::string> problems = run_queries(queries, "is unreachable", fetch_pieces);
     bool has_more = false;
     os::Transaction transaction(store.database, os::Transaction::Kind::write);
     for (const Batch& batch : batches) {
@@ -35,7 +35,7 @@ bool fetch_once(JobStore& store, const Selection& selection, std::chrono::millis
     }
     transaction.commit();
     if (!problems.empty()) {
-        missing = {problems.front(), std::ranges::none_of(visits, [](const Visit& each) {
+        missing = {problems.front(), std::ranges::none_of(queries, [](const NodeQuery& each) {
                        return each.problem.has_value();
                    })};
     }

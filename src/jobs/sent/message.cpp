@@ -8,7 +8,8 @@ namespace {
 constexpr std::size_t max_reported_text = 1000;
 
 [[noreturn]] void refuse_message() {
-    throw Error(ErrorCode::invalid_input, "the other berth's message is damaged or cut short");
+    throw Error(ErrorCode::invalid_input,
+                "the message from the other berth is damaged or truncated");
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ std::string_view MessageReader::field() {
 std::optional<std::int64_t> MessageReader::integer() {
     const std::string_view digits = field();
     const auto number = text::integer<std::int64_t>(digits);
-    // Sums and differences of such numbers cannot overflow.
+    // With this limit, sums and differences cannot overflow.
     constexpr std::int64_t most = std::int64_t{1} << 46U;
     if (!digits.empty() && (!number || *number < 0 || *number > most)) {
         refuse_message();
@@ -72,7 +73,7 @@ std::optional<Bytes> MessageReader::size() {
 
 Report MessageReader::report() {
     MessageReader inner = message();
-    // The members of a braced list are read in their order.
+    // A braced list is evaluated left to right, so the fields are read in order.
     return {.state = parse<JobState>(inner.field()),
             .reason = inner.short_text(),
             .exit_status = inner.integer(),

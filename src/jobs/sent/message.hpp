@@ -1,6 +1,7 @@
-// What one berth says to another about jobs, over SSH. Arguments and logs may hold any bytes, which
-// JSON cannot, so a message is a row of fields, each written as "SIZE:BYTES". A field may hold
-// another message. A later version may add fields at the end of any message.
+// The format of job requests and answers between two berths over SSH. Arguments and logs can
+// contain any bytes, which JSON cannot carry. So a message is a sequence of fields, each written as
+// "SIZE:BYTES". A field can contain another message. A later version may add fields at the end of
+// any message.
 #pragma once
 
 #include "jobs/sent/backend.hpp"
@@ -10,7 +11,7 @@ namespace berth::jobs {
 /// The line before an answer.
 inline constexpr std::string_view answer_mark = "berth-jobs";
 
-/// The values of a sweep, with their framing.
+/// Enough for the values of the largest sweep, plus framing.
 inline constexpr Bytes max_request_size = 512_MiB;
 
 class Message {
@@ -30,7 +31,7 @@ public:
     void add(const std::vector<std::string>& texts);
     void add(const Report& report);
 
-    /// Nothing is an empty field.
+    /// An empty optional becomes an empty field.
     template <class Value>
     void add(const std::optional<Value>& value) {
         value ? add(*value) : add("");
@@ -54,7 +55,7 @@ public:
     MessageReader message() { return MessageReader(field()); }
     std::vector<std::string> texts();
 
-    /// Its texts are cut to what a table can show.
+    /// Long strings are truncated to fit a table.
     Report report();
 
 private:

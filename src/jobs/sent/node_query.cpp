@@ -9,9 +9,9 @@
 
 namespace berth::jobs {
 
-std::vector<Visit> visits_for(JobStore& store, std::vector<Batch>& batches,
-                              std::chrono::milliseconds timeout) {
-    std::vector<Visit> visits;
+std::vector<NodeQuery> queries_for(JobStore& store, std::vector<Batch>& batches,
+                                   std::chrono::milliseconds timeout) {
+    std::vector<NodeQuery> queries;
     std::int64_t submission = 0;
     os::Environment variables;
     std::chrono::milliseconds submission_timeout{};
@@ -20,38 +20,38 @@ std::vector<Visit> visits_for(JobStore& store, std::vector<Batch>& batches,
             variables = variables_to_reach(store, submission);
             submission_timeout = timeout_to_reach(store, submission, timeout);
         }
-        auto visit = std::ranges::find_if(visits, [&](const Visit& each) {
+        auto query = std::ranges::find_if(queries, [&](const NodeQuery& each) {
             const Batch& other = *each.batches.front();
             return other.address.url == batch.address.url && other.scope == batch.scope &&
                    each.variables == variables;
         });
-        if (visit == visits.end()) {
-            visit = visits.insert(visit, {variables});
+        if (query == queries.end()) {
+            query = queries.insert(query, {variables});
         }
-        visit->timeout = std::max(visit->timeout, submission_timeout);
-        visit->batches.push_back(&batch);
+        query->timeout = std::max(query->timeout, submission_timeout);
+        query->batches.push_back(&batch);
     }
-    return visits;
+    return queries;
 }
 
-std::vector<std::string> side_by_side(std::vector<Visit>& visits, std::string_view failure,
-                                      void (*work)(Visit&)) {
+std::vector<std::string> run_queries(std::vector<NodeQuery>& queries, std::string_view failure,
+                                     void (*work)(NodeQuery&)) {
     std::vector<std::future<void>> running;
-    running.reserve(visits.size());
-    for (Visit& visit : visits) {
-        running.push_back(on_thread(visit.variables, [&visit, work] { work(visit); }));
+    running.reserve(queries.size());
+    for (NodeQuery& query : queries) {
+        running.push_back(on_thread(query.variables, [&query, work] { work(query); }));
     }
     std::vector<std::string> problems;
-    for (std::size_t place = 0; place < visits.size(); ++place) {
+    for (std::size_t place = 0; place < queries.size(); ++place) {
         try {
             running[place].get();
         } catch (const Error& error) {
-            Visit& visit = visits[place];
-            const std::string node = name_of_node(visit.batches.front()->address);
+            NodeQuery& query = queries[place];
+            const std::string node = name_of_node(query.batches.front()->address);
             if (dynamic_cast<const Refused*>(&error) != nullptr) {
                 add_once(problems, text::format("{}: {}", node, error.what()));
             } else {
-                visit.problem = error.what();
+                query.problem = error.what();
                 add_once(problems, text::format("{} {}: {}", node, failure, error.what()));
             }
         }

@@ -7,7 +7,7 @@
 namespace berth::jobs {
 
 /// The batches that are asked about together on one node.
-struct Visit {
+struct NodeQuery {
     os::Environment variables{};
     std::chrono::milliseconds timeout{};
     std::vector<Batch*> batches{};
@@ -16,12 +16,12 @@ struct Visit {
 };
 
 /// The queries point into `batches`, which must outlive them.
-std::vector<Visit> visits_for(JobStore& store, std::vector<Batch>& batches,
-                              std::chrono::milliseconds timeout);
+std::vector<NodeQuery> queries_for(JobStore& store, std::vector<Batch>& batches,
+                                   std::chrono::milliseconds timeout);
 
 /// Runs `work` for each query on its own thread. Returns a message for each query that failed, in
 /// which `failure` follows the node's name.
-std::vector<std::string> side_by_side(std::vector<Visit>& visits, std::string_view failure,
-                                      void (*work)(Visit&));
+std::vector<std::string> run_queries(std::vector<NodeQuery>& queries, std::string_view failure,
+                                     void (*work)(NodeQuery&));
 
 }  // namespace berth::jobs

@@ -14,8 +14,8 @@
 namespace berth::jobs {
 namespace {
 
-/// Slurm takes a script of 4 MiB unless it is told otherwise. A ConfigMap holds 1 MiB, which is
-/// also for a mark on each job that is cancelled.
+/// Slurm's default limit for a script is 4 MiB. A ConfigMap is limited to 1 MiB, and must also hold
+/// a marker for each cancelled job.
 constexpr std::size_t slurm_script_bytes = std::size_t{1} << 20U;
 constexpr std::size_t kubernetes_script_bytes = std::size_t{512} << 10U;
 constexpr std::size_t jobs_in_a_kubernetes_job = 10'000;
@@ -25,9 +25,9 @@ Candidates candidates_for(const Job& job, const Options& options, const std::opt
     if (site) {
         std::erase_if(addresses, [&](const Address& each) { return !site->is_reached_by(each); });
         if (addresses.empty()) {
-            throw Error(
-                ErrorCode::invalid_argument,
-                text::format("the jobs can only go to {}, since {}", site->address.url, site->why));
+            throw Error(ErrorCode::invalid_argument,
+                        text::format("the jobs can only go to {}, because {}", site->address.url,
+                                     site->why));
         }
         if (site->address.kind == Kind::kubernetes) {
             addresses = {in_kubernetes_scope(addresses.front(), site->scope)};
@@ -51,7 +51,7 @@ Inventory part_of(const Inventory& inventory, const std::string& node) {
     return part;
 }
 
-/// How many such jobs fit side by side on these devices of one node.
+/// How many of the jobs can run at once on these devices of one node.
 std::size_t room_on(const std::vector<const Device*>& devices, const Choice& choice, bool whole) {
     const Requirement& need = choice.need;
     const std::size_t gpus_each = choice.resolution.devices.size();
@@ -88,9 +88,10 @@ std::vector<PlannedBatch> divide_for_cluster(std::vector<Task> tasks, const Dest
         task.index = batches.empty() ? 0 : std::ssize(batches.back().tasks);
         const std::size_t size = script_size_of(task);
         if (command.size() + size > cluster.most_script_bytes) {
-            throw Error(ErrorCode::invalid_argument,
-                        text::format("a command for {} has {} at most", cluster.choice.address.url,
-                                     to_string(Bytes{cluster.most_script_bytes})));
+            throw Error(
+                ErrorCode::invalid_argument,
+                text::format("a command for {} can be at most {} long", cluster.choice.address.url,
+                             to_string(Bytes{cluster.most_script_bytes})));
         }
         if (batches.empty() || batches.back().tasks.size() == cluster.most_jobs ||
             bytes + size > cluster.most_script_bytes) {
@@ -108,12 +109,12 @@ std::vector<PlannedBatch> divide_for_cluster(std::vector<Task> tasks, const Dest
     if (is_kubernetes) {
         require_utf8_for_kubernetes(command);
     }
-    // Jobs of Kubernetes cannot take turns, so they share the limit.
+    // Kubernetes Jobs cannot wait for each other, so they split the --at-once limit.
     if (is_kubernetes && at_once) {
         const auto count = static_cast<int>(batches.size());
         if (*at_once < count) {
             throw Error(ErrorCode::invalid_argument,
-                        text::format("this sweep takes {0} Kubernetes Jobs, which cannot wait for "
+                        text::format("this sweep needs {0} Kubernetes Jobs, which cannot wait for "
                                      "each other, so --at-once must be at least {0}",
                                      count));
         }
@@ -133,15 +134,16 @@ std::vector<PlannedBatch> divide_among_nodes(std::vector<Task> tasks,
         shares.push_back(node.room);
         batches.push_back({.destination = &node});
     }
-    // The limit is dealt first, and the jobs then follow it.
+    // Split the --at-once limit among the nodes first, and then split the jobs in the same
+    // proportion.
     if (at_once && std::cmp_less(*at_once, tasks.size())) {
-        const auto owners = deal(static_cast<std::size_t>(*at_once), shares);
+        const auto owners = distribute(static_cast<std::size_t>(*at_once), shares);
         for (std::size_t place = 0; place < nodes.size(); ++place) {
             shares[place] = static_cast<std::size_t>(std::ranges::count(owners, place));
             batches[place].at_once = static_cast<int>(shares[place]);
         }
     }
-    const auto owners = deal(tasks.size(), shares);
+    const auto owners = distribute(tasks.size(), shares);
     for (std::size_t place = 0; place < tasks.size(); ++place) {
         tasks[place].index = tasks[place].number;
         batches[owners[place]].tasks.push_back(std::move(tasks[place]));
@@ -167,7 +169,7 @@ SweepPlan::SweepPlan(const Requirement& asked, const Job& job, const Options& op
     try {
         ask_candidates(candidates_, need, job, options, nullptr);
     } catch (const Error& error) {
-        // With no answer from them, it is not known that the need cannot be met.
+        // The nodes did not answer, so this is a network error and not an unmet need.
         throw Error(ErrorCode::network, error.what(), error.hint());
     }
     const Fleet& fleet = candidates_.fleet;
@@ -184,13 +186,13 @@ SweepPlan::SweepPlan(const Requirement& asked, const Job& job, const Options& op
 
     Destination cluster{.choice = choice_for(address, fleet, best, need),
                         .node = name_of_node(address)};
-    request_for(cluster.choice);  // for its refusals
+    request_for(cluster.choice);  // only to throw if the request is impossible
     const auto unsized = std::ranges::count_if(fleet.inventory.devices, [](const Device& each) {
         return is_gpu(each) && each.usable() && !each.memory.total_bytes;
     });
     if (unsized != 0 && (cluster.choice.need.vram || need.total_vram)) {
-        tell(job, text::format("the jobs leave out {} of unknown size; [gpu_memory] in "
-                               "berth/config.toml can give it",
+        tell(job, text::format("the jobs will not use {} of unknown size; set the size under "
+                               "[gpu_memory] in berth/config.toml",
                                text::counted(static_cast<std::size_t>(unsized), "GPU")));
     }
     if (address.kind == Kind::slurm) {
@@ -224,7 +226,7 @@ void SweepPlan::add_ssh_nodes(const Requirement& need, const Job& job, const Inv
             node == best.node
                 ? resolutions_.front()
                 : resolutions_.emplace_back(resolve(part_of(fleet.inventory, node), need));
-        // A sweep that has GPUs is not dealt to a machine that has only its CPU.
+        // If the best node has GPUs for the sweep, skip nodes that could only offer their CPU.
         if (!there.target || is_cpu(*there.target) != is_cpu(best)) {
             continue;
         }
@@ -253,20 +255,20 @@ void SweepPlan::add_ssh_nodes(const Requirement& need, const Job& job, const Inv
     }
 }
 
-std::vector<std::size_t> deal(std::size_t jobs, const std::vector<std::size_t>& rooms) {
-    // Each job goes to the node that is least full, and among those to the first.
+std::vector<std::size_t> distribute(std::size_t jobs, const std::vector<std::size_t>& rooms) {
+    // Each job goes to the least loaded node. Ties go to the first node.
     std::set<std::pair<double, std::size_t>> by_load;
     for (std::size_t place = 0; place < rooms.size(); ++place) {
         if (rooms[place] != 0) {
             by_load.emplace(0, place);
         }
     }
-    std::vector<double> dealt(rooms.size());
+    std::vector<double> assigned(rooms.size());
     std::vector<std::size_t> owners;
     while (owners.size() < jobs && !by_load.empty()) {
         const std::size_t place = by_load.extract(by_load.begin()).value().second;
         owners.push_back(place);
-        by_load.emplace(++dealt[place] / static_cast<double>(rooms[place]), place);
+        by_load.emplace(++assigned[place] / static_cast<double>(rooms[place]), place);
     }
     return owners;
 }

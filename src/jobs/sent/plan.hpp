@@ -7,22 +7,24 @@
 
 namespace berth::jobs {
 
-/// Where the jobs must go, since jobs that they come after, or their own earlier ones, are there.
+/// The node or cluster that the jobs must go to, because their dependencies or the submission's
+/// earlier batches are there.
 struct Site {
     Address address{};
     std::string scope{};
     std::string why{};  ///< "they come after 12", for a message.
 
-    /// The partitions of one Slurm can wait for each other.
+    /// Jobs in different partitions of one Slurm cluster can wait for each other.
     [[nodiscard]] bool is_reached_by(const Address& other) const {
         return other.kind == Kind::slurm ? address.kind == Kind::slurm : other.url == address.url;
     }
 };
 
-/// One cluster, or all the SSH nodes that could run the jobs. It asks the nodes, and sends nothing.
+/// The destinations of a sweep: one cluster, or all the SSH nodes that could run the jobs. It
+/// queries the nodes, but sends no jobs.
 class SweepPlan {
 public:
-    /// Throws Unsatisfied, or Error for what no node can do.
+    /// Throws Unsatisfied, or Error for options that no node supports.
     SweepPlan(const Requirement& asked, const Job& job, const Options& options,
               const std::optional<Site>& site, std::size_t job_count);
     SweepPlan(const SweepPlan&) = delete;
@@ -39,9 +41,9 @@ private:
     std::vector<Destination> destinations_;
 };
 
-/// For each of so many jobs, the place in `rooms` of the node that gets it. Each node's share is in
-/// proportion to its room at every point of the sweep, and one without room gets none.
-std::vector<std::size_t> deal(std::size_t jobs, const std::vector<std::size_t>& rooms);
+/// For each job, returns the index in `rooms` of the node that gets it. At every point of the
+/// sweep, each node's share is proportional to its room. A node with no room gets no jobs.
+std::vector<std::size_t> distribute(std::size_t jobs, const std::vector<std::size_t>& rooms);
 
 struct PlannedBatch {
     const Destination* destination{};

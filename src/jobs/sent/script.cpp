@@ -20,7 +20,7 @@ std::string case_of(const Task& task) {
 }  // namespace
 
 std::string script_word(std::string_view word) {
-    // sbatch refuses a script with a DOS line break, so the quotes close and open after each CR.
+    // sbatch rejects a script that contains CRLF, so an empty pair of quotes follows each CR.
     return text::join(text::split(text::shell_word(word), '\r'), "\r''");
 }
 
@@ -39,14 +39,14 @@ std::string choose_task(const Batch& batch, std::string_view index_variable) {
 
 std::string exec_line(const std::vector<std::string>& command,
                       const std::vector<std::string>& parameter_names) {
-    // No argument holds a NUL, so a pair of them can mark where a value goes.
+    // An argument cannot contain NUL, so a pair of NULs can mark where a value goes.
     const std::string mark(1, '\0');
     Values references;
     for (const std::string& name : parameter_names) {
         const std::size_t position = references.size() + 2;
         references[name] = text::format("{0}\"${{{1}}}\"{0}", mark, position);
     }
-    // In the message for a missing program, "berth" stands in place of the script's long path.
+    // This makes the error for a missing program say "berth" instead of the script's long path.
     std::string line = R"(exec /bin/sh -c 'exec "$@"' berth)";
     for (const std::string& argument : fill_in(command, references)) {
         line += argument.empty() ? " ''" : " ";

@@ -18,7 +18,7 @@
 namespace berth::jobs {
 namespace {
 
-/// Above the locks of workers.
+/// Sender locks are numbered above all worker locks.
 constexpr std::int64_t first_sender_lock = std::int64_t{1} << 48U;
 constexpr auto longest_wait_for_sender = std::chrono::minutes(5);
 
@@ -27,7 +27,7 @@ constexpr std::string_view result_columns =
     "state, reason, exit_status, cancelled_at, started_at, ended_at, last_line, batch, task, node,"
     " earlier_attempts, log_cursor, has_whole_log";
 
-/// Equal for a `submit` and its repetition.
+/// Identical `submit` commands have the same fingerprint.
 std::int64_t fingerprint_of(const Requirement& need, const Job& job, const Sweep& sweep,
                             const Options& options) {
     std::string all =
@@ -55,7 +55,7 @@ public:
     Sender(JobStore& store, std::vector<std::string>& hints)
         : store_(store), database_(store.database), hints_(hints), locks_(store.locks_path()) {}
 
-    /// Returns its id.
+    /// Returns the submission's id.
     std::int64_t send_new(const Requirement& need, const Job& job, const Sweep& sweep,
                           const Options& options) {
         const std::int64_t fingerprint = fingerprint_of(need, job, sweep, options);
@@ -69,10 +69,10 @@ public:
         }
         const Selection after = select_named(store_, sweep.after);
         catch_up(after, options.timeout);
-        const Earlier earlier = find_earlier(store_, after);
+        const RemoteDependencies earlier = find_remote_dependencies(store_, after);
         const std::vector<NumberedValues> jobs = combinations_of(sweep.each);
         const SweepPlan plan(need, with_hints(job), options, earlier.site, jobs.size());
-        // A model's file may be gone by the time of a retry.
+        // Store sizes instead of the model, because its file may be gone by the time of a retry.
         const Requirement sizes = need.model ? plan.destinations().front().choice.need : need;
 
         os::Transaction transaction(database_, os::Transaction::Kind::durable);
@@ -100,10 +100,10 @@ public:
             }
         }
         if (!unsuccessful.empty()) {
-            // A further attempt adds to the log, which must be here by then.
+            // A retry appends to the log, so fetch the existing log first.
             if (const MissingLogs missing = fetch_logs(store_, unsuccessful);
                 !missing.problem.empty()) {
-                hints_.push_back("the log of an earlier attempt is left out, since " +
+                hints_.push_back("the log of an earlier attempt is missing, because " +
                                  missing.problem);
             }
             send_stored(unsuccessful.size(), timeout, [&] {
@@ -126,7 +126,8 @@ private:
         return job;
     }
 
-    /// For restore_results(), since a retry that its node refuses must lose nothing.
+    /// Saves the results for restore_results(), so that nothing is lost if the node refuses the
+    /// retry.
     void keep_results() {
         database_.execute("DROP TABLE IF EXISTS temp.kept");
         database_.execute(
@@ -154,13 +155,14 @@ private:
     }
 
     void resume(std::chrono::milliseconds timeout) {
-        hints_.push_back(text::format(
-            "this completes {}, whose submit was cut off; submit once more to run its jobs anew",
-            id_));
+        hints_.push_back(
+            text::format("this completes submission {}, which was interrupted; to run all its jobs "
+                         "again, submit once more",
+                         id_));
         catch_up({{id_}}, timeout);
         for (const Batch& batch : batches_with(store_, {{id_}}, TaskFilter::unfinished)) {
             if (!batch.remote_id) {
-                throw Error(ErrorCode::network, hints_.back(), in_doubt());
+                throw Error(ErrorCode::network, hints_.back(), unconfirmed_hint());
             }
         }
         constexpr std::string_view unsent =
@@ -178,7 +180,8 @@ private:
         }
     }
 
-    /// Plans anew, since the nodes may have changed. Only then does `requeue` make the jobs wait.
+    /// Makes a new plan, because the nodes may have changed. `requeue` is called only if that
+    /// succeeds.
     void send_stored(std::size_t count, std::chrono::milliseconds timeout,
                      const std::function<void()>& requeue) {
         on_thread(variables_to_reach(store_, id_), [&] {
@@ -186,11 +189,11 @@ private:
             options_.timeout = timeout_to_reach(store_, id_, timeout);
             const Selection after = dependencies_of(store_, id_);
             catch_up(after, options_.timeout);
-            Earlier earlier = find_earlier(store_, after);
+            RemoteDependencies earlier = find_remote_dependencies(store_, after);
             const std::vector<Batch> sent = batches_of(store_, id_);
             if (!earlier.site && !sent.empty() && sent.back().address.is_cluster()) {
-                earlier.site =
-                    Site{sent.back().address, sent.back().scope, "the others went there"};
+                earlier.site = Site{sent.back().address, sent.back().scope,
+                                    "the submission's other jobs went there"};
             }
             const SweepPlan plan(need_, with_hints(shared_.job), options_, earlier.site, count);
             os::Transaction transaction(database_, os::Transaction::Kind::durable);
@@ -226,8 +229,8 @@ private:
         options_.configured_nodes = options_.nodes.empty();
     }
 
-    /// Puts the waiting jobs that are in no batch into new ones.
-    void store_batches(const SweepPlan& plan, const Earlier& earlier) {
+    /// Creates batches for the waiting jobs that are not in one yet.
+    void store_batches(const SweepPlan& plan, const RemoteDependencies& earlier) {
         if (const auto failed = prerequisites_of(store_, id_).unsuccessful) {
             database_.change(
                 "UPDATE jobs SET state = 'cancelled', reason = ?, ended_at = ?"
@@ -256,7 +259,8 @@ private:
         }
     }
 
-    /// Slurm's arrays take turns. Elsewhere new batches get what the unfinished ones leave.
+    /// Slurm arrays run one after another, so each gets the full --at-once limit. On other nodes,
+    /// new batches get the part of the limit that unfinished batches do not use.
     std::optional<int> limit_for_new_batches(const SweepPlan& plan) {
         if (!at_once_ || plan.destinations().front().choice.address.kind == Kind::slurm) {
             return at_once_;
@@ -270,12 +274,11 @@ private:
                     id_)
                 .value_or(0);
         if (taken >= *at_once_) {
-            throw Error(
-                ErrorCode::unsatisfied,
-                text::format("the unfinished jobs of {} use all of its --at-once, and their node "
-                             "cannot make others wait for them",
-                             id_),
-                text::format("try again after `berth wait {}`", id_));
+            throw Error(ErrorCode::unsatisfied,
+                        text::format("the unfinished jobs of {} already use all of its --at-once "
+                                     "limit, and their node cannot make more jobs wait for them",
+                                     id_),
+                        text::format("try again after `berth wait {}`", id_));
         }
         return *at_once_ - static_cast<int>(taken);
     }
@@ -295,7 +298,7 @@ private:
             id_, batch.name, batch.address.url, destination.node, batch.scope,
             static_cast<std::int64_t>(batch.tasks.size()), planned.at_once);
         batch.id = database_.integer("SELECT last_insert_rowid()").value_or(0);
-        // One statement for each run of numbers, which is most often the whole batch.
+        // One statement for each run of consecutive numbers, which is usually the whole batch.
         const auto is_gap = [](const Task& task, const Task& next) {
             return next.number != task.number + 1;
         };
@@ -317,10 +320,10 @@ private:
         return os::Clock::now() + std::max(options_.timeout, time_for_a_change);
     }
 
-    [[nodiscard]] std::string in_doubt() const {
+    [[nodiscard]] std::string unconfirmed_hint() const {
         return text::format(
-            "the jobs of {0} may have arrived; `berth jobs {0}` finds out, and "
-            "repeating this command sends only those that have not",
+            "the jobs of {0} may have reached the node; run `berth jobs {0}` to check, or repeat "
+            "this command to send only the missing jobs",
             id_);
     }
 
@@ -341,12 +344,12 @@ private:
             os::Transaction transaction(database_, os::Transaction::Kind::write);
             note_arrival(store_, batch);
             transaction.commit();
-            // Each waits for the one before it, and so for all before that.
+            // Each batch waits for the previous batch, and therefore for all earlier ones.
             unfinished_ids_ = {*batch.remote_id};
         }
     }
 
-    /// Returns whether the node could be asked.
+    /// Returns whether the node answered.
     bool settle(Batch& batch) {
         try {
             backend_of(batch.address).settle(batch, os::Clock::now() + options_.timeout);
@@ -373,7 +376,7 @@ private:
             text::format("{} did not {} the jobs: {}", name_of_node(failed.address),
                          is_settled ? "take" : "confirm", error.what());
         if (!is_settled) {
-            throw Error(ErrorCode::network, problem, in_doubt());
+            throw Error(ErrorCode::network, problem, unconfirmed_hint());
         }
         if (is_new && first_unsent == 0) {
             clean(store_, {{id_}});
@@ -399,7 +402,7 @@ private:
     bool has_kept_results_ = false;
 
     std::vector<PlannedBatch> planned_;
-    std::vector<Batch> batches_;  ///< One for each that is planned.
+    std::vector<Batch> batches_;  ///< One for each entry of `planned_`.
     std::vector<std::string> unfinished_ids_;
 };
 

@@ -1,6 +1,6 @@
-// A batch as a Slurm job array. Slurm forgets a job minutes after its end, so each task also keeps
-// notes beside its log, a line for each event: "start TIME NODE", "exit TIME STATUS", or
-// "ended TIME REASON" where Slurm ended it.
+// Sends a batch as a Slurm job array. Slurm forgets a job minutes after it ends, so each task also
+// writes a notes file beside its log, with one line for each event: "start TIME NODE", "exit TIME
+// STATUS", or "ended TIME REASON" if Slurm ended the task.
 #include "jobs/sent/script.hpp"
 #include "jobs/submitted/outcome.hpp"
 #include "os/background.hpp"
@@ -18,8 +18,8 @@ namespace {
 constexpr std::size_t max_notes_size = 65536;
 constexpr std::size_t log_tail_size = 4096;
 
-// The first task to start makes the link. Where berth has put a file in its place, it has given the
-// batch up for lost.
+// The first task to start creates the link BATCH.id. If berth has marked the batch as lost, a plain
+// file has that name, and the array cancels itself.
 constexpr std::string_view script_start = R"sh(
 command -p ln -s "$SLURM_ARRAY_JOB_ID" "$berth_batch.id" 2>/dev/null
 if [ ! -L "$berth_batch.id" ]; then
@@ -32,8 +32,8 @@ note() { echo "$1 $(command -p date +%s) $2" >>"$berth_notes"; }
 note start "$SLURMD_NODENAME"
 )sh";
 
-// Slurm may signal this shell alone, which takes a signal only while the command is in the
-// background. A task that was cancelled must not be requeued.
+// Slurm may signal only this shell, and a shell handles signals only while its command runs in the
+// background. A cancelled task must not be requeued.
 constexpr std::string_view script_end = R"sh( >>"${berth_batch%/*}/$1.log" 2>&1 &
 berth_pid=$! berth_ended=
 ask() { squeue -h -t all -j "$berth_task" -o "$1"; }
@@ -66,13 +66,14 @@ std::string array_script(const Batch& batch, const SharedSettings& shared) {
         text::format("#!/bin/sh\numask {:03o}\nberth_retries={}\nberth_batch={}\n", shared.umask,
                      shared.retries, script_word(batch.logs + "/" + batch.name)),
         choose_task(batch, "SLURM_ARRAY_TASK_ID"), script_start,
-        // Slurm would go on in /tmp.
+        // If the folder is missing, Slurm would run the job in /tmp.
         "(cd ", script_word(shared.folder), " 2>/dev/null || { echo ",
         script_word("berth: this node has no folder " + shared.folder), "; exit 125; }\n",
         exec_line(shared.job.command, shared.parameter_names), ")", script_end);
 }
 
-/// sbatch says what is wrong in its first line, and often adds a general one.
+/// Reports every line of an error, because sbatch gives the cause first and often adds a generic
+/// line.
 std::string call_slurm(const os::Command& command, os::Deadline deadline) {
     os::ProcessResult outcome = run_tool(command, deadline);
     if (outcome.status == 0) {
@@ -80,10 +81,10 @@ std::string call_slurm(const os::Command& command, os::Deadline deadline) {
     }
     const std::string said = text::excerpt(text::join(text::lines(outcome.errors), "; "), 600);
     throw Error(text::contains(said, "Unable to contact") ? ErrorCode::network : ErrorCode::system,
-                said.empty() ? complaint_of(command, outcome) : said);
+                said.empty() ? error_message_of(command, outcome) : said);
 }
 
-/// Without the variables through which a user narrows or reshapes these tools' answers.
+/// Removes the variables with which a user can filter or reformat these tools' output.
 os::Command slurm_tool(std::string_view program, const std::string& cluster,
                        std::vector<std::string> arguments) {
     if (!cluster.empty()) {
@@ -114,7 +115,7 @@ void send_array(Batch& batch, const Delivery& delivery, os::Deadline deadline) {
     if (!shared.after.empty()) {
         conditions.push_back("afterok:" + text::join(shared.after, ":"));
     }
-    // Slurm limits each array by itself, so under a limit they take turns.
+    // Slurm limits each array separately, so with --at-once the arrays run one after another.
     if (delivery.at_once && !delivery.earlier_batches.empty()) {
         conditions.push_back("afterany:" + text::join(delivery.earlier_batches, ":"));
     }
@@ -133,13 +134,13 @@ void send_array(Batch& batch, const Delivery& delivery, os::Deadline deadline) {
     const auto lines = text::lines(output);
     const auto [id, cluster] = text::cut(lines.empty() ? "" : lines.back(), ';');
     if (!text::integer<std::uint32_t>(id)) {
-        throw Error(ErrorCode::system, "sbatch gave no job's id: " + text::excerpt(output));
+        throw Error(ErrorCode::system, "sbatch printed no job id: " + text::excerpt(output));
     }
     batch.remote_id = id;
     batch.scope = cluster.empty() ? "" : checked(std::string(cluster), "._-");
 }
 
-/// The comment comes last, since it may hold anything.
+/// The comment comes last, because it can contain any character.
 constexpr const char* queue_format =
     "--Format=ArrayJobID:|,ArrayTaskID:|,State:|,exit_code:|,RestartCnt:|,StartTime:|,EndTime:|,"
     "NodeList:|,Reason:|,Comment:";
@@ -167,7 +168,8 @@ public:
     SlurmQueue(const SlurmQueue&) = delete;
     SlurmQueue& operator=(const SlurmQueue&) = delete;
 
-    /// A site may replace the comment, and a controller that starts afresh reuses its ids.
+    /// Checks the comment, because a reset controller reuses ids. A site may replace the comment,
+    /// so only the name of another batch counts as a mismatch.
     [[nodiscard]] const QueueRow* find(const Batch& batch, const Task& task) const {
         const auto found = rows_.find({batch.remote_id.value_or(""), task.index});
         const bool is_ours = found != rows_.end() && (found->second.comment == batch.name ||
@@ -202,7 +204,7 @@ std::optional<std::int64_t> slurm_time(std::string_view seconds) {
     return count ? std::optional(std::int64_t{*count} * 1000) : std::nullopt;
 }
 
-/// Older versions print what wait() gives, and newer ones "STATUS:SIGNAL".
+/// Older Slurm versions print a wait() status, and newer ones print "STATUS:SIGNAL".
 int status_in(std::string_view exit_code) {
     const auto [first, second] = text::cut(exit_code, ':');
     const int number = text::integer<std::uint16_t>(first).value_or(0);
@@ -215,15 +217,16 @@ int status_in(std::string_view exit_code) {
 }
 
 Report report_from_notes(const Batch& batch, const Task& task) {
-    Report report{.state = JobState::lost,
-                  .reason = "Slurm no longer knows it, and it never started, as after scancel"};
+    Report report{
+        .state = JobState::lost,
+        .reason = "it never started and Slurm no longer lists it, perhaps because of scancel"};
     const auto notes = os::read_file(path_of(batch, std::to_string(task.index)), max_notes_size);
     for (const std::string_view line : text::lines(notes ? std::string_view(*notes) : "")) {
         const auto [event, rest] = text::cut(line, ' ');
         const auto [time, detail] = text::cut(rest, ' ');
         if (event == "start") {
             report = {.state = JobState::lost,
-                      .reason = "Slurm no longer knows it, and its end was not seen",
+                      .reason = "Slurm no longer lists it, and its result is unknown",
                       .attempts = report.attempts + 1,
                       .node = text::excerpt(detail),
                       .started_at = slurm_time(time)};
@@ -243,7 +246,7 @@ Report report_from_notes(const Batch& batch, const Task& task) {
     return report;
 }
 
-/// Slurm's word on a task that has ended outranks its notes.
+/// For a task that has ended, Slurm's state overrides the task's notes.
 void add_ending(const QueueRow& row, const Batch& batch, Report& report) {
     const bool has_started = report.attempts != 0;
     report.reason.reset();
@@ -262,7 +265,7 @@ void add_ending(const QueueRow& row, const Batch& batch, Report& report) {
                                 : "Slurm could not start it: " + text::excerpt(row.reason);
         } else if (row.state == "FAILED" && report.state != JobState::failed) {
             report.state = JobState::failed;
-            report.reason = "Slurm has it failed: " + text::excerpt(row.reason);
+            report.reason = "Slurm marked it as failed: " + text::excerpt(row.reason);
         }
     } else if (row.state == "OUT_OF_MEMORY") {
         report.state = JobState::failed;
@@ -348,8 +351,8 @@ std::size_t slurm_array_limit(os::Deadline deadline) {
     };
     const auto size = text::integer<std::size_t>(setting("MaxArraySize"));
     if (size.value_or(0) == 0) {
-        throw Error(ErrorCode::unsupported, "this Slurm takes no job arrays",
-                    "`berth run` sends it one job at a time");
+        throw Error(ErrorCode::unsupported, "this Slurm cluster does not allow job arrays",
+                    "use `berth run` to send one job at a time");
     }
     for (const std::string_view parameter : text::split(setting("SchedulerParameters"), ',')) {
         const auto [name, value] = text::cut(parameter, '=');

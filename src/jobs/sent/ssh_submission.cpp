@@ -1,4 +1,5 @@
-// A batch as a submission to the berth on an SSH node. api/received_jobs.cpp is the other end.
+// Sends a batch to berth on an SSH node, by running `berth __jobs` there with the request on its
+// standard input. The server is api/received_jobs.cpp.
 #include "fleet/ssh.hpp"
 #include "jobs/sent/message.hpp"
 #include "jobs/submitted/settings.hpp"
@@ -8,12 +9,12 @@
 namespace berth::jobs {
 namespace {
 
-/// The status of a berth that does not know the request, and a shell's for a missing program.
+/// The exit statuses of a berth that does not know the request, and of a shell that finds no berth.
 constexpr int unknown_command = 2;
 constexpr int not_found = 127;
 
-/// A request is a verb, the host that it is meant for, and its body. An answer is an error's code
-/// with its message and hint, or else an empty field and its body.
+/// A request is a verb, the intended host, and a body. An answer is either an error code, message
+/// and hint, or an empty field and a body.
 std::string ask_berth(const Batch& batch, std::string_view verb, const Message& body,
                       os::Deadline deadline) {
     os::Command command =
@@ -24,13 +25,13 @@ std::string ask_berth(const Batch& batch, std::string_view verb, const Message& 
     if (!output && outcome.status == unknown_command) {
         throw Refused(
             ErrorCode::unsupported,
-            text::format("the berth at {} is too old to take submitted jobs", batch.address.url),
+            text::format("the berth at {} is too old to accept submitted jobs", batch.address.url),
             "update it, or use `berth run`");
     }
     if (!output) {
         throw Error(ErrorCode::system, outcome.status == not_found
                                            ? "berth is not installed there"
-                                           : complaint_of(command, outcome));
+                                           : error_message_of(command, outcome));
     }
     MessageReader answer(*output);
     const std::string_view code = answer.field();
@@ -71,7 +72,8 @@ void send_over_ssh(Batch& batch, const Delivery& delivery, os::Deadline deadline
     MessageReader answer(text);
     take_id(batch, answer);
     if (!batch.remote_id) {
-        throw Refused(ErrorCode::system, "the jobs were given up for lost before they arrived");
+        throw Refused(ErrorCode::system,
+                      "the jobs were marked as lost before they reached the node");
     }
     for (const std::string& hint : answer.texts()) {
         delivery.hints.push_back(
@@ -126,7 +128,7 @@ void fetch_files(Batch& batch, os::Deadline deadline) {
         }
     }
     if (missing) {
-        throw Refused(ErrorCode::system, text::format("the log of {}.{} was removed there",
+        throw Refused(ErrorCode::system, text::format("the log of {}.{} was removed on the node",
                                                       batch.submission, *missing));
     }
 }

@@ -6,7 +6,8 @@
 
 namespace berth::jobs {
 
-/// Starts `work` on a thread whose tools get those variables. The future waits for it.
+/// Starts `work` on a thread that uses `variables` as its environment. The future's destructor
+/// waits for it.
 template <class Work>
 auto on_thread(os::Environment variables, Work work) {
     auto shared = std::make_shared<const os::Environment>(std::move(variables));

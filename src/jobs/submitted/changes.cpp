@@ -14,18 +14,18 @@ namespace {
 
 using Kind = os::Transaction::Kind;
 
-/// As for a job that has its worker.
+/// The same grace period as for a job whose worker is alive.
 constexpr std::int64_t milliseconds_to_terminate = 10'000;
 
 std::string packed_variables() {
     std::vector<std::string> assignments;
-    // The lease that `submit` may run under will be gone.
+    // `submit` may be running under a lease, which will have ended when the jobs start.
     os::Environment variables = os::environment();
     variables.erase("BERTH_LEASE");
     for (const std::string& name : leases::inherited_limits()) {
         variables.erase(name);
     }
-    // Python holds back what it prints to a file, and loses that when it is ended.
+    // Python buffers output to a file, and loses the buffer if it is killed.
     variables.emplace("PYTHONUNBUFFERED", "1");
     for (const auto& [name, value] : variables) {
         assignments.push_back(text::concat(name, "=", value));
@@ -58,8 +58,8 @@ std::vector<DeadWorker> dead_workers(JobStore& store) {
     return dead;
 }
 
-/// A job's processes inherit the lock of its lease. Those of a job that is cancelled, or
-/// past its time limit, are ended here.
+/// A job's processes inherit its lease's lock, so the lock shows whether any of them is alive. If
+/// the job is cancelled or past its time limit, this also ends them.
 bool job_still_runs(const DeadWorker& worker) {
     const auto file =
         worker.job.number ? os::inspect_lock_file(worker.lease, (256_KiB).count()) : std::nullopt;
@@ -152,7 +152,7 @@ void wake_workers(JobStore& store, std::int64_t submission) {
 void cancel(JobStore& store, const Selection& selection) {
     os::Transaction transaction(store.database, Kind::durable);
     for (const JobId& id : selection) {
-        // Only its node can tell whether a job that was sent there is still waiting.
+        // For a job on another node, only that node knows whether it is still waiting.
         if (!is_sent(store, id.submission)) {
             drop_waiting(store, id, JobState::cancelled, "it was cancelled");
         } else if (!id.number) {
@@ -210,7 +210,7 @@ Selection select_old(JobStore& store, std::chrono::milliseconds older_than) {
 
 JobList clean(JobStore& store, const Selection& old) {
     os::Database& database = store.database;
-    // The logs go first, since that makes room on a full disk.
+    // Delete the logs first, because that frees space on a full disk.
     JobList removed = list_selected(store, old);
     for (const JobId& id : old) {
         const std::string logs = store.logs_of(id.submission);
@@ -222,9 +222,10 @@ JobList clean(JobStore& store, const Selection& old) {
     database.execute("PRAGMA secure_delete = ON");
     os::Transaction transaction(database, Kind::durable);
     for (const JobId& id : old) {
-        // It may have been retried since.
+        // The submission may have been retried in the meantime.
         if (const Submission sum = count_selected(store, {id}); sum.unfinished() == 0) {
-            // A dependency on a job that is gone counts as failed.
+            // A dependency on a deleted job counts as failed, so remove the dependencies that were
+            // met.
             database.change(
                 "DELETE FROM dependencies WHERE on_submission = ?1 AND (?2 = 0 OR on_number IN"
                 " (SELECT number FROM jobs WHERE submission = ?1 AND state = 'succeeded'))",
@@ -255,8 +256,9 @@ void recover(JobStore& store) {
             "UPDATE jobs SET state = ?, reason = ?, ended_at = ?"
             " WHERE submission = ? AND number = ? AND state = 'running'",
             is_cancelled ? JobState::cancelled : JobState::lost,
-            is_cancelled ? "it was cancelled"
-                         : "its end was not seen: a reboot or a kill ended its worker",
+            is_cancelled
+                ? "it was cancelled"
+                : "its result is unknown, because its worker was killed or the machine rebooted",
             milliseconds_now(), worker.job.submission, worker.job.number);
         store.database.change("DELETE FROM workers WHERE id = ?", worker.id);
     }

@@ -55,7 +55,7 @@ JobId find_named(JobStore& store, const std::string& name) {
                 "`berth jobs --all` lists your jobs");
 }
 
-/// Its sums, without its label and command.
+/// The submission's totals, without its label and command.
 Submission totals_of(JobStore& store, std::int64_t id) {
     os::Rows rows = store.database.query(
         "SELECT waiting, running, succeeded, failed, timed_out, cancelled, lost,"
@@ -79,7 +79,7 @@ Submission totals_of(JobStore& store, std::int64_t id) {
     sum.peak_vram_bytes = size_in(rows, 10);
     const auto running = static_cast<double>(sum.count(JobState::running));
     if (running > 0 && sum.count(JobState::succeeded) != 0) {
-        // The work that is left, at the mean time of a job, shared among those that run now.
+        // The remaining work at the mean time per job, divided by the number of running jobs.
         const double mean = static_cast<double>(rows.integer(9).value_or(0)) /
                             static_cast<double>(sum.count(JobState::succeeded));
         const auto left_of_running = store.database.integer(
@@ -133,7 +133,8 @@ public:
 
     [[nodiscard]] const Submission& sum() const { return sum_; }
 
-    /// The first or the last `most` in that state, among the numbers from `first` to `last`.
+    /// Reads at most `most` jobs in `state` with numbers from `first` to `last`. With `from_end`,
+    /// it keeps the last jobs instead of the first.
     void read(JobState state, std::int64_t first, std::int64_t last, std::size_t most,
               bool from_end, std::map<std::int64_t, JobRecord>& jobs) {
         if (sum_.count(state) == 0) {
@@ -202,14 +203,14 @@ private:
         job.stale = batch.problem && !is_finished(job.state);
         if (job.stale) {
             job.reason = text::concat(rows.integer(16) ? "it will be cancelled, but " : "",
-                                      batch.node, " is out of reach: ", *batch.problem);
+                                      batch.node, " is unreachable: ", *batch.problem);
         } else if (!is_finished(job.state) && rows.integer(16)) {
             job.reason = "it is being cancelled";
         } else if (job.state == JobState::waiting && held_back_by_) {
             job.reason = held_back_by_;
         } else if (job.state == JobState::waiting && !job.reason) {
             job.reason =
-                batch.remote_id ? "it waits for its turn" : "it is on its way to " + batch.node;
+                batch.remote_id ? "it waits for its turn" : "it is being sent to " + batch.node;
         }
     }
 
@@ -277,7 +278,7 @@ private:
     std::string waits_for_;
 };
 
-/// For each unfinished submission, how many jobs of earlier ones wait.
+/// For each unfinished submission, the number of waiting jobs in earlier submissions.
 std::map<std::int64_t, std::int64_t> count_waiting_earlier(JobStore& store) {
     std::map<std::int64_t, std::int64_t> counts;
     std::int64_t sum = 0;
@@ -371,7 +372,7 @@ JobList list_selected(JobStore& store, const Selection& selection, const ListLim
     auto waiting_earlier = count_waiting_earlier(store);
     JobList list;
     std::optional<SubmissionReader> reader;
-    // From the latest, which are the ones to keep.
+    // Newest first, because the limits keep the newest jobs.
     for (const JobId& id : std::views::reverse(selection)) {
         if (!reader || reader->sum().id != std::to_string(id.submission)) {
             reader.emplace(store, id.submission, node, waiting_earlier[id.submission]);

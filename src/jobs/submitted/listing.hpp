@@ -17,26 +17,26 @@ using Selection = std::vector<JobId>;
 
 std::string to_string(const JobId& id);
 
-/// Empty unless it reads like "12" or "12.3".
+/// Empty unless the text looks like "12" or "12.3".
 std::optional<JobId> parse_job_id(std::string_view text);
 
 inline bool is_finished(JobState state) {
     return state != JobState::waiting && state != JobState::running;
 }
 
-/// Whether its jobs run on other nodes.
+/// Whether the submission's jobs run on other nodes.
 bool is_sent(JobStore& store, std::int64_t submission);
 
-/// What the node at that URL calls one task of a batch.
+/// The id by which the node at `url` knows one task of a batch.
 std::string remote_id_of(std::string_view url, std::string_view batch_id, std::int64_t task);
 
 /// In order, with no job twice. Throws Error for a name that matches nothing.
 Selection select_named(JobStore& store, const std::vector<std::string>& names);
 
-/// The unfinished submissions, and so many of the latest that have ended since that time.
+/// The unfinished submissions, plus the latest `most` submissions that did not end before `since`.
 Selection select_recent(JobStore& store, std::int64_t most, std::int64_t since);
 
-/// The jobs in each state. It reads no row for each job.
+/// Counts the jobs in each state. For a whole submission, it reads only one row of totals.
 Submission count_selected(JobStore& store, const Selection& selection);
 
 struct ListLimits {
@@ -52,10 +52,10 @@ struct Prerequisites {
     std::optional<JobId> unsuccessful{};
 };
 
-/// The jobs that the submission comes after.
+/// The jobs that the submission depends on.
 Selection dependencies_of(JobStore& store, std::int64_t submission);
 
-/// Of the jobs that the submission comes after, one that is in its way.
+/// Finds one unfinished and one unsuccessful job among the submission's dependencies.
 Prerequisites prerequisites_of(JobStore& store, std::int64_t submission);
 
 }  // namespace berth::jobs

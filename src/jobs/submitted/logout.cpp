@@ -8,7 +8,8 @@
 namespace berth::jobs {
 namespace {
 
-/// The main file, then the others by name. Of two with one name, the earlier folder's counts.
+/// The main config file, then the drop-in files sorted by name. If two have the same name, the
+/// earlier folder wins.
 std::vector<std::string> logind_files(const os::Machine& machine) {
     std::vector<std::string> files;
     std::map<std::string, std::string> additions;
@@ -39,7 +40,7 @@ bool kills_sessions_of(const os::Machine& machine, const std::string& user) {
             if (text::trim(key) == "KillUserProcesses") {
                 kills = holds(std::array{"yes", "true", "on", "1"}, text::lower(text::trim(value)));
             } else if (text::trim(key).ends_with("Users") && key.starts_with("Kill")) {
-                // Lines add to a list, and an empty one clears it.
+                // Each line adds to the list, and an empty value clears it.
                 std::string& list = lists[std::string(text::trim(key))];
                 list = text::trim(value).empty() ? "" : text::concat(list, " ", value);
             }
@@ -58,13 +59,13 @@ std::optional<std::string> logout_warning(const os::Machine& machine, const std:
         if (machine.exists("/var/lib/systemd/linger/" + user)) {
             return std::nullopt;
         }
-        return "systemd will end these jobs when your last session ends; `loginctl enable-linger` "
-               "prevents that";
+        return "systemd will kill these jobs when your last session ends; run `loginctl "
+               "enable-linger` to prevent that";
     }
     if (text::contains(groups, "/system.slice/") || !kills_sessions_of(machine, user)) {
         return std::nullopt;
     }
-    return "logind will end these jobs when you log out, since KillUserProcesses is set; run "
+    return "logind will kill these jobs when you log out, because KillUserProcesses is set; run "
            "`loginctl enable-linger` once, and then submit with `systemd-run --user --scope berth "
            "submit ...`";
 }

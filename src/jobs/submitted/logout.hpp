@@ -4,7 +4,8 @@
 
 namespace berth::jobs {
 
-/// Where systemd would kill this process's children at logout, that and the cure.
+/// If systemd would kill this process's children at logout, returns a warning that says how to
+/// prevent it.
 std::optional<std::string> logout_warning(const os::Machine& machine, const std::string& user);
 
 }  // namespace berth::jobs

@@ -18,7 +18,7 @@ std::string why_failed(const LeasedRun::Attempt& attempt) {
         return result.problem;
     }
     if (attempt.measurements.ended_by == Cause::over_limit) {
-        return "it was ended for using " + attempt.measurements.overdraft;
+        return "it was stopped for using " + attempt.measurements.overdraft;
     }
     return result.signal != 0 ? text::format("it was ended by signal {}", result.signal)
                               : text::format("it exited with status {}", result.status);
@@ -27,7 +27,7 @@ std::string why_failed(const LeasedRun::Attempt& attempt) {
 }  // namespace
 
 Outcome outcome_of(const LeasedRun::Attempt& attempt, std::string_view last_output, History history,
-                   const Circumstances& given) {
+                   const AttemptContext& given) {
     const JobResult& result = attempt.result;
     if (attempt.measurements.ended_by == Cause::cancelled ||
         (given.is_cancelled && result.status != 0)) {
@@ -43,10 +43,10 @@ Outcome outcome_of(const LeasedRun::Attempt& attempt, std::string_view last_outp
         return {JobState::lost, "it was interrupted by a shutdown or a logout", history};
     }
     if (result.status == 0) {
-        const bool taught_nothing =
+        const bool has_no_peak =
             given.job.auto_vram && given.size == Size{} && result.peak_vram_bytes <= Bytes{};
         return {JobState::succeeded,
-                taught_nothing ? std::optional(why_no_peak(result)) : std::nullopt, history};
+                has_no_peak ? std::optional(why_no_peak(result)) : std::nullopt, history};
     }
     const Bytes reserved = result.reserved_vram_bytes.value_or(Bytes{});
     if (given.job.auto_vram && ran_out_of_vram(attempt, last_output) &&

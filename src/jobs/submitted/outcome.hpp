@@ -1,4 +1,4 @@
-// What becomes of a submitted job after an attempt. It is pure.
+// Decides a submitted job's next state after an attempt. It is pure.
 #pragma once
 
 #include <berth/jobs.hpp>
@@ -19,19 +19,19 @@ struct Outcome {
     History history{};
 };
 
-struct Circumstances {
+struct AttemptContext {
     const Job& job;
     std::int64_t retries = 0;
-    Size size{};  ///< Under `--vram auto`, like the next.
+    Size size{};  ///< This and `largest_gpu` apply only with `--vram auto`.
     Bytes largest_gpu{};
     bool is_cancelled = false;
-    bool was_interrupted = false;  ///< Its worker was told to end, as at a shutdown.
+    bool was_interrupted = false;  ///< The worker was told to exit, for example at shutdown.
 };
 
 Outcome outcome_of(const LeasedRun::Attempt& attempt, std::string_view last_output, History history,
-                   const Circumstances& given);
+                   const AttemptContext& given);
 
-/// The last line that has text, without what a progress bar has drawn over.
+/// The last non-empty line, without any text that a progress bar has overwritten.
 std::optional<std::string> last_line_of(std::string_view output);
 
 }  // namespace berth::jobs

@@ -12,13 +12,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The places that a user's jobs take in the lease queue: for one need, and in all. Beyond those,
-/// a need still gets one, since it may be for a device that is free.
+/// How many places a user's jobs take in the lease queue: for one need, and in total. Above the
+/// total, each further need still gets one place, because its device may be free.
 constexpr std::int64_t places_for_a_need = 4;
 constexpr std::int64_t places_in_all = 16;
 constexpr std::int64_t most_places = 64;
 
-/// A worker that is killed wakes nobody.
+/// Also poll, because a killed worker sends no notification.
 constexpr auto check_interval = 1s;
 constexpr auto idle_time = 1s;
 
@@ -28,8 +28,8 @@ struct Unfinished {
     std::int64_t waiting;
     std::optional<std::int64_t> at_once;
     std::int64_t workers;
-    std::int64_t queued;    ///< Its workers that have no lease yet.
-    std::int64_t starting;  ///< Those of them that have no place in the lease queue yet.
+    std::int64_t queued;    ///< Workers that have no lease yet.
+    std::int64_t starting;  ///< Queued workers that have no place in the lease queue yet.
     bool has_dependencies;
 };
 
@@ -41,13 +41,13 @@ bool has_a_place(std::int64_t taken_by_need, std::int64_t all_taken) {
 class Runner {
 public:
     explicit Runner(const std::string& folder) : store_(folder) {
-        os::remove_file(store_.bell_path());
-        notifier_.emplace(store_.bell_path());
+        os::remove_file(store_.notifier_path());
+        notifier_.emplace(store_.notifier_path());
     }
 
     void run() {
         os::Deadline busy_until = os::Clock::now();
-        // Its user may remove the store, and start afresh with another runner.
+        // Exit if the user has removed the store. A new store gets a new runner.
         while (notifier_->is_reachable()) {
             notifier_->take();
             try {
@@ -66,8 +66,8 @@ public:
     }
 
 private:
-    /// It lets go within a transaction, so that whoever submits next finds no runner, and starts
-    /// one.
+    /// Releases the runner's lock inside a transaction, so that the next `submit` sees no runner
+    /// and starts one.
     bool leave_if_idle() {
         const os::Transaction transaction(store_.database, os::Transaction::Kind::write);
         if (store_.has_unfinished_jobs()) {
@@ -98,7 +98,7 @@ private:
         return found;
     }
 
-    /// Returns whether its jobs may start. One that can never start is cancelled.
+    /// Returns whether the submission's jobs may start. Cancels them if a dependency has failed.
     bool has_its_prerequisites(const Unfinished& submission) {
         const Prerequisites others =
             submission.has_dependencies ? prerequisites_of(store_, submission.id) : Prerequisites{};
@@ -118,7 +118,7 @@ private:
             all_taken += submission.queued;
             places_taken[submission.need] += submission.queued;
         }
-        // Submissions with the same need enter the lease queue in their order.
+        // Submissions with the same need enter the lease queue in submission order.
         std::set<std::string> held_up;
         for (const Unfinished& submission : all) {
             if (!has_its_prerequisites(submission) || held_up.contains(submission.need)) {
@@ -150,7 +150,7 @@ private:
         }
         database.change("INSERT INTO workers (submission) VALUES (?)", submission);
         const std::int64_t id = database.integer("SELECT last_insert_rowid()").value_or(0);
-        // The worker inherits its lock, so it is never taken for dead.
+        // The worker inherits its lock, so it never looks dead while it starts up.
         if (const os::NumberedLocks its_own(store_.locks_path()); its_own.try_lock(id)) {
             const int pid = os::start_in_background(
                 os::own_program(),

@@ -1,6 +1,7 @@
-// The two kinds of background process. The runner decides which submissions may ask for a lease,
-// and starts a worker for each request. A worker waits for its lease, runs a job, and records the
-// result itself, so jobs do not depend on the runner.
+// The two kinds of background process. Each user has one runner, which checks dependencies and
+// --at-once, and starts a worker for each lease request. A worker has the submission's environment.
+// It waits for its lease, runs a job, and records the result itself, so running jobs do not depend
+// on the runner.
 #pragma once
 
 #include <cstdint>

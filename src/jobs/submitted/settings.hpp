@@ -1,4 +1,4 @@
-// All that a submission says of how its jobs run, as the store keeps it.
+// Converts a submission's settings to and from the JSON that the job store keeps.
 #pragma once
 
 #include "jobs/submitted/store.hpp"
@@ -14,7 +14,7 @@ struct StoredSettings {
     Options options{};
 };
 
-/// It reads the need's model. Throws Error.
+/// Also reads the need's model, if it has one. Throws Error.
 StoredSettings settings_from_json(std::string_view json);
 
 }  // namespace berth::jobs

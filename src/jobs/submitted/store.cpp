@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t peaks_of_a_command = 256;
 constexpr std::int64_t peaks_in_all = 100'000;
 
-/// The script at index N takes a store from version N to N + 1. A released one is never edited.
+/// The script at index N upgrades a store from version N to N + 1. Never edit a released script.
 constexpr std::array migrations{R"(
 CREATE TABLE submissions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -186,7 +186,7 @@ std::size_t version_of(os::Database& database, const std::string& folder) {
         throw Error(ErrorCode::invalid_input,
                     text::format("{} has version {}, but this berth reads up to version {}",
                                  database_in(folder), version, migrations.size()),
-                    "a later berth wrote it, so update this one");
+                    "a newer berth wrote the file; update berth");
     }
     return version;
 }
@@ -208,7 +208,7 @@ std::string JobStore::default_folder() {
         throw Error(ErrorCode::system, "there is no folder for the jobs",
                     "set HOME or XDG_STATE_HOME to an absolute path");
     }
-    // The machines of a cluster share one home folder.
+    // The path includes the host name, because a cluster's machines share one home folder.
     return text::format("{}/berth/{}", base, os::name_of(os::host_name()));
 }
 
@@ -218,7 +218,7 @@ bool JobStore::exists_in(const std::string& folder) {
 
 JobStore::JobStore(std::string path)
     : folder(std::move(path)), database(made_database_in(folder)), locks(locks_path()) {
-    // With a limit, the last process to close the store also empties its log.
+    // With a size limit, the last process to close the store also truncates the write-ahead log.
     database.execute("PRAGMA journal_size_limit = 4194304");
     if (version_of(database, folder) == migrations.size()) {
         return;
@@ -233,13 +233,13 @@ JobStore::JobStore(std::string path)
     }
     transaction.commit();
     if (is_in_use) {
-        dismiss_runner();
+        stop_old_runner();
     }
 }
 
-// A runner of an earlier release would start workers that cannot open the store any more.
-void JobStore::dismiss_runner() const {
-    os::remove_file(bell_path());
+// Stops the runner of an older release, whose workers could not open the upgraded store.
+void JobStore::stop_old_runner() const {
+    os::remove_file(notifier_path());
     const os::Deadline give_up = os::Clock::now() + std::chrono::seconds(3);
     while (locks.is_locked(runner_lock) && os::Clock::now() < give_up) {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -255,7 +255,7 @@ std::string JobStore::log_of(std::int64_t submission, std::int64_t number) const
 }
 
 void JobStore::wake_runner() const {
-    os::notify(bell_path(), 0);
+    os::notify(notifier_path(), 0);
 }
 
 bool JobStore::has_unfinished_jobs() {
@@ -270,7 +270,7 @@ void JobStore::ensure_runner(const std::optional<std::string>& program) {
     }
     const auto path = discovery::find_helper(program);
     if (!path) {
-        throw Error(ErrorCode::system, "the berth program was not found, and it runs the jobs",
+        throw Error(ErrorCode::system, "the berth program, which runs the jobs, was not found",
                     "install it, give its path as the option `program`, or in C++ call "
                     "berth::host_probes() in main()");
     }
@@ -307,7 +307,7 @@ void JobStore::note_peak(const std::string& working_folder, const std::vector<st
         values.push_back(value);
     }
     const std::string arguments = pack(fill_in(command, peak.parameters));
-    // The same run again replaces its peak, so that a command that has shrunk is seen to.
+    // A repeated run replaces its old peak, so that the size drops if the command now uses less.
     database.change(
         "DELETE FROM peaks"
         " WHERE folder = ? AND arguments = ? AND (command != ? OR parameter_values = ?)",

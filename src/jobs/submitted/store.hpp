@@ -1,4 +1,22 @@
-// One user's jobs on one machine: their database, locks and logs. docs/job-store.md has the format.
+// One user's jobs on one machine. The folder is berth/HOST/ under XDG_STATE_HOME. Only one machine
+// opens it, so SQLite's write-ahead log is safe even in a home folder on NFS.
+//
+//   jobs.db          the database; `PRAGMA user_version` is its version
+//   locks            one byte each for the runner, workers and senders, locked while they live
+//   bell             the pipe on which the runner sleeps
+//   logs/ID/N.log    the output of job ID.N
+//   logs/ID/BATCH.N  a Slurm task's notes on its start and end
+//
+// The migrations in store.cpp define the columns. Each table has one row for each:
+//
+//   submissions   call to submit()
+//   jobs          job, with its latest attempt
+//   dependencies  --after
+//   totals        submission; a trigger counts its jobs by state, so that listing reads few rows
+//   workers       worker, with its job and lease
+//   batches       Slurm array, Kubernetes Job or SSH submission that jobs were sent in
+//   received      batch that another machine has sent here or given up; `clean` keeps these
+//   peaks         measured run; `clean` keeps these
 #pragma once
 
 #include <berth/jobs.hpp>
@@ -12,32 +30,34 @@ namespace berth::jobs {
 /// Milliseconds since 1970, as the store keeps times.
 std::int64_t milliseconds_now();
 
-/// The lock of the runner. A worker's has the worker's id.
+/// The number of the runner's lock. A worker's lock number is the worker's id.
 inline constexpr std::int64_t runner_lock = 0;
 
 class JobStore {
 public:
-    /// This machine's folder under XDG_STATE_HOME. Throws Error where there is no home.
+    /// This machine's folder under XDG_STATE_HOME. Throws Error if there is no home folder.
     static std::string default_folder();
     static bool exists_in(const std::string& folder);
 
-    /// Makes the store, or brings it up to this release's version. Throws Error.
+    /// Creates the store, or upgrades it to this release's version in one transaction. Throws
+    /// Error, and changes nothing, if a newer release wrote it.
     explicit JobStore(std::string path);
 
     [[nodiscard]] std::string locks_path() const { return folder + "/locks"; }
-    [[nodiscard]] std::string bell_path() const { return folder + "/bell"; }
+    [[nodiscard]] std::string notifier_path() const { return folder + "/bell"; }
     [[nodiscard]] std::string logs_of(std::int64_t submission) const;
     [[nodiscard]] std::string log_of(std::int64_t submission, std::int64_t number) const;
 
     void wake_runner() const;
 
-    /// Starts a runner where there is work and none is alive, and otherwise wakes it.
+    /// Starts a runner if there are unfinished jobs and no runner is alive.
     void ensure_runner(const std::optional<std::string>& program);
 
-    /// Of those that run on this machine.
+    /// Counts only jobs that run on this machine.
     [[nodiscard]] bool has_unfinished_jobs();
 
-    /// Those of earlier runs of the command in the folder, or of one with exactly these arguments.
+    /// The peaks of earlier runs in this folder that had the same command template, or exactly
+    /// these arguments.
     Sizes sizes_of(const std::string& working_folder, const std::vector<std::string>& command);
     void note_peak(const std::string& working_folder, const std::vector<std::string>& command,
                    const Peak& peak);
@@ -47,10 +67,10 @@ public:
     const os::NumberedLocks locks;
 
 private:
-    void dismiss_runner() const;
+    void stop_old_runner() const;
 };
 
-/// Texts of any bytes but NUL, in one column.
+/// Packs strings into one column, each followed by a NUL. They may contain any other byte.
 std::string pack(const std::vector<std::string>& texts);
 std::vector<std::string> unpack(std::string_view packed);
 

@@ -1,5 +1,5 @@
-// A job is marked as running, durably, before it starts, and only its worker or that worker's death
-// changes it again. So each attempt runs once.
+// A worker marks its job as running, and flushes that to disk, before it starts the command. No
+// other process changes the state unless the worker has died. So each attempt runs only once.
 #include "core/device.hpp"
 #include "jobs/submitted/changes.hpp"
 #include "jobs/submitted/outcome.hpp"
@@ -22,19 +22,19 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = os::Transaction::Kind;
 
-/// Brief jobs follow each other under one lease for this long, while nobody else waits. Asking for
-/// a lease would take longer than they do.
+/// While nobody else is waiting, short jobs reuse one lease for this long. Requesting a new lease
+/// would take longer than such a job.
 constexpr auto longest_reuse = 1s;
 constexpr auto queue_check_interval = 100ms;
 
-/// How many of the first waiting jobs it chooses among, where they differ in size.
+/// If waiting jobs differ in size, a worker chooses among this many of the first ones.
 constexpr std::int64_t jobs_considered = 16;
 
 constexpr auto pause_after_failure = 2s;
 constexpr auto runner_check_interval = 5s;
 constexpr std::size_t output_searched = 65536;
 
-/// Under a mask, "cuda:0" would mean another card to whoever reads it later.
+/// Under a visibility mask, "cuda:0" could mean a different card to whoever reads it later.
 std::string name_for_any_shell(Device device) {
     if (os::variable("CUDA_VISIBLE_DEVICES") || os::variable("ROCR_VISIBLE_DEVICES") ||
         os::variable("HIP_VISIBLE_DEVICES")) {
@@ -47,7 +47,7 @@ struct WaitingJob {
     std::int64_t number;
     Values parameters;
     History history;
-    Size size;  ///< What `--vram auto` gives it.
+    Size size;  ///< The size that `--vram auto` gives the job.
 };
 
 class Worker {
@@ -56,7 +56,7 @@ public:
         : store_(folder), database_(store_.database), id_(id) {}
 
     void run() {
-        os::on_wake([this] { hear_news(); });
+        os::on_wake([this] { handle_wake_up(); });
         if (!load()) {
             return;
         }
@@ -78,10 +78,10 @@ public:
     }
 
 private:
-    /// Returns false where the runner failed to store this worker.
+    /// Returns false if the runner failed to store this worker.
     bool load() {
         const std::scoped_lock lock(mutex_);
-        const os::Transaction after_the_runners(database_, Kind::write);
+        const os::Transaction write_lock(database_, Kind::write);
         os::Rows rows = database_.query(
             "SELECT submission, label, command, parameter_names, retries, settings, folder,"
             " umask, limits, largest_gpu, id_at_sender"
@@ -115,13 +115,14 @@ private:
         }
     }
 
-    /// On its own thread: a job was cancelled, or a size was learned.
-    void hear_news() {
+    /// Runs on its own thread when a job was cancelled or a new peak was stored.
+    void handle_wake_up() {
         std::optional<Monitor> cancelled;
         try {
             const std::scoped_lock lock(mutex_);
-            // It may have been woken from within a transaction, whose end this waits for.
-            const os::Transaction after_the_news(database_, Kind::write);
+            // The sender may still be in its transaction. Taking the write lock waits for that to
+            // end.
+            const os::Transaction write_lock(database_, Kind::write);
             if (monitor_ && is_cancelled()) {
                 cancelled = monitor_;
             } else if (is_queued_ && !is_needed()) {
@@ -165,7 +166,7 @@ private:
         return jobs;
     }
 
-    /// The waiting jobs that no earlier worker waits for a lease for.
+    /// The waiting jobs for which no earlier worker is already requesting a lease.
     std::vector<WaitingJob> unserved() {
         std::vector<WaitingJob> jobs = first_waiting();
         os::Rows others = database_.query(
@@ -173,7 +174,7 @@ private:
             " WHERE submission = ? AND id < ? AND state != 'running'",
             submission_, id_);
         while (others.next()) {
-            // One that has not chosen yet will take the first.
+            // A worker that has not chosen yet will take the first job.
             const Size theirs{size_in(others, 0).value_or(Bytes{}), others.integer(1) != 0};
             const auto served = others.integer(0)
                                     ? std::ranges::find(jobs, theirs, &WaitingJob::size)
@@ -220,7 +221,7 @@ private:
         const std::scoped_lock lock(mutex_);
         os::Transaction transaction(database_, Kind::write);
         database_.change("UPDATE workers SET state = ? WHERE id = ?", state, id_);
-        // How many are ahead would soon be untrue.
+        // Leave out the number of jobs ahead, which would soon be out of date.
         const bool counts_jobs = reason.ends_with("ahead in the queue");
         database_.change("UPDATE totals SET waits_for = ? WHERE submission = ?",
                          counts_jobs ? reason.substr(0, reason.rfind(';')) : reason, submission_);
@@ -228,8 +229,8 @@ private:
         store_.wake_runner();
     }
 
-    /// A fault of the submission fails its waiting jobs. After any other they go on waiting: the
-    /// machine could meet their need at `submit`, so its driver may come back.
+    /// If the submission itself is at fault, its waiting jobs fail. After any other error they keep
+    /// waiting: the machine could meet their need at `submit`, so the driver may recover.
     void give_up(const Error& error) {
         const ErrorCode code = error.code();
         if (code == ErrorCode::cancelled) {
@@ -251,7 +252,7 @@ private:
     }
 
     void run_jobs(Lease& lease) {
-        // What `run` would say of the lease goes into the log of each job.
+        // The lease's messages, which `run` would print, go into each job's log.
         std::vector<std::string> messages;
         Job job = settings_.job;
         job.on_message = [&](const std::string& message) { messages.push_back(message); };
@@ -342,7 +343,7 @@ private:
             "UPDATE workers SET state = 'running', number = ?, lease = ?, deadline = ? WHERE id = "
             "?",
             job->number, leases.record_path(lease.id()), deadline, id_);
-        // Workers that wait for jobs which are all taken now leave the lease queue.
+        // Wake the other workers, so that those with no job left can leave the lease queue.
         if (database_.integer("SELECT waiting FROM totals WHERE submission = ?", submission_) <
             jobs_considered) {
             wake_workers(store_, submission_);
@@ -360,11 +361,12 @@ private:
                 " WHERE id = ?)",
                 now.peak_vram, now.peak_ram, id_);
             transaction.commit();
-        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job's end stores them too
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): stored again at the job's end
         }
     }
 
-    /// One transaction records a job and claims the next. On a full disk the result waits here.
+    /// Records a job's result and claims the next job in one transaction. If the disk is full, it
+    /// retries until the result is stored.
     template <class Claim>
     std::optional<WaitingJob> record_until_stored(const WaitingJob& job,
                                                   const LeasedRun::Attempt& attempt,
@@ -411,7 +413,7 @@ private:
         }
     }
 
-    std::mutex mutex_;  ///< For the store, and for what hear_news() reads.
+    std::mutex mutex_;  ///< For the store, and for what handle_wake_up() reads.
     JobStore store_;
     os::Database& database_;
     const std::int64_t id_;
@@ -429,8 +431,8 @@ private:
     Bytes largest_gpu_;
     StoredSettings settings_;
 
-    Size size_;         ///< That of the jobs that it serves.
-    Size leased_size_;  ///< The same, unless no GPU has that size.
+    Size size_;         ///< The size of the jobs that this worker runs.
+    Size leased_size_;  ///< Equal to `size_`, unless no GPU is that large.
     bool is_queued_ = false;
     std::stop_source stop_;
     std::optional<Monitor> monitor_;

@@ -18,7 +18,8 @@ FolderWatch::FolderWatch(const std::string& folder) {
 }
 
 FolderWatch::~FolderWatch() {
-    // Closing a watch takes the kernel 10 ms and more, which must not delay the job's start.
+    // Close it on a thread, because the kernel takes 10 ms or more, which would delay the job's
+    // start.
     const auto close = [number = static_cast<int>(events_)] { ::close(number); };
     if (events_ >= 0 && !start_thread(close)) {
         close();

@@ -64,7 +64,8 @@ LibraryFinder::LibraryFinder(const Environment& variables)
     }
     if (const auto list = variables.find("LD_LIBRARY_PATH"); list != variables.end()) {
         for (const std::string_view folder : text::split(list->second, ':')) {
-            // To the loader an empty entry is the working folder, unless the whole list is empty.
+            // The loader treats an empty entry as the working folder, unless the whole list is
+            // empty.
             if (!list->second.empty()) {
                 folders_.emplace_back(folder.empty() ? "." : folder);
             }

@@ -43,7 +43,7 @@ static std::optional<std::string> locate_module() {
 }
 
 std::optional<std::string> own_module() {
-    // Kept, since the loader's path may be relative to a folder that the host then leaves.
+    // Cached, because the loader's path may be relative and the program may change folder later.
     static const auto& path = *new std::optional(locate_module());
     return path;
 }

@@ -1,4 +1,4 @@
-// kqueue tells that a file was added or removed, without its name, and not that one was closed.
+// kqueue reports that a file was added or removed, but not its name. It does not report a close.
 #include "os/notifier.hpp"
 #include "os/posix/descriptor.hpp"
 

@@ -49,7 +49,7 @@ void read_caches(std::uint64_t kind, std::vector<Cache>& caches) {
     }
 }
 
-/// What is free, and what the system would give up without paging: files and purgeable memory.
+/// Free memory, plus what the system can reclaim without paging: cached files and purgeable memory.
 std::optional<Bytes> available_memory() {
     const mach_port_t host = ::mach_host_self();
     vm_statistics64_data_t pages{};
@@ -63,7 +63,7 @@ std::optional<Bytes> available_memory() {
     if (!given) {
         return std::nullopt;
     }
-    // Pages that were read ahead count both as free and as a file's.
+    // Read-ahead pages are counted both as free and as file-backed, so subtract them once.
     const Bytes page{page_size};
     return (page * pages.free_count) - (page * pages.speculative_count) +
            (page * pages.external_page_count) + (page * pages.purgeable_count);

@@ -12,7 +12,7 @@ std::string framework(std::string_view name) {
     return text::format("/System/Library/Frameworks/{0}.framework/Versions/A/{0}", name);
 }
 
-/// Only whole paths are given to the loader, which would seek a bare name in the working folder.
+/// Give the loader only absolute paths, because it would search the working folder for a bare name.
 std::vector<std::string> installed_by_user(std::initializer_list<std::string_view> names) {
     std::vector<std::string> folders =
         split_search_path(variable("DYLD_LIBRARY_PATH").value_or(""));

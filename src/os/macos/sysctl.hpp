@@ -10,7 +10,7 @@
 
 namespace berth::os {
 
-/// Some are four bytes wide and some eight; every Mac keeps the low bytes first.
+/// Values are four or eight bytes wide. Every Mac is little-endian, so both fit this buffer.
 inline std::optional<std::uint64_t> sysctl_number(const std::string& name) {
     std::uint64_t value = 0;
     std::size_t size = sizeof value;

@@ -23,10 +23,11 @@ namespace {
 
 constexpr int inherited_locks = 3;
 
-/// Programs ignore it unless they ask for it.
+/// Programs ignore this signal by default.
 constexpr int wake_signal = SIGURG;
 
-/// Not those of processor time and file size, which would end the worker or spoil the store.
+/// The limits on CPU time and file size are left out, because they could kill the worker or damage
+/// the store.
 constexpr std::array<std::pair<const char*, decltype(RLIMIT_CORE)>, 7> passed_limits{
     {{"as", RLIMIT_AS},
      {"core", RLIMIT_CORE},
@@ -74,7 +75,7 @@ void make_private_folder(const std::string& path) {
 }
 
 void make_private_file(const std::string& path) {
-    // Closing a file that exists would drop the locks that SQLite has on it in this process.
+    // Never open an existing file here: closing it would drop SQLite's locks on it in this process.
     const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!file && errno != EEXIST) {
         throw_refusal("create", path);
@@ -130,7 +131,8 @@ int start_in_background(const std::string& program, const std::vector<std::strin
     ::posix_spawnattr_setflags(&attributes,
                                POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-    // By its own path it has its own name in `ps`. After an upgrade that file is another program.
+    // Start it by its real path, so that `ps` shows its name. After an upgrade, that path is the
+    // new version.
     const std::string path = real_path(program).value_or(program);
     std::vector<std::string> words{"berth"};
     words.insert(words.end(), arguments.begin(), arguments.end());
@@ -155,7 +157,8 @@ void enter_background() {
         }
     }
     ::fcntl(inherited_locks, F_SETFD, FD_CLOEXEC);
-    // A lease takes a high descriptor. Making room for that costs 10 ms once there is a thread.
+    // A lease uses a high descriptor number. Grow the table now, because that takes 10 ms once a
+    // thread exists.
     const Descriptor high(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 127));
     enter_folder("/", 077);
     for (const auto resource : {RLIMIT_CPU, RLIMIT_FSIZE}) {
@@ -205,12 +208,12 @@ void end_process(int pid, bool at_once) {
     for (const int each : descendants_of(pid)) {
         ::kill(each, signal);
     }
-    // A job leads a group of its own.
+    // A job has its own process group.
     ::kill(::getpgid(pid) == pid ? -pid : pid, signal);
 }
 
 int current_umask() {
-    // Setting it in order to read it would affect the host's other threads.
+    // Read it from /proc if possible, because umask() must change it, which affects other threads.
     const std::string status = read_file("/proc/self/status", 4096).value_or("");
     if (const auto listed = text::integer<int>(text::value_of(status, "Umask"), 8)) {
         return *listed;

@@ -48,14 +48,14 @@ const timespec& change_time(const struct stat& status) {
 
 std::optional<std::string> read_file(const std::string& path, std::size_t limit) {
     struct stat status{};
-    // The kernel's own folders hold no pipes or devices, which saves a call for most files.
+    // /sys and /proc contain no pipes or devices, so most files need no stat() call.
     const bool of_kernel = path.starts_with("/sys/") || path.starts_with("/proc/");
     if (!of_kernel && (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))) {
         return std::nullopt;
     }
     const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     std::string content;
-    // sysfs says 4096 of every file, so only a larger size is worth believing.
+    // sysfs reports a size of 4096 for every file, so only a larger size is meaningful.
     if (status.st_size > 4096) {
         content.reserve(std::min(limit, static_cast<std::size_t>(status.st_size)));
     }
@@ -162,7 +162,7 @@ bool is_program(const std::string& path) {
 }
 
 bool may_be_planted(const std::string& path) {
-    // In a user namespace root has another number, which the top folder shows.
+    // In a user namespace, root has a different uid. The owner of / shows which.
     struct stat top{};
     ::stat("/", &top);
     bool is_under_open_folder = false;

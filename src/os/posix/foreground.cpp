@@ -25,13 +25,14 @@ namespace {
 constexpr std::array passed_on{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
                                SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH};
 
-/// How long what is left of a job has after SIGTERM, and after SIGKILL.
+/// How long a job's remaining processes get to exit after SIGTERM, and after SIGKILL.
 constexpr auto time_to_terminate = std::chrono::seconds(10);
 constexpr auto time_to_die = std::chrono::seconds(20);
 
 constexpr std::size_t max_last_errors = 16384;
 
-/// A shell or a REPL takes Ctrl-C and goes on, so one that came earlier has not ended the command.
+/// A shell or a REPL survives Ctrl-C, so an interrupt older than this did not cause the command's
+/// exit.
 constexpr std::time_t seconds_to_heed_interrupt = 60;
 
 std::atomic<pid_t> child = 0;
@@ -52,7 +53,7 @@ void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
     } else if (signal == SIGHUP || signal == SIGQUIT || signal == SIGTERM) {
         asked_to_end = 1;
     }
-    // The terminal signals the whole group, but tells only a session's leader that it is gone.
+    // The terminal signals the whole process group, but sends a hang-up only to the session leader.
     const bool from_kernel = origin->si_pid == 0 && origin->si_code != SI_USER;
     const bool has_it_already = from_kernel ? signal != SIGALRM : origin->si_pid == child;
     const bool is_hangup = signal == SIGHUP && ::getsid(0) == ::getpid();
@@ -62,7 +63,7 @@ void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
     errno = error;
 }
 
-/// A signal that is ignored, as under nohup, stays so for the command.
+/// An ignored signal, as under nohup, stays ignored for the command.
 void catch_signal(int signal) {
     struct sigaction action{};
     ::sigaction(signal, nullptr, &action);
@@ -87,9 +88,9 @@ bool has_the_terminal() {
     return terminal && ::tcgetpgrp(terminal.number()) == ::getpgrp();
 }
 
-/// Returns 0, or the number of the error.
+/// Returns 0, or the error number.
 int start(const ForegroundCommand& command, const Descriptor& errors) {
-    // Held back until there is a child to pass them to.
+    // Block the signals until there is a child to forward them to.
     sigset_t held{};
     sigset_t before{};
     sigemptyset(&held);
@@ -142,7 +143,7 @@ std::string why_not_started(const std::string& program, int error) {
            (error == ENOEXEC ? "; a script must start with a line like #!/bin/sh" : "");
 }
 
-/// Collects the orphans that end meanwhile. Returns false where the command is not a child.
+/// Also reaps orphans that exit meanwhile. Returns false if the command is not a child.
 bool wait_for_command(bool has_orphans, int& status, rusage& usage) {
     for (;;) {
         const pid_t changed = uninterrupted(
@@ -153,13 +154,14 @@ bool wait_for_command(bool has_orphans, int& status, rusage& usage) {
     }
 }
 
-/// A shell may have started others before it became this program.
+/// The children that a shell started before it called exec() on this program.
 const std::vector<int>& earlier_children() {
     static const auto& children = *new std::vector<int>(children_of(::getpid()));
     return children;
 }
 
-/// What to signal. Where /proc does not tell, that is the command's group, or the command alone.
+/// The processes to signal. Without /proc, this is the command's process group, or just the
+/// command.
 std::vector<int> processes_of_command() {
     if (!own_pid_namespace().empty()) {
         return descendants_of(::getpid(), earlier_children());
@@ -189,7 +191,7 @@ public:
 
     [[nodiscard]] Descriptor take_writer() { return std::move(writer_); }
 
-    /// Empty where a process that the command left behind keeps the pipe open.
+    /// Empty if a leftover process of the command keeps the pipe open.
     std::string last() {
         using namespace std::chrono_literals;
         try {
@@ -268,8 +270,8 @@ JobResult run_in_foreground(const ForegroundCommand& command) {
     int status = 0;
     rusage usage{};
     while (wait_for_command(command.ends_tree, status, usage) && WIFSTOPPED(status)) {
-        // Whoever sends SIGSTOP to the command alone will continue it alone. Only a shell that
-        // waits to get its terminal back must hear of it.
+        // If SIGSTOP went to the command alone, its sender will also continue it. This process
+        // stops too only if a shell is waiting to get its terminal back.
         if (!command.is_submitted &&
             (WSTOPSIG(status) != SIGSTOP || asked_to_stop != 0 || has_the_terminal())) {
             const int signal = WSTOPSIG(status) == SIGSTOP ? SIGTSTP : WSTOPSIG(status);

@@ -39,8 +39,8 @@ void close_inherited_descriptors() {
 }
 
 [[noreturn]] void watch_parent(pid_t parent) {
-    // A pipe whose reader is gone reports an error, whatever is asked of it. A fork of the parent
-    // would keep it open, so the parent's number is checked too.
+    // poll() always reports an error on a pipe with no reader. A fork of the parent would keep the
+    // pipe open, so also check the parent's pid.
     pollfd channel{report_descriptor, 0, 0};
     while (channel.revents == 0 && ::getppid() == parent &&
            Clock::now() < helpers_deadline.load()) {

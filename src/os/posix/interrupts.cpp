@@ -28,7 +28,7 @@ void note(int signal, siginfo_t* origin, void* context) {
     }
 }
 
-/// A handler may not request a stop itself, so it tells a thread.
+/// A signal handler cannot safely request a stop, so it notifies a thread.
 void note_and_stop(int signal) {
     const int error = errno;
     if (noted == 0) {
@@ -53,7 +53,8 @@ StopOnInterrupt::StopOnInterrupt(std::stop_source source) : state_(std::make_uni
     ::fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     ::fcntl(ends[1], F_SETFD, FD_CLOEXEC);
     state_->writer = Descriptor(ends[1]);
-    // A lease takes a high descriptor. Making room for that costs 10 ms once there is a thread.
+    // A lease uses a high descriptor number. Grow the table now, because that takes 10 ms once a
+    // thread exists.
     const Descriptor high(::fcntl(ends[1], F_DUPFD_CLOEXEC, 127));
     auto relay = [source = std::move(source),
                   reader = std::make_shared<Descriptor>(ends[0])]() mutable {
@@ -105,7 +106,7 @@ int interruption() {
 
 void end_with_connection() {
     start_thread([] {
-        // A pipe whose reader is gone reports an error, whatever is asked of it.
+        // poll() always reports an error on a pipe with no reader.
         pollfd errors{STDERR_FILENO, 0, 0};
         uninterrupted([&] { return ::poll(&errors, 1, -1); });
         if ((errors.revents & (POLLERR | POLLHUP)) != 0) {

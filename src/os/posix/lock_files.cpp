@@ -1,5 +1,5 @@
-// The lock is a write lock on the open file description. Children inherit it, and unlike flock()
-// it cannot be taken by someone who may only read the file.
+// The lock is a write lock on the open file description (F_OFD_SETLK). Children inherit it. Unlike
+// flock(), it cannot be taken by someone who can only read the file.
 #include "os/lock_files.hpp"
 
 #include <berth/error.hpp>
@@ -44,7 +44,8 @@ Descriptor create_locked(const std::string& path, std::string_view content) {
     if (!file) {
         fail("create", path);
     }
-    // Until it is locked nobody else may open it, since a read lock would keep ours out.
+    // The file stays private until it is locked, because another user's read lock would block our
+    // lock.
     struct flock range = whole_file(F_WRLCK);
     if (::fcntl(file.number(), F_OFD_SETLK, &range) != 0 || !write_all(file.number(), content) ||
         ::fchmod(file.number(), 0644) != 0) {
@@ -65,7 +66,7 @@ Descriptor open_private(const std::string& path, int flags, struct stat& status)
 }  // namespace
 
 std::string machine_wide_folder() {
-    // Not /dev/shm, which systemd empties at logout, nor /tmp, which jobs often have to themselves.
+    // Avoid /dev/shm, which systemd empties at logout, and /tmp, which is often private to a job.
     struct stat status{};
     const bool suits =
         ::stat("/run/lock", &status) == 0 && (status.st_mode & open_to_all) == open_to_all;
@@ -96,7 +97,7 @@ std::optional<std::string> flaw_of_shared_folder(const std::string& path) {
         return "it lacks the sticky bit";
     }
     struct stat root{};
-    ::stat("/", &root);  // a user namespace gives root another number
+    ::stat("/", &root);  // root has a different uid in a user namespace
     if (status.st_uid != root.st_uid && status.st_uid != ::geteuid()) {
         return "it belongs to another user";
     }
@@ -129,7 +130,7 @@ LockFile::LockFile(std::string path, std::string_view content) : path_(std::move
 }
 
 LockFile::~LockFile() {
-    // A forked copy of the owner only lets go of its own handle.
+    // A forked child of the owner only closes its own handle.
     if (creator_ == process_id()) {
         struct flock range = whole_file(F_UNLCK);
         ::fcntl(static_cast<int>(handle_), F_OFD_SETLK, &range);

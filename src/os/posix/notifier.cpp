@@ -96,7 +96,7 @@ void notify(const std::string& path, unsigned reason) {
     }
 }
 
-/// A pipe hangs up on its readers when its last writer is gone.
+/// Readers of a pipe get a hang-up when its last writer closes it.
 NotifierWatch::NotifierWatch(const std::string& path)
     : handle_(open_own_pipe(path, O_RDONLY).release()) {}
 

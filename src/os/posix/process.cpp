@@ -29,7 +29,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long a killed child may take to go before it is left to a thread.
+/// How long to wait for a killed child to exit, before a background thread takes over the wait.
 constexpr auto reaping_time = 50ms;
 
 /// A grandchild can hold the pipes open, so the child itself is checked this often.
@@ -53,7 +53,8 @@ struct Stream {
         if (result != 0) {
             return false;
         }
-        // Low numbers are the child's; they are free here if the host closed its own streams.
+        // Move the pipe above the descriptor numbers that the child uses. Those numbers are free
+        // here if the program has closed its standard streams.
         const Descriptor low_reader(ends[0]);
         const Descriptor low_writer(ends[1]);
         reader = Descriptor(::fcntl(ends[0], F_DUPFD_CLOEXEC, report_descriptor + 1));
@@ -61,7 +62,7 @@ struct Stream {
         return reader && writer && ::fcntl(reader.number(), F_SETFL, O_NONBLOCK) == 0;
     }
 
-    /// Returns whether the pipe held anything. What is past the limit is dropped, so the child
+    /// Returns whether the pipe had data. Data past the limit is read and dropped, so the child
     /// never blocks.
     bool read_chunk() {
         std::array<char, 65536> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -84,8 +85,8 @@ struct Stream {
 
 using Streams = std::array<Stream, 3>;
 
-/// A file without a name. Unlike a pipe, it gives the child all of its input even if this process
-/// is killed.
+/// An unnamed temporary file. Unlike a pipe, it gives the child all of its input even if this
+/// process is killed.
 Descriptor file_with(std::string_view content) {
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), &std::fclose);
     if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
@@ -107,7 +108,7 @@ ChildOutput take_output(Streams& streams) {
             .reports = std::exchange(streams[2].received, {})};
 }
 
-/// Returns 0, or the number of the error. A helper that may stay is given `requests` to read.
+/// Returns 0, or the error number. A kept helper reads its requests from `requests`.
 int spawn(const Command& command, Streams& streams, pid_t& child, int requests = -1) {
     const Descriptor input = command.input.empty() ? Descriptor() : file_with(command.input);
     if (!input && !command.input.empty()) {
@@ -142,7 +143,8 @@ int spawn(const Command& command, Streams& streams, pid_t& child, int requests =
     ::posix_spawnattr_setsigmask(&attributes, &signals);
     sigfillset(&signals);
     ::posix_spawnattr_setsigdefault(&attributes, &signals);
-    // One that stays leads a session, by which serves_jobs() tells it from a job's processes.
+    // A kept helper leads a session, which is how serves_jobs() distinguishes it from a job's
+    // processes.
     const int helpers_group = requests >= 0 ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
     const int own_group = command.is_helper ? helpers_group : 0;
     ::posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK |
@@ -163,11 +165,11 @@ int spawn(const Command& command, Streams& streams, pid_t& child, int requests =
     return error;
 }
 
-/// It leaves the child unreaped, so that its number still names its process group.
+/// Leaves the child unreaped, so that its pid still identifies its process group.
 bool has_ended(pid_t child, ProcessResult& outcome) {
     siginfo_t info{};
     if (::waitid(P_PID, static_cast<id_t>(child), &info, WEXITED | WNOHANG | WNOWAIT) != 0) {
-        // A host that ignores SIGCHLD or reaps every child has taken the status.
+        // The program ignores SIGCHLD or reaps every child itself, so the exit status is lost.
         outcome.end = ProcessResult::End::exited;
         return true;
     }
@@ -218,7 +220,7 @@ void reap(pid_t child) {
 
 struct LiveProcess {
     std::string group;
-    std::string identity;  // its number and start time, which no later process shares
+    std::string identity;  // the pid and start time, which together are unique
 };
 
 std::optional<LiveProcess> inspect(std::string_view pid) {
@@ -331,7 +333,7 @@ bool KeptHelper::is_waiting() {
 }
 
 void KeptHelper::stop() {
-    // Once the host has reaped it, its number may be another process's.
+    // If the program has already reaped the helper, its pid may now belong to another process.
     siginfo_t info{};
     if (child_ &&
         ::waitid(P_PID, static_cast<id_t>(child_->pid), &info, WEXITED | WNOHANG | WNOWAIT) == 0) {

@@ -7,7 +7,7 @@ namespace berth::os {
 
 inline constexpr int report_descriptor = 3;
 
-/// The last report of a helper that stays. Its requests come on its standard input, a line each.
+/// The last report of a kept helper. It then reads requests from standard input, one per line.
 inline constexpr std::string_view waiting_report = "waiting";
 
 }  // namespace berth::os

@@ -35,7 +35,8 @@ void* do_task(void* given) {
     return nullptr;
 }
 
-/// Detached from its birth: glibc's pthread_detach() reads the stack of a thread that may be gone.
+/// Create the thread detached, because glibc's pthread_detach() reads the stack of a thread that
+/// may already have exited.
 bool start_detached(std::unique_ptr<ThreadTask> task) {
     pthread_attr_t attributes{};
     ::pthread_attr_init(&attributes);

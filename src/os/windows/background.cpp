@@ -7,7 +7,7 @@ namespace {
 
 [[noreturn]] void refuse_jobs() {
     throw Error(ErrorCode::unsupported, "submitted jobs and --vram auto need Linux or macOS",
-                "`berth run` works here, and all of berth does under WSL");
+                "use `berth run` here, or run berth under WSL for all features");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Apart from the rest, since GCC's <cpuid.h> and <windows.h> claim the same names.
+// This is a separate file, because GCC's <cpuid.h> and <windows.h> define the same names.
 #pragma once
 
 #include "os/host.hpp"

@@ -14,7 +14,7 @@
 namespace berth::os {
 namespace {
 
-/// With no `access` it gives only the file's attributes. Nobody else is kept from the file.
+/// With `access` 0, only the file's attributes can be read. Other processes can still use the file.
 Handle open_existing(const std::string& path, DWORD access, DWORD flags = 0) {
     constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
     return Handle(::CreateFileW(to_native_path(path).c_str(), access, share_all, nullptr,
@@ -51,7 +51,7 @@ bool write_new_file(const std::string& path, std::string_view content) {
     throw Error(ErrorCode::invalid_input, problem);
 }
 
-/// REPARSE_DATA_BUFFER as links and junctions fill it, which only the driver kit declares.
+/// The layout of REPARSE_DATA_BUFFER for links and junctions. Only the driver kit declares it.
 struct ReparseData {
     ULONG tag;
     USHORT data_length;
@@ -110,7 +110,7 @@ void make_folders(const std::string& path) {
 
 bool write_file(const std::string& path, std::string_view content) {
     make_folders(path);
-    // No two live threads have the same number, even in different processes.
+    // A thread id is unique among running threads, even across processes.
     const std::string temporary = text::format("{}.{}.tmp", path, ::GetCurrentThreadId());
     if (write_new_file(temporary, content) &&
         ::MoveFileExW(to_native_path(temporary).c_str(), to_native_path(path).c_str(),
@@ -162,7 +162,7 @@ std::optional<std::string> read_link(const std::string& path) {
     const std::wstring_view rest(data.rest.data(), data.rest.size());
     std::wstring target(
         rest.substr(std::min(start, rest.size()), data.target_length / sizeof(wchar_t)));
-    // The kernel's way to write the prefix of a long path.
+    // This is the kernel's form of the long-path prefix.
     if (target.starts_with(LR"(\??\)")) {
         target[1] = L'\\';
     }

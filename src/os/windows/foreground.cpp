@@ -11,7 +11,7 @@ namespace {
 
 std::atomic<HANDLE> running = nullptr;
 
-/// The console gives Ctrl-C to the command too, which decides what it means.
+/// The console also sends Ctrl-C to the command, so the command decides how to react.
 BOOL WINAPI leave_to_command(DWORD event) {
     return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT ? TRUE : FALSE;
 }
@@ -69,7 +69,7 @@ bool was_asked_to_end() {
 }
 
 void end_like(const JobResult& ending) {
-    // Unlike ExitProcess, it waits for a helper that is just being started.
+    // Unlike ExitProcess, exit() waits for a helper that is being started.
     std::exit(ending.status);
 }
 

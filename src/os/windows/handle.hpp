@@ -8,7 +8,7 @@
 
 namespace berth::os {
 
-/// Owns a handle. Windows has two values for none, and both become null.
+/// Owns a handle. Windows has two invalid handle values, and both are stored as null.
 class Handle {
 public:
     Handle() = default;

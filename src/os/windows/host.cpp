@@ -55,7 +55,8 @@ void read_topology(Host& host) {
     }
 }
 
-/// A mask covers one group of 64 at most. A process that is not narrowed may use every group.
+/// An affinity mask covers one group of up to 64 CPUs. A process with a full mask may use every
+/// group.
 std::uint64_t usable_threads(std::uint64_t all) {
     DWORD_PTR own = 0;
     DWORD_PTR whole_group = 0;
@@ -73,7 +74,7 @@ void read_instruction_set(Host& host) {
         host.cpuid = read_cpuid();
     } else if (system.wProcessorArchitecture == PROCESSOR_ARCHITECTURE_ARM64) {
         host.architecture = "aarch64";
-        host.extensions[Feature::neon] = true;  // Windows demands it
+        host.extensions[Feature::neon] = true;  // Windows requires it
     }
 }
 

@@ -17,7 +17,7 @@ BOOL WINAPI note(DWORD /*event*/) {
 
 }  // namespace
 
-/// A waiter's files go with its process, so Ctrl-C may simply end it.
+/// A waiter's files are deleted when its process exits, so Ctrl-C needs no handling.
 struct StopOnInterrupt::State {};
 StopOnInterrupt::StopOnInterrupt(std::stop_source /*source*/) {}
 StopOnInterrupt::~StopOnInterrupt() = default;

@@ -1,4 +1,4 @@
-// No helper stays on Windows.
+// Helpers are never kept on Windows.
 #include "os/kept_helper.hpp"
 
 namespace berth::os {

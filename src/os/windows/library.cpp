@@ -31,10 +31,10 @@ std::vector<std::string> nvml_names() {
     return names;
 }
 
-/// Returns null, with the reason in `error`. What it needs is not sought in the working folder.
+/// On failure, returns null and sets `error`. The working folder is not searched for dependencies.
 HMODULE load(const std::string& path, DWORD& error) {
     DWORD mode = 0;
-    ::SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode);  // or a broken file opens a dialog
+    ::SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode);  // a broken file would open a dialog
     HMODULE module =
         ::LoadLibraryExW(to_native_path(path).c_str(), nullptr,
                          LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);

@@ -1,6 +1,6 @@
-// The lock is a handle with write access, which children inherit, as they would not a byte-range
-// lock. Its share mode keeps others from writing or deleting, and the file goes with its last
-// handle.
+// The lock is an open handle with write access. Children inherit it, unlike a byte-range lock. Its
+// share mode stops others from writing or deleting the file, which is deleted when its last handle
+// closes.
 #include "os/lock_files.hpp"
 
 #include <berth/error.hpp>
@@ -145,7 +145,7 @@ LockFile::LockFile(std::string path, std::string_view content) : path_(std::move
     handle_ = reinterpret_cast<std::intptr_t>(file);
 }
 
-/// A process that has inherited the handle keeps the file, so it is emptied.
+/// Empty the file, because a process that inherited the handle would keep it from being deleted.
 LockFile::~LockFile() {
     const Handle file(as_handle(handle_));
     ::SetFilePointer(file.get(), 0, nullptr, FILE_BEGIN);
@@ -159,7 +159,7 @@ void LockFile::append(std::string_view content) {
 }
 
 void LockFile::rewrite(std::string_view content) {
-    // An empty file would pass for a released lease, so it is written first and cut afterwards.
+    // Write first and truncate afterwards, because an empty file would look like a released lease.
     ::SetFilePointer(as_handle(handle_), 0, nullptr, FILE_BEGIN);
     append(content);
     ::SetEndOfFile(as_handle(handle_));
@@ -176,7 +176,7 @@ bool LockFile::is_in_place() const {
 }
 
 void LockFile::restore(std::string_view /*content*/) {
-    // Its share mode lets nobody remove it.
+    // Nothing to do: the share mode prevents the file from being removed.
 }
 
 LockWatch::LockWatch(const std::string& /*path*/) {}

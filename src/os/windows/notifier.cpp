@@ -1,5 +1,5 @@
-// A notifier is a named event for each reason, and one more that wakes its owner. By default only
-// their owner's user can open them.
+// A notifier has a named event for each reason, and one more event that wakes its owner. By
+// default, only the owner's user can open them.
 #include "os/notifier.hpp"
 
 #include <berth/error.hpp>

@@ -1,7 +1,7 @@
-// Between berth's paths, in UTF-8 with forward slashes, and those that Windows takes.
+// Converts between berth's paths, in UTF-8 with forward slashes, and Windows paths.
 //
-// A name on Windows cannot hold a colon, as a PCI address in a capture does. WSL, Cygwin and MSYS2
-// store U+F03A in its place, and so does berth.
+// A Windows file name cannot contain a colon, but the PCI addresses in a capture do. WSL, Cygwin
+// and MSYS2 store U+F03A instead, and so does berth.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ namespace berth::os {
 std::wstring to_native_path(std::string_view path);
 std::string from_native_path(std::wstring_view path);
 
-/// Whether it names a drive or a server, so that the working folder has no say in it.
+/// Whether the path names a drive or a server, so that it does not depend on the working folder.
 bool is_absolute(std::string_view path);
 
 }  // namespace berth::os

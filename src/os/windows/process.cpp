@@ -14,13 +14,13 @@ namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
-/// How long a killed child may take to go before it counts as stuck.
+/// How long a killed child may take to exit before it counts as stuck.
 constexpr DWORD dying_time_ms = 50;
 
 /// An anonymous pipe cannot be waited on, so the pipes are checked this often.
 constexpr DWORD pipe_check_interval_ms = 2;
 
-/// A process that an exception ended has its code, an error's NTSTATUS, as its status.
+/// If an exception ends a process, its exit status is the exception's NTSTATUS error code.
 constexpr DWORD first_exception_code = 0xC0000000;
 
 /// A pipe from the child.
@@ -41,7 +41,7 @@ struct Stream {
         return ::SetHandleInformation(write_end, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) != 0;
     }
 
-    /// Takes what the pipe holds. What is past the limit is dropped, so the child never blocks.
+    /// Reads what the pipe holds. Data past the limit is dropped, so the child never blocks.
     void drain() {
         DWORD waiting = 0;
         ::PeekNamedPipe(reader.get(), nullptr, 0, nullptr, &waiting, nullptr);
@@ -55,7 +55,7 @@ struct Stream {
 
 using Streams = std::array<Stream, 3>;
 
-/// Returns 0, or the number of the error.
+/// Returns 0, or the error number.
 DWORD start(const Command& command, Streams& streams, Child& child) {
     if (!std::ranges::all_of(streams, &Stream::open)) {
         return ::GetLastError();
@@ -101,7 +101,7 @@ void follow(HANDLE process, Streams& streams, Deadline deadline, ProcessResult& 
     }
 }
 
-/// Its number and start time, which no later process shares.
+/// The pid and start time, which together are unique.
 std::string identity_of(HANDLE process) {
     FILETIME started{};
     FILETIME unused{};
@@ -122,7 +122,7 @@ ProcessResult run(const Command& command, Deadline deadline) {
     }
 
     follow(child.process.get(), streams, deadline, outcome);
-    // A sandbox may have refused the child its job.
+    // Also kill the child directly, because a sandbox may have kept it out of the job object.
     ::TerminateJobObject(child.job.get(), ERROR_TIMEOUT);
     ::TerminateProcess(child.process.get(), ERROR_TIMEOUT);
     if (!ends_within(child.process.get(), dying_time_ms) && command.is_helper) {

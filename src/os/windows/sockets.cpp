@@ -9,7 +9,7 @@
 namespace berth::os {
 namespace {
 
-/// Windows would otherwise try a refused connection again, for two seconds.
+/// Without this, Windows retries a refused connection for two seconds.
 void take_first_refusal(SOCKET socket) {
     TCP_INITIAL_RTO_PARAMETERS once{TCP_INITIAL_RTO_UNSPECIFIED_RTT,
                                     TCP_INITIAL_RTO_NO_SYN_RETRANSMISSIONS};

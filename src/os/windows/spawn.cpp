@@ -18,14 +18,15 @@ namespace {
 std::atomic<int> starts_under_way = 0;
 std::atomic<bool> is_exiting = false;
 
-/// An exit kills all other threads, and one that dies within CreateProcess leaves half a child.
+/// Exiting kills all other threads. A thread killed inside CreateProcess leaves a half-started
+/// child.
 void let_starts_finish() {
     is_exiting = true;
     if (::RtlDllShutdownInProgress() != 0) {
-        return;  // a DLL hears of the exit only when those threads are dead
+        return;  // a DLL learns of the exit only after those threads are dead
     }
-    const Deadline patience = Clock::now() + std::chrono::seconds(5);
-    while (starts_under_way != 0 && Clock::now() < patience) {
+    const Deadline give_up_at = Clock::now() + std::chrono::seconds(5);
+    while (starts_under_way != 0 && Clock::now() < give_up_at) {
         ::Sleep(1);
     }
 }
@@ -76,11 +77,12 @@ Handle make_job() {
     return job;
 }
 
-/// What a child has from its first moment.
+/// The attributes that a child has from the moment it is created.
 class Attributes {
 public:
-    /// Without a list of handles it would take every inheritable one, its siblings' pipes included.
-    /// Were it put in its job afterwards, an exit in between would leave it behind.
+    /// Without a handle list, the child would inherit every inheritable handle, including its
+    /// siblings' pipes. If it joined the job object later, an exit in between would leave it
+    /// running.
     Attributes(std::vector<HANDLE> handles, HANDLE job) : handles_(std::move(handles)), job_(job) {
         constexpr DWORD count = 2;
         SIZE_T size = 0;
@@ -142,7 +144,8 @@ DWORD start_in_job(const Command& command, const ChildPipes& pipes, Child& child
 }  // namespace
 
 std::wstring quoted(std::wstring_view argument) {
-    // Programs that read their own command line, as cmd does, would keep needless marks.
+    // Quote only if needed, because programs that parse their own command line, like cmd, keep the
+    // quotes.
     if (!argument.empty() && argument.find_first_of(L" \t\n\"*?") == std::wstring_view::npos) {
         return std::wstring(argument);
     }
@@ -167,7 +170,7 @@ DWORD spawn(const Command& command, const ChildPipes& pipes, Child& child) {
     if (start_in_job(command, pipes, child) == 0) {
         return 0;
     }
-    child.job = Handle();  // a sandbox may refuse a child its job
+    child.job = Handle();  // a sandbox may forbid job objects
     return start_in_job(command, pipes, child);
 }
 

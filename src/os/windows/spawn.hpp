@@ -15,13 +15,14 @@ struct ChildPipes {
 
 struct Child {
     Handle process{};
-    Handle job{};  ///< Holds it and all that it starts, and kills them when it is closed.
+    Handle job{};  ///< Contains the child and its descendants, and kills them when closed.
 };
 
-/// As the C runtime reads it back: a backslash is special only before a quotation mark.
+/// Quotes an argument for the C runtime, to which a backslash is special only before a quotation
+/// mark.
 std::wstring quoted(std::wstring_view argument);
 
-/// Returns 0, or the number of the error.
+/// Returns 0, or the error number.
 DWORD spawn(const Command& command, const ChildPipes& pipes, Child& child);
 
 }  // namespace berth::os

@@ -42,7 +42,8 @@ unsigned __stdcall do_work(void* given) {
 
 }  // namespace
 
-/// Windows ignores the case of a name, and writes "Path", so all are kept in capitals.
+/// Windows ignores case in variable names, and writes "Path", so all names are stored in upper
+/// case.
 Environment environment() {
     Environment variables;
     wchar_t* block = ::GetEnvironmentStringsW();
@@ -51,7 +52,7 @@ Environment environment() {
         const auto [written, value] = text::cut(entry, '=');
         std::string name(written);
         std::ranges::transform(name, name.begin(), in_capitals);
-        // The nameless ones are the command prompt's notes of each drive's working folder.
+        // Skip nameless entries, in which the command prompt stores each drive's working folder.
         if (!name.empty()) {
             variables.emplace(name, value);
         }
@@ -79,7 +80,7 @@ std::optional<std::string> working_folder() {
     return real_path(".");
 }
 
-/// Setting the clock moves the time of the boot too, which only costs a cache miss.
+/// Setting the clock also changes the boot time, which only causes a cache miss.
 std::optional<std::string> boot_identity() {
     SYSTEM_TIMEOFDAY_INFORMATION times{};
     if (::NtQuerySystemInformation(SystemTimeOfDayInformation, &times, sizeof times, nullptr) < 0) {
@@ -149,7 +150,8 @@ bool set_affinity(const std::vector<int>& /*cpus*/) {
 
 void adopt_orphans() {}
 
-/// Not std::thread: MinGW's detach() hands the record of a thread that is just ending to the next.
+/// Avoids std::thread, because MinGW's detach() can let the next thread reuse the record of a
+/// thread that is still exiting.
 bool start_thread(std::function<void()> work) {
     auto task = std::make_unique<Work>(std::move(work));
     const Handle thread(

@@ -14,7 +14,7 @@ std::string to_utf8(std::wstring_view text);
 /// The system's own words for an error.
 std::string describe_error(DWORD error);
 
-/// The text of a call that takes a buffer and its size, and returns the length. Empty on failure.
+/// Calls a function that takes a buffer and its size and returns a length. Empty on failure.
 template <class Call>
 std::wstring text_from(const Call& call) {
     constexpr DWORD longest = 32768;
