@@ -5,7 +5,7 @@ function(berth_example name source)
     add_dependencies(example_${name} berth_command)
 endfunction()
 
-# The README's C++ is compiled from the README itself.
+# The README's C++ example is extracted from the README and compiled.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md")
 file(READ "${PROJECT_SOURCE_DIR}/README.md" readme)
 string(REGEX MATCH "```cpp\n([^`]*)```" found "${readme}")

@@ -1,4 +1,4 @@
-// Asks for a GPU with 8 GiB, and says why each device was turned down if there is none.
+// Asks for a GPU with 8 GiB. If there is none, prints why each device was rejected.
 #include <berth/berth.hpp>
 
 #include <iostream>

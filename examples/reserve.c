@@ -26,7 +26,7 @@ int main(int argc, char** argv) {
 
     berth_lease* lease = NULL;
     status = berth_reserve(need, NULL, &lease, &answer);
-    /* Its "environment" pins a job to the devices. */
+    /* The answer's "environment" pins a job to the devices. */
     print_and_free(answer);
     berth_lease_release(lease);
     return status;

@@ -1,4 +1,4 @@
-// Computes y = a * x + y on the best device of this machine, or on the one that is named.
+// Computes y = a * x + y on this machine's best device, or on the device named as an argument.
 #include <berth/berth.hpp>
 
 #include <algorithm>
@@ -55,7 +55,7 @@ void saxpy_on_cpu(const berth::Block& block) {
     }
 }
 
-/// HIP takes only code that was built for one GPU, so an AMD card is opened through OpenCL.
+/// HIP loads only code compiled for a specific GPU, so this example uses OpenCL for AMD cards.
 berth::Context open_for_source(const berth::Device& device) {
     return device.reachable_by(berth::Accelerator::rocm)
                ? berth::open(device, berth::Accelerator::opencl)
@@ -123,7 +123,7 @@ int main(int argc, char** argv) {
         berth::Requirement need{.location = berth::Location::local};
         need.only.assign(argv + 1, argv + argc);
         berth::Device device = berth::require(need);
-        // There is no source here for a GPU that neither CUDA nor OpenCL reaches.
+        // This example has no kernel for a GPU without CUDA or OpenCL, so it falls back to the CPU.
         if (need.only.empty() && !device.reachable_by(berth::Accelerator::cuda) &&
             !device.reachable_by(berth::Accelerator::opencl)) {
             device = berth::require({.accelerator = berth::Accelerator::none});

@@ -1,4 +1,4 @@
-// Measuring a device's speed. docs/compute.md says how.
+// Measures a device's speed. docs/compute.md describes the method.
 #pragma once
 
 #include <berth/device.hpp>
@@ -17,30 +17,32 @@ struct BenchOptions {
     /// The back end to measure through; by default the device's own.
     std::optional<Accelerator> accelerator{};
 
-    /// The time spent measuring. Compiling kernels and filling memory come on top.
+    /// How long to measure. This excludes the time to compile kernels and fill memory.
     std::chrono::milliseconds duration{3000};
 
-    /// Whether later discoveries get the figures as Device::measured.
+    /// Whether to save the results, so that later discoveries report them in Device::measured.
     bool keep = true;
 
-    /// Called before each step, with its name and the share of the work that is done.
+    /// Called before each step, with the step's name and the fraction of the work done so far.
     std::function<void(std::string_view step, double done)> progress{};
 };
 
-/// A figure is empty where the device or its back end cannot give it.
+/// A figure is empty if the device or its back end cannot measure it.
 struct BenchResult {
     Device device{};
     Accelerator accelerator{};
-    std::string kernels{};  ///< Which were used: "AVX-512", "PTX", "OpenCL C".
+    std::string kernels{};  ///< The kernels used: "AVX-512", "PTX", "OpenCL C".
     Bytes buffer_bytes{};   ///< The size of each of the two buffers.
     Measured measured{};
     std::optional<std::uint64_t> host_to_device_bytes_per_second{};
-    std::optional<double> launch_latency_seconds{};  ///< To launch an empty kernel and wait for it.
-    std::optional<std::string> not_kept_reason{};    ///< Empty where the figures were kept.
+    /// The time to launch an empty kernel and wait for it.
+    std::optional<double> launch_latency_seconds{};
+    /// Why the results were not saved. Empty if they were.
+    std::optional<std::string> not_kept_reason{};
 };
 
-/// Opens the device and loads it fully, using at most half of its free memory. Throws Error, with
-/// `device_failed` where a kernel's result is wrong.
+/// Opens the device and runs it at full load, using at most half of its free memory. Throws Error.
+/// The code is `device_failed` if a kernel computes a wrong result.
 [[nodiscard]] BenchResult bench(const Device& device, const BenchOptions& options = {});
 
 [[nodiscard]] std::string to_json(const std::vector<BenchResult>& results);

@@ -1,8 +1,8 @@
-// Everything berth offers. Each header below can also be included alone.
+// Includes berth's whole API. Each header below can also be included alone.
 //
-// Later releases keep a program compiling if it names members, as designated initialisers do.
-// They may append members to a struct, and insert values into an enumeration, whose numbers are
-// not kept. Of the namespaces inside berth, only `literals` is for users.
+// Later releases may append members to a struct, and may insert values into an enumeration, which
+// changes its numbers. A program that refers to members by name, as designated initialisers do,
+// keeps compiling. Namespaces inside berth are private, except `literals`.
 #pragma once
 
 #include <berth/bench.hpp>

@@ -9,8 +9,8 @@
 
 namespace berth {
 
-/// A number of bytes. It is never made from a bare integer by accident.
-/// Addition saturates, and subtraction stops at zero.
+/// A number of bytes. A plain integer never converts to Bytes implicitly. Addition saturates, and
+/// subtraction stops at zero.
 class Bytes {
 public:
     constexpr Bytes() = default;
@@ -36,11 +36,11 @@ private:
     std::uint64_t count_ = 0;
 };
 
-/// Reads "8GiB", "8GB", "8g", "7.5 GB" or "8192MiB". Every unit is binary, as on a GPU's box.
-/// A bare number is bytes, and must be at least 1 MiB. Throws Error.
+/// Parses "8GiB", "8GB", "8g", "7.5 GB" or "8192MiB". Every unit is binary, as GPU vendors use
+/// them. A number without a unit is bytes, and must be at least 1 MiB. Throws Error.
 [[nodiscard]] Bytes parse_bytes(std::string_view text);
 
-/// The size to two decimals at most: "23.99 GiB", "512 MiB".
+/// Formats the size with at most two decimals: "23.99 GiB", "512 MiB".
 [[nodiscard]] std::string to_string(Bytes size);
 std::ostream& operator<<(std::ostream& stream, Bytes size);
 

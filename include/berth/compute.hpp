@@ -1,7 +1,8 @@
-// Opening a device and running work on it. docs/compute.md is the manual.
+// Opens a device and runs work on it. See docs/compute.md.
 //
-// Every owner is move-only, and keeps its context alive. Members may be called from several
-// threads at once, but not from a host callback or a CPU kernel. A failure throws Error.
+// Buffer, Event, Kernel and Stream are move-only, and each keeps its context alive. Member
+// functions may be called from several threads at once, but not from a host callback or a CPU
+// kernel. Failures throw Error.
 #pragma once
 
 #include <berth/device.hpp>
@@ -26,7 +27,7 @@ namespace compute {
 class Resource;
 class Session;
 
-/// Not for users: the claim on one resource of a context, which each owner below holds.
+/// Internal: the reference to a context's resource that each class below holds.
 class Claim {
 public:
     Claim(std::shared_ptr<Session> session, std::shared_ptr<Resource> resource);
@@ -44,7 +45,8 @@ private:
 
 }  // namespace compute
 
-/// Memory on the device. Queued work keeps it allocated, so it may be destroyed at any time.
+/// Memory on the device. A Buffer may be destroyed at any time: the memory stays allocated until
+/// the queued work that uses it is done.
 class Buffer {
 public:
     [[nodiscard]] Bytes size() const;
@@ -62,10 +64,11 @@ private:
 /// A point in a stream.
 class Event {
 public:
-    /// Whether the stream has passed it.
+    /// Whether the stream has reached this event.
     [[nodiscard]] bool is_done() const;
 
-    /// Waits for that. It is the stream that reports a failure of the work before it.
+    /// Blocks until is_done(). If earlier work failed, the stream reports the failure, not this
+    /// call.
     void wait() const;
 
 private:
@@ -74,10 +77,10 @@ private:
     compute::Claim claim_;
 };
 
-/// What the driver says of a compiled kernel.
+/// What the driver reports about a compiled kernel.
 struct KernelInfo {
     std::optional<int> registers_per_thread{};
-    std::optional<Bytes> shared_bytes{};  ///< Static, for each block.
+    std::optional<Bytes> shared_bytes{};  ///< Static shared memory per block.
     std::optional<int> max_threads_per_block{};
 };
 
@@ -100,7 +103,7 @@ struct Grid {
     std::uint32_t blocks = 1;
     std::uint32_t threads_per_block = 1;
 
-    /// Dynamic shared memory. An OpenCL kernel gets it as one last `local` parameter.
+    /// Dynamic shared memory. An OpenCL kernel receives it as a final `local` parameter.
     Bytes shared_bytes{};
 };
 
@@ -121,7 +124,8 @@ private:
     std::vector<std::byte> value_;
 };
 
-/// What a CPU kernel is called with, once for each block. It loops over the threads itself.
+/// The argument of a CPU kernel. The kernel is called once per block, and loops over the block's
+/// threads itself.
 struct Block {
     std::uint32_t index{};
     Grid grid{};
@@ -147,11 +151,11 @@ struct Block {
     }
 };
 
-/// Runs its work in order, while the caller goes on. Destroying it waits for that work.
+/// Runs queued work in order, asynchronously. The destructor waits for that work.
 class Stream {
 public:
-    /// The host's memory must stay valid and untouched until the stream has passed the copy.
-    /// CUDA and HIP may wait for the stream unless that memory is pinned: see Context::pin().
+    /// The host memory must stay valid and untouched until the copy is done. With CUDA and HIP, the
+    /// call may block unless that memory is pinned: see Context::pin().
     void upload(const Buffer& target, std::span<const std::byte> source, Bytes offset = {});
     void download(std::span<std::byte> target, const Buffer& source, Bytes offset = {});
 
@@ -159,23 +163,24 @@ public:
     void copy(const Buffer& target, const Buffer& source, Bytes size, Bytes target_offset = {},
               Bytes source_offset = {});
 
-    /// Repeats a 32-bit word. The size, by default the rest, and the offset are multiples of 4.
+    /// Fills with a 32-bit word. The size and offset must be multiples of 4. The size defaults to
+    /// the rest of the buffer.
     void fill(const Buffer& target, std::uint32_t word, std::optional<Bytes> size = {},
               Bytes offset = {});
 
     void launch(const Kernel& kernel, const Grid& grid,
                 const std::vector<Argument>& arguments = {});
 
-    /// Calls it on another thread, and holds later work back until it returns. It must use neither
-    /// this context's objects nor the driver.
+    /// Runs the callback on another thread. Later work waits until it returns. The callback must
+    /// not use this context's objects or the driver.
     void call(std::function<void()> callback);
 
     [[nodiscard]] Event record();
 
-    /// Holds later work back until the event, from any stream of this context, is done.
+    /// Makes later work wait for the event, which may be from any stream of this context.
     void wait(const Event& event);
 
-    /// Waits for all work so far. Throws the first failure since the last call, as `device_failed`.
+    /// Waits for all queued work. Throws the first failure since the last call, as `device_failed`.
     void synchronize();
     [[nodiscard]] std::future<void> synchronize_async();
 
@@ -188,12 +193,12 @@ private:
     compute::Claim claim_;
 };
 
-/// Work that has ended without failure, over all streams of a context.
+/// Totals for the work that completed successfully on all streams of a context.
 struct ContextMetrics {
     std::uint64_t kernels_run{};
     std::uint64_t transfers{};  ///< Uploads, downloads and copies.
     Bytes bytes_transferred{};
-    std::chrono::nanoseconds total_kernel_time{};  ///< By the device's own clock.
+    std::chrono::nanoseconds total_kernel_time{};  ///< Measured with the device's own clock.
 
     [[nodiscard]] std::optional<std::chrono::nanoseconds> average_kernel_time() const;
 };
@@ -220,16 +225,17 @@ public:
 
     [[nodiscard]] bool is_open() const noexcept;
 
-    /// Waits for all streams, and frees all that the context made. Any later use throws `closed`.
+    /// Waits for all streams, and frees everything the context created. Any later use throws
+    /// `closed`.
     void close();
 
     [[nodiscard]] const Device& device() const;
     [[nodiscard]] Accelerator accelerator() const;
 
-    /// The device's number in this process's driver, as cudaSetDevice() takes it. 0 for the CPU.
+    /// The device's index in this process, as passed to cudaSetDevice(). 0 for the CPU.
     [[nodiscard]] int ordinal() const;
 
-    /// The total, used and free memory now, as far as the driver says.
+    /// The current total, used and free memory. Figures that the driver does not report are empty.
     [[nodiscard]] Memory memory() const;
     [[nodiscard]] std::future<Memory> memory_async() const;
 
@@ -237,17 +243,17 @@ public:
 
     [[nodiscard]] Stream create_stream();
 
-    /// Its content is undefined.
+    /// The new buffer's contents are undefined.
     [[nodiscard]] Buffer allocate(Bytes size);
 
     /// Loads a kernel from PTX for CUDA, a code object for HIP, or source for OpenCL.
     [[nodiscard]] Kernel load(std::string_view code, std::string_view name);
 
-    /// A kernel for the CPU, which several threads call at once.
+    /// Loads a kernel for the CPU. Several threads call `body` at once.
     [[nodiscard]] Kernel load(const std::function<void(const Block&)>& body);
 
     /// Makes the device current on this thread, for other CUDA or HIP libraries. berth's own calls
-    /// need none of this. The guard must be destroyed on the same thread.
+    /// do not need this. The guard must be destroyed on the same thread.
     Guard activate() const;
 
     /// Page-locks host memory, so that CUDA and HIP copy it at full speed and asynchronously.
@@ -263,11 +269,11 @@ private:
     std::shared_ptr<compute::Session> session_;
 };
 
-/// Opens a device of this machine through `none` (the CPU), `cuda`, `rocm` or `opencl`. Unlike
-/// discovery, this initialises the driver in this process. Anything else throws `unsupported`.
+/// Opens a local device through `none` (the CPU), `cuda`, `rocm` or `opencl`. Any other accelerator
+/// throws `unsupported`. Unlike discovery, this initialises the driver in the calling process.
 [[nodiscard]] Context open(const Device& device, Accelerator accelerator);
 
-/// The same through the first of the device's accelerators that can be used.
+/// Opens a local device through the first of its accelerators that works.
 [[nodiscard]] Context open(const Device& device);
 
 }  // namespace berth

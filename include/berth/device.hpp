@@ -1,5 +1,5 @@
-// A device and its facts: plain values, named as in JSON. An empty optional is an unknown fact,
-// and so is an empty name. docs/facts.md describes each one.
+// A device and its facts. Members are plain values, named after their JSON keys. An empty optional
+// or an empty name means that the fact is unknown. docs/facts.md describes each fact.
 #pragma once
 
 #include <berth/bytes.hpp>
@@ -25,7 +25,7 @@ struct ComputeCapability {
     friend auto operator<=>(const ComputeCapability&, const ComputeCapability&) = default;
 };
 
-/// Reads "8.6", "8" or "sm_86". Throws Error.
+/// Parses "8.6", "8" or "sm_86". Throws Error.
 [[nodiscard]] ComputeCapability parse_compute_capability(std::string_view text);
 [[nodiscard]] std::string to_string(ComputeCapability capability);
 
@@ -35,8 +35,10 @@ struct Memory {
     std::optional<Bytes> reserved_bytes{};  ///< Kept by the driver; not part of `used_bytes`.
     std::optional<Bytes> free_bytes{};
     std::optional<Bytes> leased_bytes{};
-    std::optional<Bytes> available_bytes{};       ///< Free, less what is promised and not yet used.
-    std::optional<Bytes> max_allocation_bytes{};  ///< The largest one buffer, where that is less.
+    /// Free memory minus what leases have reserved but not yet used.
+    std::optional<Bytes> available_bytes{};
+    /// The largest single buffer, if the driver limits it.
+    std::optional<Bytes> max_allocation_bytes{};
     std::optional<bool> unified{};
     std::optional<Bytes> dedicated_bytes{};  ///< What firmware sets aside for an integrated GPU.
     std::optional<bool> ecc{};
@@ -45,7 +47,7 @@ struct Memory {
     std::optional<int> clock_mhz{};
     std::optional<std::uint64_t> bandwidth_bytes_per_second{};
 
-    /// The share of the total that is used.
+    /// The fraction of total memory in use.
     [[nodiscard]] std::optional<double> used_ratio() const;
 
     friend bool operator==(const Memory&, const Memory&) = default;
@@ -53,7 +55,8 @@ struct Memory {
 
 struct Metrics {
     std::optional<double> utilization_ratio{};
-    std::optional<double> memory_utilization_ratio{};  ///< Time spent on traffic, not fullness.
+    /// The fraction of time that memory is read or written, not how full it is.
+    std::optional<double> memory_utilization_ratio{};
     std::optional<double> temperature_c{};
     std::optional<double> throttle_temperature_c{};
     std::optional<double> max_temperature_c{};
@@ -69,7 +72,7 @@ struct Metrics {
     friend bool operator==(const Metrics&, const Metrics&) = default;
 };
 
-/// The errors of one Xid code that NVIDIA's driver has reported while berth was watching.
+/// The errors with one Xid code that NVIDIA's driver reported while berth was watching.
 struct Xid {
     int code{};
     int count{};
@@ -78,18 +81,19 @@ struct Xid {
     friend bool operator==(const Xid&, const Xid&) = default;
 };
 
-/// Faults of the hardware. `berth doctor` explains them.
+/// Hardware faults. `berth doctor` explains them.
 struct Errors {
     std::optional<std::uint64_t> uncorrected_ecc{};  ///< Since the driver was loaded.
     std::optional<std::uint64_t> lifetime_uncorrected_ecc{};
-    std::optional<bool> row_remap_pending{};  ///< A faulty row of memory is in use until a reset.
-    std::optional<bool> row_remap_failed{};   ///< A faulty row could not be replaced.
-    std::optional<std::vector<Xid>> xids{};   ///< Known only under a Watcher.
+    /// A faulty memory row stays in use until the GPU is reset.
+    std::optional<bool> row_remap_pending{};
+    std::optional<bool> row_remap_failed{};  ///< A faulty row could not be replaced.
+    std::optional<std::vector<Xid>> xids{};  ///< Only a Watcher reports these.
 
     friend bool operator==(const Errors&, const Errors&) = default;
 };
 
-/// What `berth bench` last reached on this device, with this driver.
+/// The results of the last `berth bench` on this device, with this driver.
 struct Measured {
     std::optional<std::uint64_t> read_bytes_per_second{};
     std::optional<std::uint64_t> copy_bytes_per_second{};  ///< Bytes read plus bytes written.
@@ -99,7 +103,8 @@ struct Measured {
     friend bool operator==(const Measured&, const Measured&) = default;
 };
 
-/// The whole processor. The device's `compute_units` and `memory` are what this process may use.
+/// Facts about the whole processor. In contrast, the device's `compute_units` and `memory` count
+/// only what this process may use.
 struct Cpu {
     std::optional<int> packages{};
     std::optional<int> cores{};
@@ -115,12 +120,12 @@ struct Cpu {
     friend bool operator==(const Cpu&, const Cpu&) = default;
 };
 
-/// A process on a GPU. Inside a container its `pid` may be the host's.
+/// A process on a GPU. Inside a container, `pid` may be the process's id on the host.
 struct Process {
     int pid{};
     std::optional<std::string> name{};
     std::optional<Bytes> used_bytes{};
-    bool compute{};  ///< False for a process that only draws.
+    bool compute{};  ///< False for a graphics-only process.
     std::optional<std::string> user{};
     std::optional<bool> leased{};        ///< Whether it runs under a lease.
     std::optional<std::string> lease{};  ///< That lease's id.
@@ -128,7 +133,7 @@ struct Process {
     friend bool operator==(const Process&, const Process&) = default;
 };
 
-/// The way from one GPU to another of its node.
+/// The connection from one GPU to another GPU of the same node.
 struct Link {
     std::string to{};  ///< The other GPU's id.
     LinkKind kind{};
@@ -137,7 +142,7 @@ struct Link {
     friend bool operator==(const Link&, const Link&) = default;
 };
 
-/// Yes, no or unknown, for each feature. To ask, prefer Device::supports().
+/// Yes, no or unknown, for each feature. Device::supports() is the simpler way to check one.
 class Features {
 public:
     std::optional<bool>& operator[](Feature feature) {
@@ -166,7 +171,8 @@ private:
     std::array<std::optional<Source>, 144> by_field_{};
 };
 
-/// The identity of a device, for sets and maps. It survives reboots and reordering.
+/// The identity of a device, for sets and maps. It does not change after a reboot, or when devices
+/// are reordered.
 struct DeviceKey {
     std::string node{};
     std::string id{};
@@ -181,23 +187,27 @@ struct Device {
     std::string name{};
     std::optional<std::string> vendor{};
     std::optional<DeviceType> type{};
-    std::vector<Accelerator> accelerators{};  ///< The native one first.
-    std::map<Accelerator, int> ordinals{};    ///< Under this process's visibility variables.
+    std::vector<Accelerator> accelerators{};  ///< The vendor's native accelerator comes first.
+    /// Its indices in this process, after visibility variables apply.
+    std::map<Accelerator, int> ordinals{};
     std::optional<DeviceStatus> status{};
     std::optional<std::string> status_reason{};
-    std::optional<std::string> hidden_by{};  ///< The variable's name.
-    std::optional<bool> single_process{};    ///< Whether the driver admits one process at a time.
+    std::optional<std::string> hidden_by{};  ///< The visibility variable that hides it.
+    /// Whether the driver allows only one process at a time.
+    std::optional<bool> single_process{};
 
     std::optional<std::string> pci{};
-    std::optional<std::string> pci_id{};  ///< "vendor:device:revision" in hex; may lack the last.
+    /// "vendor:device:revision" in hex. The revision is optional.
+    std::optional<std::string> pci_id{};
     std::optional<std::string> uuid{};
-    std::optional<std::string> luid{};    ///< Windows's name for it, in hex, until the next boot.
-    std::optional<std::string> parent{};  ///< The id of a partition's card.
-    std::optional<std::string> partition{};  ///< Its number on that card.
-    std::optional<int> driver_index{};       ///< What the vendor's visibility variable calls it.
+    std::optional<std::string> luid{};    ///< The Windows adapter id, in hex. It changes on reboot.
+    std::optional<std::string> parent{};  ///< For a partition, the id of its card.
+    std::optional<std::string> partition{};  ///< The partition's number on that card.
+    std::optional<int> driver_index{};       ///< Its index in the vendor's visibility variable.
     std::optional<std::string> driver{};
     std::optional<std::string> driver_version{};
-    std::optional<std::string> cuda_version{};  ///< The newest CUDA that the driver runs.
+    /// The newest CUDA version that the driver supports.
+    std::optional<std::string> cuda_version{};
     std::optional<int> numa_node{};
     std::optional<int> link_width{};
     std::optional<int> max_link_width{};
@@ -212,7 +222,7 @@ struct Device {
     std::optional<int> clock_mhz{};
     std::optional<std::uint64_t> fp32_flops{};
     std::optional<std::uint64_t> fp64_flops{};
-    std::optional<std::uint64_t> fp16_matrix_flops{};  ///< Dense, with FP32 sums.
+    std::optional<std::uint64_t> fp16_matrix_flops{};  ///< Dense, with FP32 accumulation.
     std::optional<int> warp_size{};
     std::optional<int> preferred_block_multiple{};
     std::optional<int> max_threads_per_block{};
@@ -234,29 +244,30 @@ struct Device {
     std::vector<Capability> capabilities{};
     Sources sources{};
     std::optional<std::vector<Link>> links{};  ///< A GPU whose link is unknown is left out.
-    std::optional<std::string> local_cpus{};   ///< The CPUs near it: "0-23,48-71".
-    std::optional<int> lease_count{};          ///< How many leases are on it.
+    std::optional<std::string> local_cpus{};   ///< The CPUs closest to the device: "0-23,48-71".
+    std::optional<int> lease_count{};          ///< The number of leases on the device.
     Errors errors{};
 
     [[nodiscard]] DeviceKey key() const { return {node, id}; }
 
-    /// Whether it can take work: available, or asleep until it gets some.
+    /// Whether the device can take work. A sleeping device can: it wakes when it is used.
     [[nodiscard]] bool usable() const {
         return status == DeviceStatus::available || status == DeviceStatus::sleeping;
     }
 
-    /// True only where the feature is known to be there.
+    /// False if the feature is absent or unknown.
     [[nodiscard]] bool supports(Feature feature) const { return features[feature].value_or(false); }
 
-    /// The same by name. An unknown name throws Error, which lists the known ones.
+    /// Takes the feature's name. An unknown name throws an Error that lists the valid names.
     [[nodiscard]] bool supports(std::string_view feature) const {
         return supports(parse<Feature>(feature));
     }
 
     [[nodiscard]] bool reachable_by(Accelerator accelerator) const;
 
-    /// Whether it is exactly this product, by its name or an alias, and perhaps its size:
-    /// "rtx 2000 ada", "RTX 3060 12GB". Letter case, spaces and the vendor's name do not count.
+    /// Whether the device is exactly this product. `model` is a name or an alias, optionally with a
+    /// memory size: "rtx 2000 ada", "RTX 3060 12GB". Case, spaces and the vendor's name are
+    /// ignored.
     [[nodiscard]] bool is_model(std::string_view model) const;
 
     /// Its name, vendor and type: "Tesla T4 (nvidia gpu)".

@@ -7,7 +7,7 @@
 
 namespace berth {
 
-/// A way to reach a device. `none` is the CPU, reached directly.
+/// The API through which a device is used. `none` means the CPU, which needs no API.
 enum class Accelerator : std::uint8_t { none, cuda, rocm, metal, oneapi, directml, vulkan, opencl };
 
 enum class Capability : std::uint8_t { inference, training, conversion, evaluation };
@@ -16,14 +16,14 @@ enum class DeviceType : std::uint8_t { cpu, gpu, npu };
 
 enum class DeviceStatus : std::uint8_t {
     available,
-    busy,      ///< Held by one process, which excludes others.
+    busy,      ///< One process holds it exclusively.
     sleeping,  ///< Powered down until it is used.
     hidden,    ///< Masked by a visibility variable.
     error,     ///< Present, but it cannot take work.
     offline,
 };
 
-/// A device is `local` or on the `network`; a requirement may also accept `any`.
+/// A device is `local` or on the `network`. `any` is for requirements only.
 enum class Location : std::uint8_t { any, local, network };
 
 enum class Policy : std::uint8_t { fastest, pack, spread };
@@ -74,7 +74,7 @@ enum class Feature : std::uint8_t {
     sme,
 };
 
-/// How two GPUs of one node are joined, the closest first.
+/// How two GPUs of one node are connected, fastest first.
 enum class LinkKind : std::uint8_t {
     nvlink,
     xgmi,
@@ -110,7 +110,8 @@ enum class Source : std::uint8_t {
     config,  ///< The user's config file.
 };
 
-/// The program that runs a model. Under diffusers, MLX and ONNX Runtime only the weights are sized.
+/// The program that runs a model. For diffusers, MLX and ONNX Runtime, berth sizes only the
+/// weights.
 enum class Engine : std::uint8_t {
     llama_cpp,
     vllm,
@@ -122,19 +123,19 @@ enum class Engine : std::uint8_t {
 };
 
 enum class ModelKind : std::uint8_t {
-    generator,  ///< It writes text, perhaps from images too.
-    encoder,    ///< It turns text into vectors or labels.
+    generator,  ///< Generates text. Its input may include images.
+    encoder,    ///< Turns text into vectors or labels.
     encoder_decoder,
     vision,
     speech,
-    pipeline,  ///< Several models that diffusers joins.
+    pipeline,  ///< A diffusers pipeline of several models.
 };
 
 enum class TrainMethod : std::uint8_t { full, lora, qlora };
 enum class Dtype : std::uint8_t { bf16, fp16, fp32 };
 enum class Sharding : std::uint8_t { ddp, fsdp };
 
-/// As transformers' Trainer names them.
+/// The names are those of transformers' Trainer.
 enum class Optimizer : std::uint8_t {
     adamw_torch_fused,
     adamw_torch,
@@ -145,9 +146,10 @@ enum class Optimizer : std::uint8_t {
 
 /// How far a model's memory figures can be trusted.
 enum class Accuracy : std::uint8_t {
-    verified,     ///< The rules for this architecture are tested against the engine itself.
-    approximate,  ///< They follow the engine's source, or its general rules, untested.
-    unknown,      ///< Only the weights can be sized.
+    verified,  ///< The rules for this architecture are tested against the engine itself.
+    /// The rules follow the engine's source or its general behaviour, but are untested.
+    approximate,
+    unknown,  ///< Only the weights can be sized.
 };
 
 /// The ways to place a model, best first.
@@ -156,7 +158,7 @@ enum class Strategy : std::uint8_t { one_gpu, split, experts_on_cpu, layers_on_c
 enum class LeaseState : std::uint8_t {
     held,
     waiting,
-    suspended,  ///< A waiter whose process is stopped. It blocks nobody.
+    suspended,  ///< Waiting, but its process is stopped. It does not hold up the queue.
 };
 
 enum class JobState : std::uint8_t {
@@ -166,7 +168,7 @@ enum class JobState : std::uint8_t {
     failed,
     timed_out,
     cancelled,
-    lost,  ///< It was interrupted, as by a reboot, and its result is unknown.
+    lost,  ///< Interrupted, for example by a reboot. Its result is unknown.
 };
 
 /// What happens to a job that takes more memory than it reserved.
@@ -178,23 +180,23 @@ enum class ErrorCode : std::uint8_t {
     invalid_argument,  ///< A bad flag, size, name or requirement.
     invalid_input,     ///< A file or folder that is missing or malformed.
     unsatisfied,       ///< Nothing meets the requirement.
-    system,            ///< The operating system refused.
-    unsupported,       ///< berth cannot open that device, or it cannot run that kind of kernel.
-    closed,            ///< The context was closed, or the object was moved from.
-    out_of_range,      ///< A copy or fill reaches outside its buffer.
-    out_of_memory,     ///< The device has no room for the buffer.
-    compile_failed,    ///< The driver refused a kernel; the message holds its log.
-    device_failed,     ///< The driver, a kernel or a callback failed.
-    timed_out,         ///< A wait reached its time limit.
-    cancelled,         ///< A wait was stopped by its caller.
-    network,           ///< A server cannot be reached, or refused.
+    system,            ///< An operating system call failed.
+    unsupported,    ///< berth cannot open the device, or the device cannot run that kind of kernel.
+    closed,         ///< The context was closed, or the object was moved from.
+    out_of_range,   ///< A copy or fill reaches outside its buffer.
+    out_of_memory,  ///< The device has no room for the buffer.
+    compile_failed,  ///< The driver rejected a kernel. The message includes the compiler's log.
+    device_failed,   ///< The driver, a kernel or a callback failed.
+    timed_out,       ///< A wait reached its time limit.
+    cancelled,       ///< A wait was stopped by its caller.
+    network,         ///< A server is unreachable, or refused the request.
 };
 
 /// The names of all values of one of the enumerations above, in order.
 template <class Enum>
 [[nodiscard]] std::span<const std::string_view> names();
 
-/// Reads a name in any letter case. Throws Error, which lists the known names.
+/// Parses a name, ignoring case. An unknown name throws an Error that lists the valid names.
 template <class Enum>
 [[nodiscard]] Enum parse(std::string_view name);
 

@@ -1,4 +1,4 @@
-// Looking at one device.
+// Finds one device and lists its facts.
 #pragma once
 
 #include <berth/inventory.hpp>
@@ -10,18 +10,18 @@
 
 namespace berth {
 
-/// The one device that `name` names: an id or a unique prefix of one, "cuda:1", "cpu", a PCI
-/// address or part of a name, with "NODE/" before it if need be. An empty name is the best device.
-/// Throws Error where it names none, or several.
+/// Finds a device by id, unique id prefix, "cuda:1", "cpu", PCI address or part of its name. Prefix
+/// "NODE/" to pick a node. An empty name returns the best device. Throws Error if no device
+/// matches, or several do.
 [[nodiscard]] Device find_device(const Inventory& inventory, std::string_view name = {});
 
-/// What the tables call the device, and find_device() takes: "cuda:1", or "box/cuda:1".
+/// The name that berth's tables show and find_device() accepts: "cuda:1", or "box/cuda:1".
 [[nodiscard]] std::string short_name(const Device& device, bool with_node = false);
 
-/// The product's name or, where that is unknown, a word for what it is.
+/// The product name, or a generic description if the name is unknown.
 [[nodiscard]] std::string display_name(const Device& device);
 
-/// One fact, for people to read.
+/// One fact, formatted for display.
 struct Fact {
     std::string key{};                   ///< Its JSON path: "memory.total_bytes".
     std::string group{};                 ///< "Memory".
@@ -30,7 +30,7 @@ struct Fact {
     std::optional<Source> source{};
 };
 
-/// Every fact that applies to the device, known or not, in groups.
+/// Every fact that applies to the device, including unknown ones, ordered by group.
 [[nodiscard]] std::vector<Fact> facts(const Device& device);
 
 /// What `berth show --json` prints.

@@ -10,7 +10,7 @@
 
 namespace berth {
 
-/// A model that a runtime holds.
+/// A model that a runtime has stored.
 struct RuntimeModel {
     std::string name{};
     std::optional<Bytes> size_bytes{};
@@ -40,19 +40,20 @@ struct Node {
     std::optional<DeviceStatus> status{};
     std::optional<std::string> status_reason{};
     std::optional<std::string>
-        version{};  ///< Of the berth, Ollama, Slurm or kubelet that answered.
-    std::optional<std::string> machine{};  ///< The same for one machine, however it is reached.
-    std::map<std::string, std::string> labels{};  ///< What a cluster's scheduler knows it by.
+        version{};  ///< The version of the berth, Ollama, Slurm or kubelet that answered.
+    /// Identifies the machine, whichever address it is reached at.
+    std::optional<std::string> machine{};
+    std::map<std::string, std::string> labels{};  ///< The node's labels in its cluster's scheduler.
 
     friend bool operator==(const Node&, const Node&) = default;
 };
 
-/// A lease's part of one device. Host memory is a part of the CPU.
+/// What a lease reserves on one device. Host memory is listed under the CPU.
 struct LeasedDevice {
     std::string id{};
     bool exclusive{};  ///< Whether it has the whole device.
     Bytes promised_bytes{};
-    std::optional<Bytes> used_bytes{};  ///< Unknown where use cannot be attributed.
+    std::optional<Bytes> used_bytes{};  ///< Empty if berth cannot tell how much this lease uses.
 
     [[nodiscard]] bool overdrawn() const {
         return !exclusive && promised_bytes != Bytes{} && used_bytes > promised_bytes;
@@ -61,7 +62,7 @@ struct LeasedDevice {
     friend bool operator==(const LeasedDevice&, const LeasedDevice&) = default;
 };
 
-/// A holder of a lease, or a waiter for one.
+/// A lease that is held, or a request that is waiting for one.
 struct LeaseRecord {
     std::string id{};
     std::string node{};
@@ -69,14 +70,14 @@ struct LeaseRecord {
     std::string user{};
     std::optional<std::string> label{};
     std::optional<std::string> command{};  ///< The program's name, without its arguments.
-    std::optional<int> pid{};              ///< For people. Liveness never depends on it.
-    std::optional<std::string> parent{};   ///< The lease that this one is a part of.
-    std::optional<double> age_seconds{};   ///< How long it has held, or waited.
-    std::string need{};                    ///< In words.
+    /// For display only. berth never uses it to tell if the holder is alive.
+    std::optional<int> pid{};
+    std::optional<std::string> parent{};  ///< For a nested lease, the id of the enclosing lease.
+    std::optional<double> age_seconds{};  ///< How long the lease has been held, or has waited.
+    std::string need{};                   ///< The requirement, as text.
     std::vector<LeasedDevice> devices{};
-    std::optional<std::string>
-        job{};  ///< The submitted job that it is for: "12.3", or "12" while it waits.
-    std::optional<int> place{};  ///< A waiter's, in the queue of its node, from 1.
+    std::optional<std::string> job{};  ///< Its submitted job: "12.3", or "12" while the job waits.
+    std::optional<int> place{};        ///< A waiter's position in its node's queue, starting at 1.
 
     friend bool operator==(const LeaseRecord&, const LeaseRecord&) = default;
 };
@@ -93,13 +94,13 @@ struct Diagnostic {
 };
 
 struct Inventory {
-    bool complete = true;  ///< False if a source timed out or crashed, so that a "no" may be wrong.
+    bool complete = true;  ///< False if a source timed out or crashed. Devices may then be missing.
     std::optional<std::string> observed_at{};  ///< RFC 3339, in UTC.
-    std::vector<Device> devices{};             ///< All of them, usable or not.
+    std::vector<Device> devices{};             ///< Includes unusable devices.
     std::vector<Runtime> runtimes{};
     std::vector<Node> nodes{};
     std::vector<Diagnostic> diagnostics{};
-    std::vector<LeaseRecord> leases{};  ///< Holders, then waiters in their order.
+    std::vector<LeaseRecord> leases{};  ///< Held leases first, then waiters in queue order.
 
     friend bool operator==(const Inventory&, const Inventory&) = default;
 };

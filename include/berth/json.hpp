@@ -20,8 +20,9 @@ namespace berth {
 /// What `berth topology --json` prints.
 [[nodiscard]] std::string topology_to_json(const Inventory& inventory);
 
-/// Facts that are left out are unknown; unknown keys and enum values are ignored.
-/// Takes up to 512 MiB and 64 levels of nesting. Throws Error, which names the place.
+/// Parses an inventory. Missing facts become unknown. Unrecognised keys and enum values are
+/// ignored. The limits are 512 MiB and 64 levels of nesting. Throws an Error that says where the
+/// input is wrong.
 [[nodiscard]] Inventory inventory_from_json(std::string_view json);
 
 }  // namespace berth

@@ -1,4 +1,4 @@
-// A model to run, known by its headers. docs/fit.md describes it.
+// A model to run, described by the headers of its files. See docs/fit.md.
 #pragma once
 
 #include <berth/enums.hpp>
@@ -20,29 +20,32 @@ struct Contents;
 
 /// How the model is to be run.
 struct ModelOptions {
-    std::optional<Engine> engine{};  ///< By default one that can run that kind of model.
+    std::optional<Engine> engine{};  ///< The default is an engine that can run this kind of model.
 
-    /// Tokens over all sequences. By default 4096 for each, or what the model was trained for if
-    /// that is less.
+    /// Total tokens across all sequences. The default is 4096 per sequence, or the model's trained
+    /// context if that is shorter.
     std::optional<std::uint64_t> context{};
-    int parallel = 1;             ///< Sequences at once.
+    int parallel = 1;             ///< The number of concurrent sequences.
     std::string kv_type = "f16";  ///< As the engine names it: "q8_0", "fp8".
     bool flash_attention = true;
 
-    /// Exactly so many GPUs, unless the need has a count. For training it is 1 by default.
+    /// The exact number of GPUs. Requirement::count overrides it. For training, the default is 1.
     std::optional<int> count{};
 
-    // For the engine transformers, which `train` implies. docs/training.md describes them.
-    std::optional<Dtype> dtype{};  ///< Of the weights as loaded. By default the checkpoint's.
-    bool packed = false;           ///< Whether no sequence is padded.
+    // The options below are for the transformers engine, which `train` selects. See
+    // docs/training.md.
+    /// The type of the loaded weights. The default is the checkpoint's type.
+    std::optional<Dtype> dtype{};
+    bool packed = false;  ///< True if sequences are packed without padding.
     std::optional<TrainMethod> train{};
-    std::optional<int> batch{};               ///< Sequences on each GPU in one step. By default 1.
-    std::optional<std::uint64_t> sequence{};  ///< By default 2048 tokens, or the model's limit.
+    std::optional<int> batch{};  ///< Sequences per GPU per step. The default is 1.
+    /// The default is 2048 tokens, or the model's limit if lower.
+    std::optional<std::uint64_t> sequence{};
     bool gradient_checkpointing = false;
     Optimizer optimizer = Optimizer::adamw_torch_fused;
     int accumulation = 1;  ///< Steps between updates.
     int lora_rank = 16;
-    std::vector<std::string> lora_targets{};  ///< Such as "q_proj". Empty is "all-linear".
+    std::vector<std::string> lora_targets{};  ///< Such as "q_proj". Empty means "all-linear".
     Sharding sharding = Sharding::ddp;
 
     /// Sizes a checkpoint as llama.cpp would quantise it: "Q4_K_M".
@@ -54,12 +57,13 @@ struct ModelOptions {
 /// Immutable, cheap to copy, and safe to share between threads.
 class Model {
 public:
-    /// Told how many of a download's headers have arrived, on the constructing thread.
+    /// Called on the constructing thread, with the number of headers downloaded so far.
     using Progress = std::function<void(std::size_t done, std::size_t total)>;
 
     /// Reads the headers, never the weights, of a file, a folder, "[hf:]ORG/REPO[:QUANT]" or
-    /// "ollama:NAME". Throws Error. A name that Ollama's store here lacks is no error yet, since
-    /// another node may hold it. `timeout` is for all requests together; 10 minutes by default.
+    /// "ollama:NAME". Throws Error. A name that is missing from the local Ollama store is not an
+    /// error yet, because another node may have the model. `timeout` covers all requests together,
+    /// and defaults to 10 minutes.
     Model(std::string reference, ModelOptions options = {}, const Progress& progress = {},
           std::optional<std::chrono::milliseconds> timeout = {});
     Model(const char* reference) : Model(std::string(reference)) {}

@@ -1,4 +1,4 @@
-// Choosing where a job should run. docs/placement.md has the rules. Nothing here reserves.
+// Chooses where a job should run, without reserving anything. docs/placement.md has the rules.
 #pragma once
 
 #include <berth/discover.hpp>
@@ -18,9 +18,9 @@ namespace berth {
 struct Rejection {
     std::string node{};
     std::string id{};
-    std::string name{};  ///< Empty where it is unknown.
+    std::string name{};  ///< Empty if unknown.
     std::vector<std::string> reasons{};
-    std::string short_name{};  ///< What the tables call it: "cuda:1".
+    std::string short_name{};  ///< The name that berth's tables show: "cuda:1".
 
     friend bool operator==(const Rejection&, const Rejection&) = default;
 };
@@ -30,18 +30,20 @@ struct Resolution {
     std::vector<Device> devices{};
     std::string reason{};
     std::map<std::string, std::string> environment{};  ///< Pins a process to `devices`.
-    std::vector<Device> alternatives{};                ///< The next best, 100 at most.
-    std::size_t alternative_count{};                   ///< How many there are in all.
+    std::vector<Device> alternatives{};                ///< The next best devices, at most 100.
+    std::size_t alternative_count{};  ///< The number of alternatives before that limit.
     std::vector<Rejection> rejected{};
-    std::vector<std::string> hints{};  ///< What would turn a near miss into a yes, and cautions.
-    bool complete = true;              ///< As in the inventory, like `diagnostics`.
+    /// Warnings, and changes that would make a near miss succeed.
+    std::vector<std::string> hints{};
+    bool complete = true;  ///< This and `diagnostics` come from the inventory.
     std::vector<Diagnostic> diagnostics{};
 
-    /// What the need's model takes of each device, by id. The host's part is under the CPU's id,
-    /// even where the CPU is not among `devices`.
+    /// The memory that the requested model uses on each device, by id. Host memory is under the
+    /// CPU's id, even if the CPU is not in `devices`.
     std::map<std::string, Bytes> model_bytes{};
 
-    /// The engine's command that runs the need's model within those bytes, under `environment`.
+    /// The engine command that runs the requested model within that memory. Run it with
+    /// `environment`.
     std::vector<std::string> argv{};
 
     friend bool operator==(const Resolution&, const Resolution&) = default;
@@ -57,20 +59,21 @@ private:
     std::shared_ptr<const Resolution> resolution_;
 };
 
-/// Pure and deterministic; the order of the inventory's devices does not change the choice.
-/// Throws Error for a requirement that contradicts itself or names a device ambiguously.
+/// Pure and deterministic: the order of the inventory's devices does not change the choice. Throws
+/// Error if the requirement contradicts itself or names a device ambiguously.
 [[nodiscard]] Resolution resolve(const Inventory& inventory, const Requirement& need);
 
-/// Whether nothing keeps a process on the chosen GPUs, though their node has others.
+/// True if the node has other GPUs, and `environment` cannot keep a process off them.
 [[nodiscard]] bool lacks_pin(const Resolution& resolution, const Inventory& inventory);
 
-// These discover first, waking sleeping GPUs to read their free memory. They are thread-safe.
+// These functions run discovery first, and wake sleeping GPUs to read their free memory. They are
+// thread-safe.
 
 [[nodiscard]] Resolution resolve(const Requirement& need, const Options& options = {});
 [[nodiscard]] bool check(const Requirement& need, const Options& options = {});
 [[nodiscard]] std::optional<Device> prefer(const Requirement& need, const Options& options = {});
 
-/// Throws Unsatisfied where nothing meets the need.
+/// Throws Unsatisfied if no device meets the need.
 Device require(const Requirement& need, const Options& options = {});
 
 }  // namespace berth

@@ -1,4 +1,4 @@
-// Choosing a launch configuration. These functions are pure; docs/tuning.md has the rules.
+// Chooses a launch configuration. These functions are pure. docs/tuning.md has the rules.
 #pragma once
 
 #include <berth/device.hpp>
@@ -9,23 +9,24 @@
 
 namespace berth {
 
-/// What a kernel uses, and what it is to work on.
+/// The resources that a kernel uses, and the size of its work.
 struct KernelUse {
-    std::optional<int> threads{};             ///< For each block. Unset asks for the best number.
-    int registers{};                          ///< For each thread.
-    Bytes shared_bytes{};                     ///< For each block, static and dynamic together.
-    std::optional<std::uint64_t> elements{};  ///< One for each thread.
+    std::optional<int> threads{};  ///< Threads per block. If unset, tune() picks the best number.
+    int registers{};               ///< Registers per thread.
+    Bytes shared_bytes{};          ///< Per block, static plus dynamic.
+    std::optional<std::uint64_t> elements{};  ///< Each thread handles one element.
     std::optional<Bytes> data_bytes{};
 };
 
 struct Tuning {
     bool possible{};
-    std::string reason{};  ///< The limit that an impossible launch breaks.
+    std::string reason{};  ///< If the launch is impossible, the limit that it exceeds.
     int threads_per_block{};
     std::optional<int> active_blocks_per_unit{};
-    std::optional<double> occupancy{};  ///< Active warps, as a share of what a unit can hold.
+    /// Active warps, as a fraction of a compute unit's maximum.
+    std::optional<double> occupancy{};
 
-    /// Enough to cover `elements`, or else to fill the device.
+    /// Enough blocks to cover `elements`. If that is unset, enough to fill the device.
     std::optional<std::uint64_t> grid_blocks{};
 
     /// "threads", "blocks", "registers", "shared_memory" or "grid".
@@ -34,14 +35,14 @@ struct Tuning {
     /// Whether the kernel must opt in to this much shared memory.
     bool shared_opt_in{};
 
-    /// The parts in which `data_bytes` must be processed, all of about this size.
+    /// The number and size of the chunks in which `data_bytes` must be processed.
     std::optional<std::uint64_t> chunks{};
     std::optional<Bytes> chunk_bytes{};
 
     friend bool operator==(const Tuning&, const Tuning&) = default;
 };
 
-/// Throws Error where `threads` is below 1 or `registers` below 0.
+/// Throws Error if `threads` is below 1 or `registers` is below 0.
 [[nodiscard]] Tuning tune(const Device& device, const KernelUse& use = {});
 
 [[nodiscard]] std::string to_json(const Tuning& tuning);

@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t max_devices = 999;
 constexpr std::string_view digits = "0123456789";
 
-/// Candidates whose bandwidths are this close give the same answer, within a speed's error.
+/// Bandwidths within this ratio give the same answer, to within the error of the speed estimate.
 constexpr double max_bandwidth_ratio = 1.15;
 
 [[noreturn]] void throw_error(std::string_view name, const std::string& problem,
@@ -27,7 +27,7 @@ constexpr double max_bandwidth_ratio = 1.15;
                 text::format("--assume: '{}' {}", text::excerpt(name), problem), hint);
 }
 
-/// Takes "2x " or "dual " off the front, or " x2" or "*2" off the end.
+/// Removes a count from the name: a leading "2x " or "dual ", or a trailing " x2" or "*2".
 std::size_t take_count(std::string& name) {
     if (constexpr std::string_view dual = "dual "; name.starts_with(dual)) {
         name.erase(0, dual.size());
@@ -36,7 +36,7 @@ std::size_t take_count(std::string& name) {
     for (const std::string_view times : {"x", "*", "\xC3\x97"}) {
         const std::string number = name.substr(0, name.find_first_not_of(digits));
         const std::string_view rest = text::trim(std::string_view(name).substr(number.size()));
-        // "7900 XTX" and "7900xt" are names.
+        // "7900 XTX" and "7900xt" are product names, not counts.
         if (!number.empty() && number.size() <= 3 && rest.starts_with(times) &&
             !rest.starts_with("xt")) {
             name = std::string(rest.substr(times.size()));
@@ -59,13 +59,13 @@ double figure_of(const Row& row, std::string_view column) {
     return text::number(row.cell(column)).value_or(0);
 }
 
-/// What decides which of two candidates is the slower.
+/// The sort key that orders candidates from slowest to fastest.
 auto speed_of(const Row& row) {
     return std::tuple(figure_of(row, "bandwidth_gbps"), figure_of(row, "compute_units"),
                       figure_of(row, "clock_mhz"));
 }
 
-/// Whether a model fits on all of them alike, and runs about as fast.
+/// Whether the same models fit on all candidates, and run at about the same speed.
 bool are_alike(const Match& candidates) {
     const Row slowest = std::ranges::min(candidates.rows, {}, speed_of);
     const Row fastest = std::ranges::max(candidates.rows, {}, speed_of);
@@ -73,7 +73,7 @@ bool are_alike(const Match& candidates) {
         return row.cell("target") == slowest.cell("target") &&
                row.cell("memory_gib") == slowest.cell("memory_gib");
     };
-    // Few people know how many cores their chip has, so its name alone is enough.
+    // Few people know their chip's core count, so the chip's name alone is accepted.
     const bool is_one_chip = candidates.text("name").has_value();
     return std::ranges::all_of(candidates.rows, is_like_slowest) &&
            (is_one_chip || figure_of(fastest, "bandwidth_gbps") <=
@@ -99,14 +99,14 @@ std::string listed(const std::vector<Row>& rows, std::string (*word)(const Row&)
     return text::excerpt(text::join(names, ", "), 1000);
 }
 
-/// The slowest of the candidates, so that no answer promises more than one of them gives.
+/// Picks the slowest candidate, so that the answer holds for whichever one the user has.
 Row choose(std::string_view written, std::string_view name, std::vector<Row> rows,
            std::vector<Diagnostic>& diagnostics) {
     if (rows.empty()) {
         const std::vector<Row> near_rows = near_misses(name);
         throw_error(written, "is not in the catalog",
-                    near_rows.empty() ? "`berth catalog` lists the devices that it has"
-                                      : "it has " + listed(near_rows, spelling));
+                    near_rows.empty() ? "`berth catalog` lists the known devices"
+                                      : "similar names are " + listed(near_rows, spelling));
     }
     if (!are_alike({rows})) {
         throw_error(written, "is ambiguous; it could be " + listed(rows, spelling),
@@ -121,7 +121,7 @@ Row choose(std::string_view written, std::string_view name, std::vector<Row> row
         const bool is_slower =
             figure_of(slowest, "bandwidth_gbps") < figure_of(rows.back(), "bandwidth_gbps");
         add_once(diagnostics, {"catalog", is_slower ? Level::warning : Level::info, "assumed",
-                               text::format("'{}' is taken as {}", text::excerpt(written),
+                               text::format("'{}' is assumed to be {}", text::excerpt(written),
                                             with_figures(slowest)),
                                "it could also be " + listed(rows, with_figures)});
     }
@@ -145,7 +145,7 @@ Device idle_device(const Row& row, std::optional<Bytes> system_memory) {
     return device;
 }
 
-/// The host's memory chooses among an integrated GPU's variants, as a size in the name does.
+/// The host's memory size selects among an integrated GPU's variants, like a size in the name.
 Candidates candidates_with(const std::string& name, std::optional<Bytes> ram) {
     Candidates candidates = candidates_for(name);
     if (ram && !candidates.memory_gib && Match{candidates.rows}.text("form") == "integrated") {
@@ -156,7 +156,8 @@ Candidates candidates_with(const std::string& name, std::optional<Bytes> ram) {
     return candidates;
 }
 
-/// The memory of the system around an integrated GPU. Its row, its name and `ram` must agree.
+/// The system memory that an integrated GPU shares. The catalog row, the name and `ram` must agree
+/// on it.
 std::optional<Bytes> system_memory_of(std::string_view written, const Row& row,
                                       std::optional<int> named_gib, std::size_t count,
                                       std::optional<Bytes> ram) {
@@ -172,7 +173,7 @@ std::optional<Bytes> system_memory_of(std::string_view written, const Row& row,
                                  count > 1 ? text::format("{} x {}", count, to_string(stated))
                                            : to_string(stated),
                                  to_string(*ram)),
-                    "an integrated GPU and its CPU have one memory; give the same size");
+                    "an integrated GPU and its CPU share the same memory, so give the same size");
     }
     return stated;
 }
@@ -194,21 +195,23 @@ Inventory assume(const std::vector<std::string>& names, std::optional<Bytes> ram
         const std::size_t count = take_count(name);
         if (count == 0 || count > max_devices - machine.devices.size()) {
             throw_error(written,
-                        text::format("must bring the devices to between 1 and {}", max_devices));
+                        text::format("must keep the total number of devices between 1 and {}",
+                                     max_devices));
         }
         const Candidates candidates = candidates_with(name, ram);
         const Row row = choose(written, name, candidates.rows, machine.diagnostics);
         std::optional<Bytes> system_memory;
         if (row.cell("form") == "integrated") {
-            // Here the size stands for the one in the device's name, and is read as that is.
+            // Here `ram` replaces a size in the device's name, so GB means GiB, as it does there.
             ram = ram ? std::optional(as_sold(*ram)) : std::nullopt;
             system_memory = system_memory_of(written, row, candidates.memory_gib, count, ram);
         }
         Device device = idle_device(row, system_memory);
         if (system_memory && device.memory.total_bytes == system_memory) {
-            add_once(machine.diagnostics, {"catalog", Level::warning, "assumed",
-                                           device.name + " is given all of its system's memory",
-                                           "leave a few GiB of it for the operating system"});
+            add_once(machine.diagnostics,
+                     {"catalog", Level::warning, "assumed",
+                      device.name + " is assumed to be able to use all of its system's memory",
+                      "leave a few GiB of it for the operating system"});
         }
         for (std::size_t copy = 0; copy < count; ++copy) {
             device.id = text::format("assumed-{:03}", machine.devices.size());
@@ -226,7 +229,7 @@ Inventory assume(const std::vector<std::string>& names, std::optional<Bytes> ram
 std::vector<Device> assumable(std::string_view part) {
     if (part.size() > max_name_size) {
         throw Error(ErrorCode::invalid_argument,
-                    text::format("the text to look for has more than {} bytes", max_name_size));
+                    text::format("the search text is longer than {} bytes", max_name_size));
     }
     std::vector<Device> found;
     for (const Row& row : rows_holding(part)) {

@@ -1,4 +1,4 @@
-// A machine made of the catalog's devices.
+// Builds a hypothetical machine from devices in the catalog.
 #pragma once
 
 #include <berth/inventory.hpp>
@@ -7,12 +7,12 @@
 
 namespace berth::catalog {
 
-/// Idle devices of the catalog: "RTX 4090", "2x rtx3090", "RTX 4060 Ti 16GB". With `ram`, their
-/// host follows them. The diagnostics say what was assumed beyond the names.
-/// Throws Error for a name that is unknown or ambiguous, and lists the candidates.
+/// Returns idle devices for names such as "RTX 4090", "2x rtx3090" or "RTX 4060 Ti 16GB". With
+/// `ram`, a host CPU is added after them. The diagnostics list any further assumptions. An unknown
+/// or ambiguous name throws an Error that lists the candidates.
 Inventory assume(const std::vector<std::string>& names, std::optional<Bytes> ram);
 
-/// A device for each row whose name holds the text. Its id is a name that assume() takes.
+/// One device for each row whose name contains the text. Its id is a name that assume() accepts.
 std::vector<Device> assumable(std::string_view part);
 
 Accelerator native_accelerator(std::string_view vendor);

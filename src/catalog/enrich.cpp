@@ -31,12 +31,12 @@ std::optional<bool> any_of(std::optional<int> count) {
     return count ? std::optional(*count > 0) : std::nullopt;
 }
 
-/// Unknown where a garbled figure makes it absurd.
+/// Unknown if a garbled input makes the rate too large.
 std::optional<std::uint64_t> as_rate(double value) {
     return value < 0x1p63 ? std::optional(static_cast<std::uint64_t>(value)) : std::nullopt;
 }
 
-/// What is true of every part of the product, a partition included.
+/// Fills the facts that also hold for a partition of the product.
 void fill_identity(Device& device, const Match& product) {
     const Filler fill(device, Source::catalog);
     fill(device.name, product.text("name").value_or(""));
@@ -117,7 +117,8 @@ void derive_figures(Device& device, const Match& design) {
         const double issue = design.number("fp32_issue").value_or(1);
         derive(device.fp32_flops, as_rate(2e6 * issue * *device.cores * *device.clock_mhz));
     }
-    // Twice the clock holds for NVIDIA's GDDR and HBM, but not for LPDDR or for AMD's clocks.
+    // The data rate is twice the clock for NVIDIA's GDDR and HBM, but not for LPDDR or for AMD's
+    // clocks.
     Memory& memory = device.memory;
     const bool doubles_clock = device.vendor == "nvidia" && memory.unified != true;
     if (doubles_clock && !device.parent && memory.clock_mhz && memory.bus_width_bits) {
@@ -126,7 +127,7 @@ void derive_figures(Device& device, const Match& design) {
     }
 }
 
-/// Some parts are sold with less FP64 than their architecture has, so the product goes first.
+/// Some products have less FP64 than their architecture, so the product's figure takes precedence.
 void derive_fp64(Device& device, const Match& product, const Match& design) {
     const Filler derive(device, Source::derived);
     auto ratio = design.number("fp64_ratio");
@@ -194,7 +195,8 @@ void enrich_as(Device& device, const Match& product) {
     fill_identity(device, product);
     const Match design = match_architecture(target_of(device, product));
     fill_architecture(device, design);
-    // What follows from the driver's own figures beats the catalog, so it is derived first.
+    // Values derived from the driver's figures take precedence over the catalog, so derive them
+    // first.
     derive_figures(device, design);
     derive_fp64(device, product, design);
     if (!device.parent && !is_mig_slice(device)) {

@@ -1,4 +1,5 @@
-// Fills in what drivers do not report, by rule and from the catalog. A known fact is never changed.
+// Fills in facts that drivers do not report, from rules and the catalog. Known facts are never
+// changed.
 #pragma once
 
 #include <berth/device.hpp>
@@ -10,7 +11,7 @@ namespace berth::catalog {
 /// Pure. docs/facts.md states the rules.
 void enrich(Device& device);
 
-/// The same, where the rows are already chosen.
+/// Like enrich(), with the catalog rows already chosen.
 void enrich_as(Device& device, const Match& product);
 
 }  // namespace berth::catalog

@@ -48,7 +48,7 @@ void add_assumed_host(Inventory& machine, Bytes ram) {
     std::uint64_t bandwidth = ordinary_bandwidth;
     for (Device& gpu : machine.devices) {
         if (draws_on_host(gpu)) {
-            // Both read the same memory, and a CPU cannot keep a wide bus busy.
+            // Both use the same memory, but a CPU cannot saturate a wide bus.
             auto& shared = gpu.memory.bandwidth_bytes_per_second;
             fill_fact(gpu, shared, ordinary_bandwidth, Source::derived);
             bandwidth = std::min(bandwidth, shared.value_or(bandwidth));
@@ -68,8 +68,8 @@ void add_assumed_host(Inventory& machine, Bytes ram) {
     enrich(host);
     machine.devices.push_back(std::move(host));
 
-    const char* basis = bandwidth == ordinary_bandwidth ? "as from two channels of DDR5-5600"
-                                                        : "as the integrated GPU does";
+    const char* basis = bandwidth == ordinary_bandwidth ? "like two channels of DDR5-5600"
+                                                        : "like the integrated GPU";
     machine.diagnostics.push_back(
         {"catalog", Level::warning, "assumed",
          text::format("the CPU is assumed to have all of its {} free, and to read {:.0f} GB/s, {}",

@@ -5,10 +5,10 @@
 
 namespace berth::catalog {
 
-/// What a system with that much memory lets its integrated GPU use, by default.
+/// How much of the system's memory an integrated GPU may use by default.
 Bytes gpu_share(const Device& gpu, Bytes system);
 
-/// Memory is sold in GiB and labelled GB, so a whole number of GB gives that many GiB.
+/// Memory is sold in GiB but labelled GB, so a whole number of GB is read as GiB.
 Bytes as_sold(Bytes size);
 
 /// Adds an idle CPU with that memory, and a diagnostic that says how fast it is assumed to be.

@@ -24,7 +24,7 @@ void narrow(Match& match, const Keep& keep) {
     }
 }
 
-/// `id` is "73bf" or "73bf:c0". A row without a revision takes any, and so does such a device.
+/// `id` is "73bf" or "73bf:c0". A missing revision, in the row or in `id`, matches any revision.
 bool has_pci_id(const Row& row, std::string_view id) {
     return text::contains(row.line(), id.substr(0, 4)) &&
            std::ranges::any_of(row.list("pci_ids"), [&](std::string_view listed) {
@@ -32,7 +32,7 @@ bool has_pci_id(const Row& row, std::string_view id) {
            });
 }
 
-/// The driver, the firmware and ECC all take a share of the size on the box.
+/// A device reports less than its advertised size, because the driver, firmware and ECC take some.
 bool has_memory(const Row& row, Bytes total) {
     const double sold = text::number(row.cell("memory_gib")).value_or(0) * 0x1p30;
     const auto reported = static_cast<double>(total.count());
@@ -91,7 +91,7 @@ Match match_device(const Device& device) {
     if (device.parent) {
         return match;
     }
-    // Another count is another product, whatever its name: a laptop part, or a newer one.
+    // A different unit count means a different product with the same name, such as a laptop part.
     std::erase_if(match.rows, [&](const Row& row) {
         const auto units = text::integer<int>(row.cell("compute_units"));
         const auto cores = text::integer<int>(row.cell("cores"));

@@ -1,4 +1,4 @@
-// Which rows of the catalog a device is.
+// Finds the catalog rows that match a device.
 #pragma once
 
 #include <berth/device.hpp>
@@ -7,12 +7,12 @@
 
 namespace berth::catalog {
 
-/// A name without what drivers and people add or leave out: "NVIDIA GeForce RTX 4090" and
-/// "rtx4090" give the same.
+/// Removes the words that drivers and people may add or omit, so that "NVIDIA GeForce RTX 4090" and
+/// "rtx4090" give the same result.
 std::string simplify_name(std::string_view name);
 
-/// Whether the name has those letters in their order. Simplifying only drops letters, so this
-/// rules out most names at a fraction of the cost.
+/// Whether `simple_name` is a subsequence of `name`. Simplifying only drops letters, so this
+/// cheaply rules out most names.
 bool has_letters_of(std::string_view name, std::string_view simple_name);
 
 /// The words that `simplify_name` keeps.
@@ -24,7 +24,7 @@ bool has_name(const Row& row, const std::string& simple_name);
 /// By PCI id and by name, narrowed by the compute units and memory that the driver reports.
 Match match_device(const Device& device);
 
-/// The row of instances.csv for a cloud's type of machine or of GPU, if it has one.
+/// The row of instances.csv for a cloud instance type or GPU type, or null.
 const Row* find_instance(std::string_view type);
 
 /// `target` is a compute capability, a gfx target or a key such as "xe-hpg".

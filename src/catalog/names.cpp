@@ -62,7 +62,7 @@ std::optional<int> size_in(std::string_view word) {
     return amount_in(word, {"g", "gb", "gib"});
 }
 
-/// What shops and people add, and no product is told apart by.
+/// Words that shops and people add, and that never distinguish two products.
 bool is_padding(std::string_view word, std::string_view previous) {
     constexpr auto padding = std::to_array<std::string_view>(
         {"air",      "chip", "core",   "cpu",     "edition", "engine", "fe",
@@ -80,7 +80,7 @@ std::string with_size_apart(std::string name) {
     return name;
 }
 
-NameParts take_apart(const std::string& name) {
+NameParts split_name(const std::string& name) {
     const Words words = joined_words(with_size_apart(name));
     NameParts parts;
     for (std::size_t index = 0; index < words.size(); ++index) {
@@ -98,7 +98,7 @@ NameParts take_apart(const std::string& name) {
     return parts;
 }
 
-/// The words of a name that are left over, if `wanted` is a run of its whole words.
+/// If `wanted` matches consecutive whole words, returns the remaining words.
 std::optional<Words> leftovers(const Words& words, const std::string& wanted) {
     for (auto first = words.begin(); first != words.end(); ++first) {
         std::string run;
@@ -113,7 +113,7 @@ std::optional<Words> leftovers(const Words& words, const std::string& wanted) {
     return std::nullopt;
 }
 
-/// Which words of a product's name may be left out. Each allows those of the one before.
+/// Which words of a product's name may be omitted. Each level includes the previous ones.
 enum class Omission : std::uint8_t { nothing, brand, packaging, family, anything };
 
 /// Leaving out "RTX" or "PCIe" names the same product. Leaving out "Ti" does not.
@@ -133,7 +133,7 @@ Omission omission_of(const std::string& word) {
     return holds(families, word) ? Omission::family : Omission::anything;
 }
 
-/// A vendor that is named, or one of its brands.
+/// Checks the row against any vendor or brand that the name mentions.
 bool is_of_named_vendor(const Row& row, std::string_view name) {
     constexpr auto brands =
         std::to_array<std::pair<std::string_view, std::string_view>>({{"nvidia", "nvidia"},
@@ -167,7 +167,7 @@ bool is_named(const Row& row, const NameParts& parts, Omission allowed) {
             return false;
         }
         Words words = joined_words(name);
-        // A stated size is compared with the row's cell, wherever the two names have it.
+        // A size in the name is compared with the row's memory column, so remove it from the words.
         std::erase_if(words, [&](const auto& word) { return parts.memory_gib && size_in(word); });
         const auto rest = leftovers(words, parts.product);
         return rest && std::ranges::all_of(*rest, [&](const std::string& word) {
@@ -176,8 +176,8 @@ bool is_named(const Row& row, const NameParts& parts, Omission allowed) {
     });
 }
 
-/// Whether `simple` is in the name from the start of a word or of its number: "300" is in
-/// "MI300X", but "m4" is not in "SXM4".
+/// Whether `simple` occurs at the start of a word, or of a word's number: "300" matches "MI300X",
+/// but "m4" does not match "SXM4".
 bool has_words_from(std::string_view name, const std::string& simple) {
     std::string tail;
     const Words words = name_words(name);
@@ -222,7 +222,7 @@ void narrow_by_size_sold(std::vector<Row>& rows, std::string_view product, int m
 Candidates find_candidates(std::string_view written, Omission most) {
     const std::string name = bare_name(written);
     const std::string whole = simplify_name(name);
-    const NameParts parts = take_apart(name);
+    const NameParts parts = split_name(name);
     if (parts.product.empty()) {
         return {};
     }
@@ -237,18 +237,18 @@ Candidates find_candidates(std::string_view written, Omission most) {
             narrow_by_size_sold(found.rows, parts.product, *parts.memory_gib);
         }
     } else if (found.rows.front().cell("vendor") == "intel" && name.ends_with("gb)")) {
-        // Intel's driver puts the GPU's share in its name, which is not the system's memory.
+        // The size in an Intel driver's name is the GPU's share, not the system's memory.
         found.memory_gib.reset();
     }
     std::erase_if(found.rows, [&](const Row& row) { return !is_of_named_vendor(row, name); });
     return found;
 }
 
-/// A site's name in the catalog's words. An unknown word stays, and then nothing matches: it may
-/// stand for a slice, a virtual GPU or another product.
+/// Translates a cluster's GPU type into the catalog's words. Unknown words are kept so that nothing
+/// matches, because they may mean a slice, a virtual GPU or another product.
 std::string in_catalog_words(std::string_view written) {
     Words words = joined_words(bare_name(written));
-    // "H100_80GB_S": after a size, one letter is left for the packaging.
+    // In "H100_80GB_S", the letter after the size abbreviates the form factor.
     if (words.size() > 2 && size_in(words[words.size() - 2]) &&
         (words.back() == "s" || words.back() == "p")) {
         words.pop_back();
@@ -261,10 +261,10 @@ std::string in_catalog_words(std::string_view written) {
     return text::join(words, " ");
 }
 
-/// The products whose names a site may have cut down to this one: "a2000" is also the 12 GB card.
-/// A name without a number, such as "titan", may stand for any product that bears it.
-Match namesakes_of(const std::string& name) {
-    const NameParts parts = take_apart(name);
+/// The products that a cluster's short name could mean: "a2000" may also be the 12 GB card. A name
+/// without a number, such as "titan", matches every product that contains it.
+Match products_named(const std::string& name) {
+    const NameParts parts = split_name(name);
     const bool is_numbered = parts.product.find_first_of("0123456789") != std::string::npos;
     const Omission allowed = is_numbered ? Omission::packaging : Omission::anything;
     return {rows_where([&](const Row& row) {
@@ -290,21 +290,21 @@ Match match_site_name(std::string_view written) {
         std::erase_if(match.rows, [&](const Row& row) { return !is_of_named_vendor(row, name); });
         return match;
     }
-    // A driver's name starts with the vendor, and leaves nothing out.
+    // A name from a driver starts with the vendor, and is complete.
     const bool is_from_driver = name.starts_with(match.rows.front().cell("vendor")) &&
                                 has_name(match.rows.front(), simplify_name(name));
-    if (is_from_driver || take_apart(name).memory_gib || !match.integer("memory_gib")) {
+    if (is_from_driver || split_name(name).memory_gib || !match.integer("memory_gib")) {
         return match;
     }
-    const Match namesakes = namesakes_of(name);
-    return namesakes.rows.size() > 1 && !namesakes.integer("memory_gib") ? namesakes : match;
+    const Match same_name = products_named(name);
+    return same_name.rows.size() > 1 && !same_name.integer("memory_gib") ? same_name : match;
 }
 
 std::vector<Row> near_misses(std::string_view written) {
-    const NameParts parts = take_apart(bare_name(written));
+    const NameParts parts = split_name(bare_name(written));
     std::vector<Row> rows =
         rows_where([&](const Row& row) { return is_named(row, parts, Omission::anything); });
-    // Failing that, the product's number tells most: "ASUS TUF RXT 4090".
+    // Otherwise match on the product's number, which survives typos: "ASUS TUF RXT 4090".
     const Words words = joined_words(bare_name(written));
     for (const std::string& word : std::views::reverse(words)) {
         const bool is_numbered =
@@ -337,19 +337,19 @@ std::vector<Row> rows_holding(std::string_view part) {
 std::string spelling(const Row& row) {
     const std::string_view name = row.cell("name");
     const std::string_view size = row.cell("memory_gib");
-    const std::vector<Row> namesakes = rows_where([&](const Row& each) {
+    const std::vector<Row> same_name = rows_where([&](const Row& each) {
         return text::contains(each.line(), name) && each.cell("name") == name;
     });
-    if (namesakes.size() == 1) {
+    if (same_name.size() == 1) {
         return std::string(name);
     }
     if (size.empty()) {
         return text::format("{} {}-core", name, row.cell("compute_units"));
     }
-    // Jetson modules all print the chip's name, and are known by their own.
+    // All Jetson modules report the chip's name, so use the module's name from the aliases.
     for (const std::string_view alias : row.list("aliases")) {
         const auto has_alias = [&](const Row& each) { return holds(each.list("aliases"), alias); };
-        if (std::ranges::count_if(namesakes, has_alias) == 1) {
+        if (std::ranges::count_if(same_name, has_alias) == 1) {
             return std::string(alias);
         }
     }

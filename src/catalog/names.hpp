@@ -1,4 +1,4 @@
-// Which rows of the catalog a person means by a name. docs/catalog.md states the rules.
+// Matches names that people type against the catalog. docs/catalog.md has the rules.
 #pragma once
 
 #include "catalog/table.hpp"
@@ -12,23 +12,23 @@ struct Candidates {
     std::optional<int> memory_gib{};  ///< The size that the name states.
 };
 
-/// What a name could mean, where words such as "Quadro" and "Laptop" may be left out too.
+/// The rows that a name could mean, even if it omits words such as "Quadro" or "Laptop".
 Candidates candidates_for(std::string_view written);
 
 /// The products that a name, as people write it, could mean: "a100" gives four.
 Match match_name(std::string_view written);
 
-/// The same for what a site calls a type of GPU: "nvidia_a100_80", "H100_NVLINK_80GB".
-/// A short name that products of several sizes share gives them all.
+/// Like match_name(), for a cluster's GPU type: "nvidia_a100_80", "H100_NVLINK_80GB". A short name
+/// shared by products of several sizes matches them all.
 Match match_site_name(std::string_view written);
 
-/// The rows whose names hold the words of this one, whatever else they hold.
+/// The rows whose names contain all the words of this name.
 std::vector<Row> near_misses(std::string_view written);
 
-/// The rows whose name or vendor holds the text, and those that it could mean as a name.
+/// The rows whose name or vendor contains the text, and the rows that it matches as a name.
 std::vector<Row> rows_holding(std::string_view part);
 
-/// A name that means this row and no other.
+/// A name that matches only this row.
 std::string spelling(const Row& row);
 
 }  // namespace berth::catalog

@@ -6,7 +6,7 @@
 namespace berth::catalog {
 namespace {
 
-/// The list is no fact of a machine, so a replay without one may use this machine's.
+/// pci.ids is not specific to a machine, so a replay that lacks it uses this machine's copy.
 std::string read_database(const os::Machine& probed) {
     for (const os::Machine& machine : {probed, os::Machine::live()}) {
         for (const char* folder : {"/usr/share/misc", "/usr/share/hwdata", "/usr/share"}) {

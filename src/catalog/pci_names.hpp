@@ -6,7 +6,7 @@
 
 namespace berth::catalog {
 
-/// Names the devices that neither a driver nor the catalog did, from the machine's pci.ids.
+/// Uses pci.ids to name the devices that neither a driver nor the catalog has named.
 void name_from_pci_ids(std::vector<Device>& devices, const os::Machine& machine);
 
 }  // namespace berth::catalog

@@ -44,7 +44,7 @@ Table::Table(std::string_view csv) {
     }
 }
 
-// Neither is ever destroyed, since a thread may read it while the process exits.
+// Both tables are leaked on purpose, because a thread may read them while the process exits.
 
 const Table& devices() {
     static const Table& table = *new Table(embedded::devices_csv);

@@ -16,7 +16,7 @@ class Row {
 public:
     Row(const Table& table, std::string_view line) : table_(&table), line_(line) {}
 
-    /// Empty where the catalog does not know.
+    /// Empty if the value is unknown.
     [[nodiscard]] std::string_view cell(std::string_view column) const;
 
     /// The entries of a cell that holds a list.
@@ -47,7 +47,7 @@ const Table& devices();
 const Table& architectures();
 const Table& instances();
 
-/// The rows that a device could be. Only a cell on which they all agree is known.
+/// The rows that could describe a device. A value is known only if all the rows agree on it.
 class Match {
 public:
     std::vector<Row> rows;

@@ -8,7 +8,7 @@ namespace berth::compute {
 
 std::shared_ptr<Program> Backend::compile(const std::string& /*code*/,
                                           const std::string& /*name*/) {
-    throw Error(ErrorCode::unsupported, "the CPU back end compiles no code",
+    throw Error(ErrorCode::unsupported, "the CPU back end cannot compile code",
                 "load a C++ callable, or open the CPU with Accelerator::opencl");
 }
 

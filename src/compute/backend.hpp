@@ -1,5 +1,5 @@
-// What a back end provides. Arguments are already checked, and what queued work uses is kept alive.
-// Each object keeps its driver's context alive, and may be used from any thread.
+// The interface of a back end. Arguments are already validated, and the caller keeps alive whatever
+// queued work uses. Each object keeps its driver's context alive, and may be used from any thread.
 #pragma once
 
 #include <berth/compute.hpp>
@@ -8,7 +8,7 @@
 
 namespace berth::compute {
 
-/// Whatever a context makes, and frees when it is closed.
+/// Anything that a context creates, and frees when it is closed.
 class Resource {
 public:
     Resource() = default;
@@ -16,7 +16,7 @@ public:
     Resource& operator=(const Resource&) = delete;
     virtual ~Resource() = default;
 
-    /// Called when its owner lets go of it or its context is closed.
+    /// Called when the owner is destroyed or the context is closed.
     virtual void retire() noexcept {}
 };
 
@@ -32,13 +32,13 @@ struct Program : Resource {
 
 struct WorkResult {
     std::optional<std::string> failure{};
-    std::chrono::nanoseconds duration{};  ///< Of a kernel.
+    std::chrono::nanoseconds duration{};  ///< Only for kernels.
 };
 
 /// The end of one piece of queued work.
 class Marker : public Resource {
 public:
-    /// Empty while the work has not ended.
+    /// Empty until the work has finished.
     [[nodiscard]] virtual std::optional<WorkResult> poll() = 0;
     virtual void wait() = 0;
 };
@@ -66,10 +66,10 @@ public:
     virtual Done fill(Place target, std::uint32_t word, std::size_t size) = 0;
     virtual Done launch(Program& program, const Grid& grid, std::vector<Parameter> parameters) = 0;
 
-    /// The callback does not throw, and outlives the work.
+    /// The callback never throws, and outlives the queued work.
     virtual Done call(std::function<void()>& callback) = 0;
 
-    /// Also follows work that others queued through the native handle.
+    /// The marker also covers work that was queued through the native handle.
     virtual Done mark() = 0;
     virtual Done wait(const Done& marker) = 0;
 
@@ -89,7 +89,7 @@ public:
     [[nodiscard]] virtual std::shared_ptr<Program> adopt(
         const std::function<void(const Block&)>& body);
 
-    /// Each is undone when its result is destroyed, and is null where there is nothing to do.
+    /// Destroying the result undoes the call. The result is null if there was nothing to do.
     [[nodiscard]] virtual std::shared_ptr<void> activate() { return nullptr; }
     [[nodiscard]] virtual std::shared_ptr<void> pin(std::span<std::byte> /*memory*/) {
         return nullptr;
@@ -98,7 +98,7 @@ public:
     [[nodiscard]] virtual void* handle() const { return nullptr; }
 };
 
-// Each throws `unsupported` where its driver is missing or does not show the device.
+// Each throws `unsupported` if its driver is missing or does not list the device.
 std::shared_ptr<Backend> open_cpu(const Device& device);
 std::shared_ptr<Backend> open_cuda(const Device& device);
 std::shared_ptr<Backend> open_hip(const Device& device);
@@ -106,11 +106,11 @@ std::shared_ptr<Backend> open_opencl(const Device& device);
 
 Memory memory_of(std::optional<Bytes> total, std::optional<Bytes> free);
 
-/// What this process may use of the host's memory now.
+/// The host memory that this process may use now.
 Memory host_memory();
 
-/// Of the driver's devices that look like `device`, the one that discovery numbered so, or else the
-/// first. A card's partitions look alike, so for them only the number will do.
+/// Chooses among the driver's devices that look like `device`: the one with discovery's ordinal, or
+/// else the first. Partitions of a card look identical, so they must match by ordinal.
 std::optional<int> choose_ordinal(const std::vector<int>& alike, const Device& device,
                                   Accelerator accelerator);
 

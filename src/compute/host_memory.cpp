@@ -11,7 +11,8 @@ Memory host_memory() {
             found = is_cpu(device) ? device.memory : found;
         }
     };
-    // Discovery's own probes: Linux's, which knows this process's cgroup, or another system's.
+    // Reuses discovery's probes: "limits" on Linux, which knows this process's cgroup, and "host"
+    // elsewhere.
     for (const probes::Probe& probe : probes::all()) {
         if (!found.total_bytes && (probe.name == "limits" || probe.name == "host")) {
             probe.run({probe.name, os::Machine::live(), os::Deadline::max(), false, take});

@@ -5,10 +5,10 @@
 namespace berth::compute {
 namespace {
 
-/// Asking the driver about ended work at every launch would add to the launch's latency.
+/// Polling the driver for finished work at every launch would add latency.
 constexpr std::size_t settle_every = 64;
 
-/// A failed marker does not prove that the driver is done with the call before it.
+/// Leaks the callback on purpose: after a failed marker, the driver may still call it.
 void abandon(const std::shared_ptr<HostCall>& call) {
     static std::mutex mutex;
     static auto& calls = *new std::vector<std::shared_ptr<HostCall>>;
@@ -117,7 +117,7 @@ void Ledger::synchronize(Marker& marker, bool for_future) {
 void Ledger::retire() noexcept {
     Queue::Done last;
     try {
-        // A fresh marker also stands behind work that came through the native handle.
+        // A new marker also covers work that was queued through the native handle.
         last = mark();
     } catch (const std::exception&) {
         const std::lock_guard lock(mutex_);

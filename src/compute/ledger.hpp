@@ -1,4 +1,4 @@
-// A stream's work in flight: what it keeps alive, what it counts, and how it failed.
+// Tracks a stream's work in flight: the resources that it uses, its metrics and its failures.
 #pragma once
 
 #include "compute/backend.hpp"
@@ -17,7 +17,7 @@ struct Tally {
 struct HostCall {
     std::function<void()> run;
 
-    /// A driver orders the call before its marker, but by means that no race detector sees.
+    /// The driver orders the call before its marker, but race detectors cannot see that.
     std::mutex mutex;
     std::optional<std::string> failure;
 };
@@ -38,11 +38,11 @@ public:
     Queue::Done submit(Work work, const std::function<Queue::Done(Queue&)>& enqueue);
     Queue::Done mark();
 
-    /// Counts the work that has ended, and lets go of what it used.
+    /// Counts the finished work, and releases what it used.
     void settle();
 
-    /// Waits for the marker, then throws the first failure that has not been reported. A future may
-    /// never be read, so its failure stays for the next caller who waits.
+    /// Waits for the marker, then throws the first unreported failure. With `for_future` the
+    /// failure is also kept for the next waiter, because a future may never be read.
     void synchronize(Marker& marker, bool for_future = false);
 
     void retire() noexcept override;
@@ -50,14 +50,15 @@ public:
     [[nodiscard]] void* handle() const { return queue_->handle(); }
 
 private:
-    /// Counts the work that has ended, but frees nothing: that can wait for the whole device.
+    /// Counts the finished work but frees nothing, because freeing can block on the whole device.
     void count_ended();
     void account(const Work& work, WorkResult outcome);
 
     std::unique_ptr<Queue> queue_;
     std::shared_ptr<Tally> tally_;
 
-    // Two locks, since a driver may block while it takes work, and metrics must not wait for that.
+    // Two locks, because a driver may block while it accepts work, and metrics must not wait for
+    // that.
     std::mutex submitting_;
     std::mutex mutex_;
     std::deque<Work> pending_;

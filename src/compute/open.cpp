@@ -33,13 +33,13 @@ void check_reachable(const Device& device) {
     if (device.location == Location::network || device.node != os::host_name()) {
         throw_error(device, "it is not a device of this machine");
     }
-    // A busy device may be held by this very process, so its driver decides.
+    // This process itself may be what makes the device busy, so let the driver decide.
     if (!device.usable() && device.status != DeviceStatus::busy) {
         throw_error(device, device.status_reason.value_or("it cannot take work"));
     }
 }
 
-constexpr const char* back_ends = "berth opens the CPU, and devices of CUDA, HIP and OpenCL";
+constexpr const char* back_ends = "berth can open the CPU, and CUDA, HIP and OpenCL devices";
 
 }  // namespace
 
@@ -52,7 +52,7 @@ Context open(const Device& device, Accelerator accelerator) {
     }
     if (!device.reachable_by(accelerator)) {
         throw_error(device,
-                    text::format("accelerator '{}' does not reach it", to_string(accelerator)));
+                    text::format("accelerator '{}' does not support it", to_string(accelerator)));
     }
     return Context(std::make_shared<compute::Session>(device, accelerator, opener(device)));
 }
@@ -76,7 +76,7 @@ Context open(const Device& device) {
     if (first_refusal) {
         std::rethrow_exception(first_refusal);
     }
-    throw_error(device, "none of berth's back ends reaches it", back_ends);
+    throw_error(device, "none of berth's back ends supports it", back_ends);
 }
 
 }  // namespace berth

@@ -1,5 +1,5 @@
-// What a context and its objects share. It owns every resource, so that closing can free them all,
-// while a call that is under way on another thread holds on to those it needs.
+// The state that a context shares with its objects. It owns every resource, so that closing can
+// free them all. A call in progress on another thread keeps the ones that it needs alive.
 #pragma once
 
 #include "compute/backend.hpp"
@@ -16,7 +16,7 @@ public:
     [[nodiscard]] bool is_open() const;
     void close();
 
-    // These throw once it is closed.
+    // These throw after the session is closed.
     [[nodiscard]] std::shared_ptr<Backend> backend() const;
     [[nodiscard]] std::shared_ptr<Resource> find(const Resource* key) const;
     [[nodiscard]] std::shared_ptr<Ledger> create_ledger();

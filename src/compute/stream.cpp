@@ -29,7 +29,7 @@ std::shared_ptr<Allocation> buffer_holding(const Claim& claim, const Claim& stre
 }
 
 void submit(const Claim& stream, Work work, const std::function<Queue::Done(Queue&)>& enqueue) {
-    // OpenCL refuses to move nothing.
+    // OpenCL rejects zero-length transfers.
     if (work.transferred != Bytes{}) {
         resource_of<Ledger>(stream)->submit(std::move(work), enqueue);
     }

@@ -17,7 +17,7 @@ thread_local bool inside_user_code = false;
 
 void start_thread(std::function<void()> work) {
     if (!os::start_thread(std::move(work))) {
-        throw Error(ErrorCode::system, "the system has no thread to give");
+        throw Error(ErrorCode::system, "the system cannot start another thread");
     }
 }
 

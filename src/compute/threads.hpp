@@ -1,4 +1,4 @@
-// Threads for streams, and the users' code that runs on them.
+// Threads for streams, and for the user code that runs on them.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 
 namespace berth::compute {
 
-/// Starts a thread that takes none of the host's signals. Throws Error where there is none to have.
+/// Starts a thread that does not receive the process's signals. Throws Error on failure.
 void start_thread(std::function<void()> work);
 
 /// Runs tasks in order on a thread of its own. Destroying it waits for them.
@@ -24,7 +24,7 @@ public:
     void post(std::function<void()> task);
 
 private:
-    /// The thread holds it too: MinGW still uses a mutex just after it has unlocked it.
+    /// Shared with the thread, because MinGW still touches a mutex just after unlocking it.
     struct Shared;
     std::shared_ptr<Shared> shared_;
 };
@@ -32,11 +32,12 @@ private:
 /// Runs a user's callback or kernel, and returns what it threw.
 std::optional<std::string> run_user_code(const std::function<void()>& code);
 
-/// Throws inside such code, where a call to a stream or its driver could deadlock.
+/// Throws if called from a user's callback or kernel, where using a stream or its driver could
+/// deadlock.
 void refuse_inside_user_code();
 
-/// Runs `work` on a thread. Unlike std::async's, this future does not block when it is dropped.
-/// All that `work` holds is let go before the future is ready, so the caller may then exit.
+/// Runs `work` on a thread. Unlike std::async's future, this one does not block when destroyed.
+/// `work` is destroyed before the future becomes ready, so the caller may then exit.
 template <class Value>
 std::future<Value> in_background(std::function<Value()> work) {
     auto held = std::make_shared<std::function<Value()>>(std::move(work));

@@ -7,7 +7,8 @@
 namespace berth::discovery {
 namespace {
 
-/// Names such as user-alice.slice, or a container's id, become group1, group2 and so on.
+/// Replaces cgroup names, such as user-alice.slice or a container id, with group1, group2 and so
+/// on.
 class GroupNames {
 public:
     std::string rename(std::string_view path) {
@@ -94,7 +95,8 @@ void replace_word(std::string& text, const std::string& word, std::string_view w
     }
 }
 
-/// A path may hold spaces, so all from the first path's start to the last one's folder goes.
+/// A path may contain spaces, so this removes everything from the start of the first path to the
+/// last path's file name.
 void drop_folders(std::string& text) {
     for (std::size_t at = text.find('/'); at != std::string::npos; at = text.find('/', at + 1)) {
         const bool starts_path = at == 0 || text::contains(" '\"(=[", text.substr(at - 1, 1));
@@ -148,7 +150,7 @@ void anonymize(Inventory& answer, const os::Machine& machine) {
         if (runtime.url) {
             scrub(*runtime.url);
         }
-        // Which models a user holds is the user's own affair.
+        // A user's list of models is private.
         runtime.models.reset();
     }
 }

@@ -8,7 +8,7 @@
 
 namespace berth::discovery {
 
-/// Keeps only the cgroup mounts, gives each group a number for a name, and drops serial numbers.
+/// Keeps only the cgroup mounts, replaces group names with numbers, and drops serial numbers.
 void anonymize(os::Recording& recording);
 
 /// Shortens paths to their last part, and replaces the user's and the host's name in messages.

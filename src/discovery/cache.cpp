@@ -10,7 +10,7 @@
 namespace berth::discovery {
 namespace {
 
-/// Environments that alternate keep an entry each, and the folder still cannot grow for ever.
+/// Several entries let alternating environments each keep one, while the folder stays bounded.
 constexpr std::size_t entries_per_probe = 16;
 
 }  // namespace

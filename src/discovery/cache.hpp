@@ -1,4 +1,4 @@
-// Static answers, kept between runs. A broken or unwritable cache only costs time.
+// Keeps static answers between runs. A broken or unwritable cache only costs time.
 #pragma once
 
 #include <berth/inventory.hpp>
@@ -9,14 +9,15 @@ namespace berth::discovery {
 
 class Cache {
 public:
-    /// A replay, or a user without a cache folder, gets a cache that holds nothing.
+    /// In a replay, or without a cache folder, the cache stays empty.
     explicit Cache(const os::Machine& machine);
 
     [[nodiscard]] std::optional<Inventory> load(std::string_view probe,
                                                 const std::string& key) const;
     void store(std::string_view probe, const std::string& key, const Inventory& report) const;
 
-    /// A process that an earlier call could not kill. While it lives, no other is started.
+    /// A probe process that an earlier call could not kill. While it lives, the probe is not run
+    /// again.
     [[nodiscard]] std::optional<std::string> stuck_process(std::string_view probe) const;
     void note_stuck_process(std::string_view probe, const std::string& survivor) const;
 

@@ -21,14 +21,14 @@ fs::path utf8_path(std::string_view path) {
     return std::u8string(path.begin(), path.end());
 }
 
-void require_vacant(const std::string& folder) {
+void require_empty_folder(const std::string& folder) {
     const os::FileKind kind = os::kind_of(folder);
     const bool is_new = kind == os::FileKind::missing && !folder.empty() && !os::read_link(folder);
     const bool is_empty = kind == os::FileKind::folder && os::list_folder(folder).empty();
     if (!is_new && !is_empty) {
         throw Error(ErrorCode::invalid_input,
                     text::format("'{}' is not a new or empty folder", folder),
-                    "berth writes over nothing; name another");
+                    "berth never overwrites files; choose another folder");
     }
 }
 
@@ -50,7 +50,7 @@ std::string manifest_of(const os::Machine& machine) {
     return writer.take() + "\n";
 }
 
-/// A replay must not depend on the list of names of the machine that it runs on.
+/// Copies the relevant pci.ids entries, so that a replay does not depend on its machine's copy.
 std::string pci_ids_of(const Inventory& inventory) {
     std::map<std::string, std::string> by_vendor;
     for (const Device& device : inventory.devices) {
@@ -70,7 +70,7 @@ std::string pci_ids_of(const Inventory& inventory) {
 void complete(os::Recording& recording, const os::Machine& machine, const Inventory& inventory) {
     recording.files[std::string(discovery::manifest_path)] = manifest_of(machine);
     recording.files["/usr/share/misc/pci.ids"] = pci_ids_of(inventory);
-    // With a dev/ folder, a device that is not in it counts as missing.
+    // In a capture that has a dev/ folder, a device file that is absent counts as missing.
     recording.files["/dev/null"] = "granted\n";
     if (const auto cpus = machine.affinity()) {
         std::vector<std::string> numbers;
@@ -108,8 +108,8 @@ void write_folder(const fs::path& root, const os::Recording& recording) {
     for (const auto& [path, content] : recording.files) {
         write(place(path), content);
     }
-    // An empty file stands for each name, since git and archives drop empty folders. The deepest
-    // go first, so that a name with something below it is already a folder.
+    // Writes an empty file for each name, because git and archives drop empty folders. The deepest
+    // go first, so that a name with children is already a folder.
     for (auto name = recording.names.rbegin(); name != recording.names.rend(); ++name) {
         if (const fs::path target = place(*name);
             !fs::exists(target) && !recording.links.contains(*name)) {
@@ -130,13 +130,13 @@ Inventory capture(const std::string& folder, const Options& options) {
     if (options.root || options.from || !options.assume.empty()) {
         throw Error(ErrorCode::invalid_argument, "only this machine can be captured");
     }
-    require_vacant(folder);
+    require_empty_folder(folder);
     const os::Machine machine = os::Machine::live();
     const auto shared = std::make_shared<os::Recording>();
     const std::vector<Inventory> reports =
         discovery::run_probes(machine, options, {.checkups = true, .recording = shared});
 
-    // A probe that is stuck may still add to the shared one.
+    // Copy the recording, because a stuck probe may still add to the shared one.
     os::Recording recording;
     {
         const std::scoped_lock lock(shared->mutex);
@@ -149,7 +149,8 @@ Inventory capture(const std::string& folder, const Options& options) {
         const probes::Probe& probe = probes::all()[index];
         Inventory answer = reports[index];
         discovery::anonymize(answer, machine);
-        // A probe of the kernel's files is replayed from those, unless it did not finish.
+        // A probe of kernel files is replayed from the files. Its answer is stored only if it did
+        // not finish.
         if (probe.reads_only_kernel() ? !answer.complete : answer != Inventory{}) {
             recording.files[discovery::answer_path(probe.name)] = report_to_json(answer) + "\n";
         }

@@ -42,7 +42,7 @@ Inventory assumed(const Options& options) {
         if (!device.memory.total_bytes) {
             add_once(inventory.diagnostics,
                      {"catalog", Level::warning, "memory_unknown",
-                      device.name + " has its system's memory, which is unknown",
+                      device.name + " shares its system's memory, whose size is unknown",
                       text::format("add its size in GB: --assume \"{} <N>GB\"", device.name)});
         }
     }
@@ -53,7 +53,7 @@ Inventory assumed(const Options& options) {
 
 void discovery::validate(const Options& options) {
     if (options.timeout <= 0ms || options.timeout > 24h) {
-        throw Error(ErrorCode::invalid_argument, "the timeout must be above 0 and a day at most");
+        throw Error(ErrorCode::invalid_argument, "the timeout must be above 0 and at most a day");
     }
     const std::array given{options.root.has_value(), options.from.has_value(),
                            !options.assume.empty()};
@@ -115,7 +115,8 @@ std::optional<std::string> discovery::machine_of(std::string_view boot_id) {
     if (boot_id.empty()) {
         return std::nullopt;
     }
-    // FNV-1a, which is the same in every build. Its 64 bits do not give the id's 122 away.
+    // FNV-1a, which is the same in every build. The 64-bit hash does not reveal the 122-bit boot
+    // id.
     std::uint64_t hash = 0xcbf29ce484222325;
     for (const char letter : boot_id) {
         hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
@@ -127,7 +128,7 @@ Inventory catalog_devices(std::string_view text) {
     Inventory listing{.observed_at = text::utc(std::chrono::system_clock::now())};
     discovery::apply_node_rules(listing, "assumed");
     for (Device& device : catalog::assumable(text)) {
-        // Each stands alone, and is no peer of the others.
+        // Each device is treated as its own machine, so that they do not count as peers.
         Inventory alone{.devices = {std::move(device)}};
         discovery::apply_node_rules(alone, "assumed");
         listing.devices.push_back(std::move(alone.devices.front()));

@@ -1,4 +1,4 @@
-// Discovery of one machine. It knows no lease and no other node.
+// Discovers one machine. This folder knows nothing about leases or other nodes.
 #pragma once
 
 #include <berth/discover.hpp>
@@ -13,19 +13,20 @@ void validate(const Options& options);
 /// This machine, or the one under `options.root`.
 os::Machine open_machine(const Options& options);
 
-/// From the probes' reports to the finished inventory.
+/// Turns the probes' reports into the finished inventory.
 Inventory build_inventory(std::vector<Inventory> reports, const os::Machine& machine);
 
-/// All of that, before any lease is counted.
+/// Opens the machine, runs the probes and builds the inventory. Leases are not counted yet.
 Inventory probe_machine(const Options& options, const Extras& extras = {});
 
-/// A saved inventory, assumed devices or probe_machine(), as the options say. Throws Error.
+/// Reads a saved inventory, assumes devices or calls probe_machine(), according to the options.
+/// Throws Error.
 Inventory read_source(const Options& options, const Extras& extras = {});
 
-/// Node::machine, from the kernel's id for this boot. Unknown where that is empty.
+/// Computes Node::machine from the kernel's boot id. Unknown if the id is empty.
 std::optional<std::string> machine_of(std::string_view boot_id);
 
-/// Whether this is a container, as far as its files and variables tell.
+/// Whether files and variables show that this is a container.
 bool in_container(const os::Machine& machine);
 
 }  // namespace berth::discovery

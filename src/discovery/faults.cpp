@@ -9,21 +9,22 @@
 namespace berth::discovery {
 namespace {
 
-/// What an Xid calls for.
+/// What to do about an Xid error.
 struct Remedy {
     Level level;
     std::string_view hint;  ///< The card goes in place of {}.
 };
 
-constexpr Remedy debug_program{
-    Level::info, "that is usually a program's fault, not the card's; try compute-sanitizer on it"};
-constexpr Remedy restart_program{Level::info, "start the program that it stopped again"};
-constexpr Remedy keep_watch{Level::warning,
-                            "the card still works; if this comes back, tell its vendor"};
+constexpr Remedy debug_program{Level::info,
+                               "this is usually a bug in a program, not a fault of the card; run "
+                               "the program under compute-sanitizer"};
+constexpr Remedy restart_program{Level::info, "restart the program that was stopped"};
+constexpr Remedy monitor_card{Level::warning,
+                              "the card still works; if this happens again, contact its vendor"};
 constexpr Remedy check_cables{Level::warning, "check the card's power cables"};
-constexpr Remedy reset_card{
-    Level::error,
-    "stop all that uses it, berth included, and run `nvidia-smi --gpu-reset -i {}`, or reboot"};
+constexpr Remedy reset_card{Level::error,
+                            "stop everything that uses the card, including berth, and run "
+                            "`nvidia-smi --gpu-reset -i {}`, or reboot"};
 constexpr Remedy reboot_host{Level::error,
                              "reboot; if it happens again, check the card's power and seating"};
 constexpr Remedy look_it_up{Level::warning, "look in `dmesg`, and in NVIDIA's Xid catalog"};
@@ -34,8 +35,8 @@ struct XidMeaning {
     Remedy remedy;
 };
 
-/// After NVIDIA's Xid catalog. The failures are all the codes for which its immediate action is
-/// to reset the card or restart its machine, with 48 and 74, whose procedures lead there.
+/// Based on NVIDIA's Xid catalog. A code counts as a failure if the catalog's immediate action is
+/// to reset the card or restart the machine. So do 48 and 74, whose procedures end in a reset.
 constexpr auto xid_meanings = std::to_array<XidMeaning>({
     {8, "the GPU stopped a program that timed out", restart_program},
     {11, "a program sent invalid commands", debug_program},
@@ -49,14 +50,14 @@ constexpr auto xid_meanings = std::to_array<XidMeaning>({
     {48, "an uncorrected error in its memory", reset_card},
     {54, "its auxiliary power is not connected", check_cables},
     {62, "a microcontroller halted", reset_card},
-    {63, "faulty memory was marked for replacement", keep_watch},
+    {63, "faulty memory was marked for replacement", monitor_card},
     {64, "faulty memory could not be replaced", reset_card},
     {68, "the video decoder raised an exception", restart_program},
     {69, "a program sent invalid commands", debug_program},
     {74, "an NVLink failed", reset_card},
     {79, "it has fallen off the bus", reboot_host},
-    {92, "many memory errors are being corrected", keep_watch},
-    {94, "a memory error stopped one program", keep_watch},
+    {92, "many memory errors are being corrected", monitor_card},
+    {94, "a memory error stopped one program", monitor_card},
     {95, "a memory error may have reached every program", reset_card},
     {109, "a switch between programs timed out", reset_card},
     {110, "a security fault", reset_card},
@@ -97,24 +98,24 @@ std::vector<Diagnostic> faults_of(const Device& device) {
     if (errors.row_remap_failed == true) {
         faults.push_back({"health", Level::error, "row_remap_failed",
                           "a faulty row of its memory could not be replaced",
-                          "no reset mends that; ask its vendor to replace the card"});
+                          "a reset cannot fix this; ask the vendor to replace the card"});
     }
     if (errors.uncorrected_ecc > 0U) {
         faults.push_back(
             {"health", Level::error, "uncorrected_ecc",
              text::format("it has had {} since its driver was loaded",
                           text::counted(*errors.uncorrected_ecc, "uncorrected memory error")),
-             reset + "; if they come back, tell its vendor"});
+             reset + "; if the errors return, contact the vendor"});
     } else if (errors.lifetime_uncorrected_ecc > 0U) {
         faults.push_back({"health", Level::info, "past_ecc_errors",
-                          text::format("it has had {} in its life",
+                          text::format("it has had {} in its lifetime",
                                        text::counted(*errors.lifetime_uncorrected_ecc,
                                                      "uncorrected memory error")),
-                          "nothing needs doing unless the number grows"});
+                          "no action is needed unless the number grows"});
     }
     if (errors.row_remap_pending == true) {
         faults.push_back({"health", Level::warning, "row_remap_pending",
-                          "a faulty part of its memory waits to be replaced",
+                          "a faulty part of its memory is waiting to be replaced",
                           "once it is idle, " + reset});
     }
     for (const Xid& xid : errors.xids.value_or(std::vector<Xid>{})) {

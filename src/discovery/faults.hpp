@@ -5,8 +5,8 @@
 
 namespace berth::discovery {
 
-/// One for each kind of error that the device has, the worst first. An error is a failure of the
-/// card, a warning asks for care while the card still works, and the rest are notes.
+/// One diagnostic for each kind of error that the device has, worst first. Level `error` means that
+/// the card has failed, `warning` that it works but needs attention, and `info` is a note.
 std::vector<Diagnostic> faults_of(const Device& device);
 
 }  // namespace berth::discovery

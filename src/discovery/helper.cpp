@@ -26,7 +26,7 @@ os::Command command_for(const probes::Probe& probe, const std::string& program,
                                       context.may_wake ? "wake" : "let-sleep"},
                         .environment = context.machine.variables(),
                         .is_helper = true};
-    // Drivers then show every device, and the masks are applied to the merged result.
+    // Without the masks, drivers show every device. berth applies the masks to the merged result.
     std::erase_if(command.environment,
                   [](const auto& variable) { return holds(visibility_variables, variable.first); });
     // Older Level Zero drivers give live facts only with this.
@@ -34,7 +34,7 @@ os::Command command_for(const probes::Probe& probe, const std::string& program,
     return command;
 }
 
-/// Returns whether the probe itself said that something timed out.
+/// Returns whether the probe itself reported a timeout.
 bool pass_on_reports(const os::ProcessResult& outcome, const probes::ProbeContext& context) {
     bool timed_out = false;
     for (const std::string& json : outcome.reports) {
@@ -45,7 +45,7 @@ bool pass_on_reports(const os::ProcessResult& outcome, const probes::ProbeContex
             context.pass_on(std::move(findings));
         } catch (const Error& error) {
             context.fail("crashed", text::format("its report is garbled: {}", error.what()),
-                         "check that the berth program and library are of one version");
+                         "check that the berth program and library have the same version");
         }
     }
     return timed_out;
@@ -54,14 +54,15 @@ bool pass_on_reports(const os::ProcessResult& outcome, const probes::ProbeContex
 void explain_end(const probes::Probe& probe, const std::string& program,
                  const os::ProcessResult& outcome, const probes::ProbeContext& context) {
     const auto complaints = text::lines(outcome.errors);
-    const std::string last_words =
-        complaints.empty() ? "" : "; its last words: " + text::excerpt(complaints.back(), 200);
+    const std::string last_error =
+        complaints.empty() ? ""
+                           : "; its last error output: " + text::excerpt(complaints.back(), 200);
     if (outcome.end == os::ProcessResult::End::timed_out) {
         context.fail("timed_out", text::format("{} timed out and was stopped", probe.name),
                      std::string(probe.hint));
     } else if (outcome.end == os::ProcessResult::End::crashed) {
         context.fail("crashed",
-                     text::format("{} crashed ({}){}", probe.name, outcome.cause, last_words),
+                     text::format("{} crashed ({}){}", probe.name, outcome.cause, last_error),
                      std::string(probe.hint));
     } else if (outcome.end == os::ProcessResult::End::not_started) {
         context.fail("not_started", text::format("cannot start {}: {}", program, outcome.cause),
@@ -71,20 +72,21 @@ void explain_end(const probes::Probe& probe, const std::string& program,
         context.diagnose(Level::warning, "driver_output",
                          text::format("{} printed on standard output: {}", probe.name,
                                       text::excerpt(noise.front(), 200)),
-                         "berth set that text aside; if devices are missing, a stub or a wrapper "
-                         "is being loaded in place of the driver, so check LD_LIBRARY_PATH");
+                         "berth ignored that text; if devices are missing, a stub or a wrapper is "
+                         "being loaded instead of the driver, so check LD_LIBRARY_PATH");
     }
 }
 
-/// What command_for() asks of a helper.
+/// The request that command_for() sends to a helper process.
 struct ProbeRequest {
     std::string name;
     std::chrono::milliseconds allowed;
     bool may_wake;
-    std::chrono::milliseconds longest_wait;  ///< For the next request. With 0 it does not stay.
+    /// How long to wait for the next request. With 0 the helper exits.
+    std::chrono::milliseconds longest_wait;
 };
 
-/// The arguments begin with os::probe_request, and are at least four.
+/// There must be at least four arguments, starting with os::probe_request.
 ProbeRequest parse_probe_request(std::span<const std::string_view> arguments) {
     const auto time_at = [&](std::size_t place) {
         return std::chrono::milliseconds{
@@ -94,9 +96,9 @@ ProbeRequest parse_probe_request(std::span<const std::string_view> arguments) {
     return {std::string(arguments[1]), time_at(2), arguments[3] == "wake", time_at(4)};
 }
 
-/// Returns whether the helper stays.
+/// Returns whether the helper keeps running.
 bool answer_request(const ProbeRequest& request) {
-    // A little early, so that the probe can say what was slow before it is killed.
+    // Stop a little early, so that the probe can report what was slow before it is killed.
     const os::Deadline deadline =
         os::Clock::now() + request.allowed - std::min(request.allowed / 10, 100ms);
     const probes::ProbeContext context(
@@ -145,7 +147,7 @@ std::optional<std::string> find_helper(const std::optional<std::string>& given) 
             }
         }
     }
-    // These are paths of the machine on which the caller was built.
+    // These paths come from the machine on which the caller was built.
     for (const std::string& folder :
          {os::installed_program_folder(), std::string(BERTH_PROGRAM_FOLDER)}) {
         if (!folder.empty() && os::is_program(folder + name) &&
@@ -158,26 +160,27 @@ std::optional<std::string> find_helper(const std::optional<std::string>& given) 
 
 void report_stuck(const probes::Probe& probe, std::string_view pid,
                   const probes::ProbeContext& context) {
-    context.fail("timed_out",
-                 text::format("{} was not asked, because process {} of an earlier call is still "
-                              "stuck in it",
-                              probe.name, pid),
-                 std::string(probe.hint));
+    context.fail(
+        "timed_out",
+        text::format("{} was skipped, because process {} from an earlier call is still stuck in it",
+                     probe.name, pid),
+        std::string(probe.hint));
 }
 
 std::optional<std::string> run_in_helper(const probes::Probe& probe, const std::string& program,
                                          const Cache& cache, const probes::ProbeContext& context,
-                                         const Stay* stay) {
+                                         const KeepAlive* keep_alive) {
     if (const auto pid = cache.stuck_process(probe.name)) {
         report_stuck(probe, *pid, context);
         return std::nullopt;
     }
     os::Command command = command_for(probe, program, context);
-    if (stay != nullptr) {
-        command.arguments.push_back(std::to_string(stay->longest_wait.count()));
+    if (keep_alive != nullptr) {
+        command.arguments.push_back(std::to_string(keep_alive->longest_wait.count()));
     }
-    const os::ProcessResult outcome = stay != nullptr ? stay->helper.ask(command, context.deadline)
-                                                      : os::run(command, context.deadline);
+    const os::ProcessResult outcome = keep_alive != nullptr
+                                          ? keep_alive->helper.ask(command, context.deadline)
+                                          : os::run(command, context.deadline);
     const bool timed_out =
         pass_on_reports(outcome, context) || outcome.end == os::ProcessResult::End::timed_out;
     if (timed_out && outcome.survivor) {

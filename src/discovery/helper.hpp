@@ -7,26 +7,26 @@
 
 namespace berth::discovery {
 
-/// The program in which to probe, unless there is none.
+/// The program in which to run probes, if there is one.
 std::optional<std::string> find_helper(const std::optional<std::string>& given);
 
-/// Lets a helper stay for the next reading.
-struct Stay {
+/// Keeps a helper running for the next reading.
+struct KeepAlive {
     os::KeptHelper& helper;
     std::chrono::milliseconds longest_wait;
 };
 
-/// Whatever goes wrong becomes a diagnostic, beside the findings that came before it. Returns the
-/// process that is left stuck in the driver, if there is one.
+/// Any failure becomes a diagnostic, and findings reported before it are kept. Returns the process
+/// that is left stuck in the driver, if any.
 std::optional<std::string> run_in_helper(const probes::Probe& probe, const std::string& program,
                                          const Cache& cache, const probes::ProbeContext& context,
-                                         const Stay* stay = nullptr);
+                                         const KeepAlive* keep_alive = nullptr);
 
-/// Says that the probe is not asked, since that process is still stuck in it.
+/// Reports that the probe is skipped, because that process is still stuck in it.
 void report_stuck(const probes::Probe& probe, std::string_view pid,
                   const probes::ProbeContext& context);
 
-/// Takes the program's arguments, and does not return where they ask for a probe.
+/// Takes the program's arguments. If they request a probe, runs it and exits.
 void host_probes(std::span<const std::string_view> arguments);
 
 }  // namespace berth::discovery

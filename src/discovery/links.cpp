@@ -7,7 +7,8 @@
 namespace berth::discovery {
 namespace {
 
-/// A direct link wins. Of the others the last does, since the kernel is merged after the drivers.
+/// A direct link wins. Otherwise the last report wins, which is the kernel's, because it is merged
+/// after the drivers'.
 std::optional<Link> reported_link(const Device& from, const Device& to) {
     std::optional<Link> found;
     for (const Link& link : *from.links) {

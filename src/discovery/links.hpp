@@ -4,7 +4,7 @@
 
 namespace berth::discovery {
 
-/// Turns all that the probes reported of links into one link for each pair of GPUs, by their ids.
+/// Reduces the reported links to one for each pair of GPUs, identified by device id.
 void settle_links(std::vector<Device>& devices);
 
 }  // namespace berth::discovery

@@ -11,9 +11,9 @@ Device* at_index(const DeviceList& devices, std::optional<std::size_t> index) {
     return index && *index < devices.size() ? devices[*index] : nullptr;
 }
 
-/// Null where no device matches, and also where several do.
+/// Null unless exactly one device matches.
 template <class Matches>
-Device* the_one(const DeviceList& devices, const Matches& matches) {
+Device* unique_match(const DeviceList& devices, const Matches& matches) {
     Device* found = nullptr;
     for (Device* device : devices) {
         if (matches(*device)) {
@@ -34,13 +34,13 @@ std::optional<std::size_t> leading_index(std::string_view entry) {
 
 Device* find_cuda_entry(std::string_view entry, const DeviceList& cards, const DeviceList& slices) {
     if (entry.starts_with("GPU-")) {
-        return the_one(cards, [&](const Device& card) {
+        return unique_match(cards, [&](const Device& card) {
             return text::starts_with_ignoring_case(card.parent.value_or(card.uuid.value_or("")),
                                                    entry);
         });
     }
     if (entry.starts_with("MIG-")) {
-        return the_one(slices, [&](const Device& slice) {
+        return unique_match(slices, [&](const Device& slice) {
             const std::string by_place =
                 text::format("MIG-{}/{}", slice.parent.value_or(""), slice.partition.value_or(""));
             return entry == by_place ||
@@ -87,7 +87,7 @@ DeviceList apply_rocr_mask(std::string_view mask, const DeviceList& devices) {
             return text::starts_with_ignoring_case(device.uuid.value_or(""), entry);
         };
         const bool is_uuid = entry.size() > 4 && text::starts_with_ignoring_case(entry, "GPU-");
-        Device* device = is_uuid ? the_one(devices, has_prefix)
+        Device* device = is_uuid ? unique_match(devices, has_prefix)
                                  : at_index(devices, text::integer<std::size_t>(entry));
         if (device == nullptr || holds(visible, device)) {
             break;
@@ -100,7 +100,8 @@ DeviceList apply_rocr_mask(std::string_view mask, const DeviceList& devices) {
 DeviceList apply_hip_mask(std::string_view mask, const DeviceList& devices) {
     DeviceList visible;
     for (const std::string_view entry : text::split(mask, ',')) {
-        // HIP prints the number back and compares, so " 1" and "01" are invalid.
+        // HIP formats the parsed number and compares it with the text, so " 1" and "01" are
+        // invalid.
         const auto index = text::integer<std::size_t>(entry);
         Device* device =
             index && std::to_string(*index) == entry ? at_index(devices, index) : nullptr;
@@ -124,7 +125,7 @@ DeviceList apply_level_zero_mask(std::string_view mask, const DeviceList& device
         // "1.0" is a tile of device 1.
         named.push_back(at_index(devices, text::integer<std::size_t>(text::cut(entry, '.').first)));
     }
-    // It reorders nothing, and an empty one hides nothing.
+    // This mask never reorders devices, and an empty mask hides nothing.
     DeviceList visible = devices;
     std::erase_if(visible, [&](Device* device) { return !mask.empty() && !holds(named, device); });
     return visible;

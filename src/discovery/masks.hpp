@@ -11,9 +11,10 @@ namespace berth::discovery {
 
 using DeviceList = std::vector<Device*>;
 
-// Each takes devices in the driver's order, and gives those that stay, in their new order.
+// Each function takes devices in the driver's order, and returns the visible ones in their new
+// order.
 
-/// `cards` has the first slice in place of a card in MIG mode; `slices` has every slice.
+/// In `cards`, a card in MIG mode is represented by its first slice. `slices` has every slice.
 DeviceList apply_cuda_mask(std::string_view mask, const DeviceList& cards,
                            const DeviceList& slices);
 DeviceList apply_rocr_mask(std::string_view mask, const DeviceList& devices);

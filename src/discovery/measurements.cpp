@@ -10,7 +10,7 @@
 namespace berth::discovery {
 namespace {
 
-/// Raise it when the kernels change so that old figures no longer compare with new ones.
+/// Raise this when a change to the kernels makes old figures incomparable with new ones.
 constexpr int format_version = 1;
 constexpr std::size_t max_size = 65536;
 
@@ -21,7 +21,7 @@ constexpr std::array figures{
     std::pair{"fp64_flops", &Measured::fp64_flops},
 };
 
-/// The units are part of it, since a CPU has only those that this process may use.
+/// Includes the compute units, because a CPU's count depends on what this process may use.
 std::string identity_of(const Device& device) {
     return text::format("{} / {} / {} units / driver {}", device.id, device.name,
                         device.compute_units.value_or(0), device.driver_version.value_or("none"));

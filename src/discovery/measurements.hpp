@@ -1,5 +1,5 @@
-// What `berth bench` measured, kept between runs: a file for each device and driver, so that
-// several devices can be measured at once. Unlike the cache, it outlasts a reboot.
+// Stores the results of `berth bench`. Each device and driver has its own file, so several devices
+// can be measured at once. Unlike the cache, the files survive a reboot.
 #pragma once
 
 #include <berth/inventory.hpp>
@@ -8,10 +8,10 @@
 
 namespace berth::discovery {
 
-/// Returns false where it cannot be written.
+/// Returns false if the file cannot be written.
 bool keep_measured(const Device& device, const Measured& measured);
 
-/// A replay gets nothing, and a file that cannot be read is ignored.
+/// Does nothing in a replay. Unreadable files are ignored.
 void attach_measured(Inventory& inventory, const os::Machine& machine);
 
 }  // namespace berth::discovery

@@ -17,10 +17,11 @@ namespace {
 
 struct Entry {
     Device device;
-    std::vector<std::size_t> reports;  // those that contributed
+    std::vector<std::size_t> reports;  // the reports that contributed to it
 };
 
-/// Only a vendor's own driver gives these, so they do not change as other APIs are installed.
+/// Only a vendor's own driver gives these UUIDs, so they do not change when other APIs are
+/// installed.
 bool has_vendor_uuid(const Device& device) {
     return device.uuid && (device.uuid->starts_with("GPU-") || device.uuid->starts_with("MIG-"));
 }
@@ -41,19 +42,20 @@ bool is_same_device(const Entry& entry, const Device& seen, std::size_t report) 
     if (whole_cards && known.luid && seen.luid) {
         return known.luid == seen.luid;
     }
-    // One source never lists a device twice under one UUID, but some give two devices the same.
-    // So do an AMD card and its partitions.
+    // Two entries from one source are different devices even if their UUIDs match, because some
+    // sources repeat a UUID. An AMD card and its partitions also share one.
     const bool unique_uuid = whole_cards || is_mig_slice(known);
     return unique_uuid && known.uuid && !holds(entry.reports, report) &&
            bare_uuid(known) == bare_uuid(seen);
 }
 
-/// For a source that gives no address: a GPU of the same make that it has not yet told of.
-bool is_same_make(const Entry& entry, const Device& seen, std::size_t report, bool sole_of_vendor) {
+/// For a source that gives no address: matches a GPU of the same kind that this source has not
+/// reported yet.
+bool is_same_kind(const Entry& entry, const Device& seen, std::size_t report, bool sole_of_vendor) {
     const Device& known = entry.device;
-    const bool told_apart = (known.pci && seen.pci) || (known.luid && seen.luid) ||
-                            (has_vendor_uuid(known) && has_vendor_uuid(seen));
-    if (told_apart || holds(entry.reports, report) || !is_gpu(known) || !is_gpu(seen) ||
+    const bool is_distinct = (known.pci && seen.pci) || (known.luid && seen.luid) ||
+                             (has_vendor_uuid(known) && has_vendor_uuid(seen));
+    if (is_distinct || holds(entry.reports, report) || !is_gpu(known) || !is_gpu(seen) ||
         known.parent || seen.parent ||
         (known.vendor && seen.vendor && known.vendor != seen.vendor)) {
         return false;
@@ -65,7 +67,7 @@ bool is_same_make(const Entry& entry, const Device& seen, std::size_t report, bo
     const bool on_chip = !known.pci && !seen.pci &&
                          (known.memory.unified == true || seen.memory.unified == true) &&
                          known.memory.unified != false && seen.memory.unified != false;
-    // Sources name one GPU differently, so names only choose among several of a vendor's.
+    // Sources name the same GPU differently, so names matter only if a vendor has several GPUs.
     const bool by_vendor = known.vendor && known.vendor == seen.vendor &&
                            (sole_of_vendor || known.name.empty() || seen.name.empty());
     return on_chip || by_vendor ||
@@ -83,16 +85,17 @@ std::vector<Entry>::iterator find_entry(std::vector<Entry>& entries, Device& see
         return is_gpu(each.device) && each.device.vendor == seen.vendor;
     };
     const bool sole_of_vendor = std::ranges::count_if(entries, of_vendor) == 1;
-    // Which of two such cards is which is then unknown, so what differs between them is dropped.
+    // If several cards match, it is unknown which one this is, so facts that differ between them
+    // are dropped.
     const auto is_alike = [&](const Entry& each) {
-        return each.reports.front() != report && is_same_make(each, seen, SIZE_MAX, sole_of_vendor);
+        return each.reports.front() != report && is_same_kind(each, seen, SIZE_MAX, sole_of_vendor);
     };
     if (std::ranges::count_if(entries, is_alike) > 1) {
         seen.ordinals.clear();
         seen.memory.free_bytes.reset();
     }
     return std::ranges::find_if(entries, [&](const Entry& each) {
-        return is_same_make(each, seen, report, sole_of_vendor);
+        return is_same_kind(each, seen, report, sole_of_vendor);
     });
 }
 
@@ -108,14 +111,14 @@ void absorb(Device& device, const Device& seen) {
     if (severity(seen.status) > severity(device.status) && !woke) {
         device.status.reset();
     }
-    // NVML gives the highest clock that can be set; CUDA gives the one that the card is sold at.
+    // NVML gives the highest settable clock. CUDA gives the advertised one, which is preferred.
     if (seen.clock_mhz && seen.sources.find("clock_mhz") == Source::cuda) {
         device.clock_mhz.reset();
     }
     if (seen.pci_id && device.pci_id && seen.pci_id->starts_with(*device.pci_id)) {
         device.pci_id.reset();
     }
-    // The kernel's word on where a card sits goes before a driver's.
+    // For a card's NUMA position, the kernel takes precedence over drivers.
     if (seen.numa_node && seen.sources.find("numa_node") == Source::sysfs) {
         device.numa_node.reset();
         device.local_cpus = seen.local_cpus ? std::nullopt : device.local_cpus;
@@ -127,7 +130,7 @@ void absorb(Device& device, const Device& seen) {
     for (const Field& field : fields()) {
         field.fill(device, seen);
     }
-    // A list that several sources make up is credited to none of them.
+    // A list built from several sources has no single source to record.
     for (const Accelerator accelerator : seen.accelerators) {
         add_accelerator(device.accelerators, accelerator);
     }
@@ -144,7 +147,7 @@ void inherit(Device& partition, const Device& card) {
             field.fill(partition, card);
         }
     }
-    // The card's use is not told apart, so all of it is taken to be this partition's.
+    // Memory use is known only for the whole card, so all of it is charged to this partition.
     Memory& memory = partition.memory;
     if (!is_mig_slice(partition) && memory.total_bytes && card.memory.used_bytes) {
         fill_fact(partition, memory.free_bytes, *memory.total_bytes - *card.memory.used_bytes,
@@ -262,7 +265,8 @@ std::vector<Runtime> merge_runtimes(const std::vector<Inventory>& reports) {
     }
     std::vector<Runtime> runtimes;
     for (auto& [name, runtime] : by_name) {
-        // "Not running" is no sign that a runtime is there, and any program may embed Python.
+        // A runtime counts as present if it has files or a process. A Python process does not
+        // count, because any program may embed Python.
         const bool seen_running = runtime.running == true && name != "python";
         if (runtime.path || runtime.version || seen_running) {
             runtimes.push_back(std::move(runtime));

@@ -7,14 +7,15 @@
 namespace berth::discovery {
 namespace {
 
-/// A GPU that shares the host's memory has no more of it than the host has.
+/// A GPU that shares the host's memory cannot have more than the host.
 void cap_by_host(Device& device, const Memory& host) {
     Memory& memory = device.memory;
     fill_fact(device, memory.total_bytes, host.total_bytes, Source::derived);
     if (host.total_bytes && host.total_bytes < memory.total_bytes) {
         set_fact(device, memory.total_bytes, host.total_bytes, Source::derived);
     }
-    // NVIDIA's figure leaves out the page cache that the kernel would give up; AMD's is a cap.
+    // NVIDIA's figure omits reclaimable page cache, so the host's replaces it. AMD's is an upper
+    // limit.
     const bool own_figure_caps = device.vendor != "nvidia" && memory.free_bytes;
     if (!own_figure_caps || host.free_bytes < memory.free_bytes) {
         set_fact(device, memory.free_bytes, host.free_bytes, Source::derived);
@@ -52,7 +53,8 @@ void judge_heat(Metrics& metrics) {
 
 bool can_use(const Runtime& runtime, const Device& device) {
     const auto reaches = [&](Accelerator each) { return device.reachable_by(each); };
-    // A server in a container shows no files, but its process on the card is proof enough.
+    // The files of a server in a container are not visible, but its process on the card shows that
+    // it can use it.
     const auto is_its_process = [&](const Process& each) { return each.name == runtime.name; };
     return std::ranges::any_of(runtime.accelerators, reaches) ||
            (device.processes && runtime.url &&

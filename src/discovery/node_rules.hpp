@@ -4,8 +4,8 @@
 
 namespace berth::discovery {
 
-/// Derives what depends on the rest of one node: shared memory, runtimes and capabilities.
-/// Then gives everything the node's name. Pure.
+/// Derives the facts that depend on the whole node: shared memory, runtimes and capabilities. Then
+/// sets the node's name on everything. Pure.
 void apply_node_rules(Inventory& inventory, const std::string& node);
 
 }  // namespace berth::discovery

@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 using probes::Probe;
 using probes::ProbeContext;
 
-/// Probes that a call gave up on, and whose threads have not come back. A bit for each.
+/// One bit for each probe whose thread timed out and has not returned.
 std::atomic<std::uint64_t> stuck_threads = 0;
 
 /// The process that has those threads. A forked child has none of them.
@@ -33,7 +33,7 @@ void append(std::vector<Item>& items, std::vector<Item>& more) {
     std::ranges::move(more, std::back_inserter(items));
 }
 
-/// A failure is never kept, and neither is an answer that holds a live fact.
+/// Failures and answers with live facts are never cached.
 bool worth_keeping(const Inventory& report) {
     const auto is_live = [](const Device& each) {
         return each.memory.free_bytes || each.metrics != Metrics{};
@@ -42,7 +42,8 @@ bool worth_keeping(const Inventory& report) {
            std::ranges::none_of(report.devices, is_live);
 }
 
-/// Whether a live report bears a stored one out: it is sound, and has the same working cards.
+/// Whether a live report confirms a cached one: it has no failure, and lists the same working
+/// cards.
 bool confirms(const Inventory& live, const Inventory& stored) {
     const auto is_failure = [](const Diagnostic& each) {
         return each.level == Level::error || each.code == "no_driver";
@@ -60,7 +61,7 @@ bool confirms(const Inventory& live, const Inventory& stored) {
     return same_count && std::ranges::all_of(stored.devices, is_live);
 }
 
-/// One call's state. Its threads share it, since one that is stuck outlives the call.
+/// The state of one call. It is shared with the threads, because a stuck thread outlives the call.
 class ProbeRun : public std::enable_shared_from_this<ProbeRun> {
 public:
     ProbeRun(const os::Machine& machine, const Options& options, Extras extras)
@@ -72,10 +73,10 @@ public:
           slots_(probes::all().size()) {}
 
     std::vector<Inventory> run() {
-        // Most probes finish sooner than a thread starts, so they share two. Any that are still
-        // waiting a moment later get one each, and a slow probe holds up no other.
+        // Most probes take less time than starting a thread, so they share two threads. Probes
+        // still waiting a moment later get a thread each, so that a slow probe delays no other.
         if (add_workers(2) == 0) {
-            take_turns();  // the system has no thread to spare
+            run_remaining();  // no thread could be started
         }
         std::unique_lock lock(mutex_);
         const auto is_over = [&] { return done_ == slots_.size(); };
@@ -136,13 +137,13 @@ private:
         const std::size_t waiting = slots_.size() - std::min(next_.load(), slots_.size());
         std::size_t started = 0;
         while (started < std::min(most, waiting) &&
-               os::start_thread([self = shared_from_this()] { self->take_turns(); })) {
+               os::start_thread([self = shared_from_this()] { self->run_remaining(); })) {
             ++started;
         }
         return started;
     }
 
-    void take_turns() {
+    void run_remaining() {
         for (std::size_t index = next_++; index < slots_.size(); index = next_++) {
             work(index);
             finish(index);
@@ -186,7 +187,7 @@ private:
 
     Inventory give_up(std::size_t index) {
         const Probe& probe = probes::all()[index];
-        // Under a very short deadline a probe is merely late, and later calls must still ask it.
+        // With a very short timeout the probe may be merely slow, so later calls must still run it.
         if (options_.timeout >= 500ms && index < next_) {
             slots_[index].abandoned = true;
             stuck_threads |= stuck_bit(index);
@@ -221,7 +222,7 @@ private:
         }
         slots_[index].asked = true;
         const bool uses_cache = plan.cache_key && !extras_.recording;
-        // The doctor asks afresh, and so also mends a stale entry.
+        // The doctor bypasses the cache, which also refreshes a stale entry.
         auto stored = uses_cache && !extras_.checkups ? cache_.load(probe.name, *plan.cache_key)
                                                       : std::nullopt;
         if (stored && (lets_sleep || is_confirmed(probe, *stored))) {
@@ -230,8 +231,9 @@ private:
         }
         if (lets_sleep || (plan.wakes_every_gpu && !context.may_wake &&
                            probes::pci::any_asleep(probes::pci::compute_functions(machine_)))) {
-            context.diagnose(Level::info, "asleep",
-                             text::format("{} was not asked, to let a GPU sleep", probe.name), "");
+            context.diagnose(
+                Level::info, "asleep",
+                text::format("{} was skipped, to avoid waking a sleeping GPU", probe.name), "");
             return;
         }
         execute(probe, context);
@@ -241,7 +243,8 @@ private:
         }
     }
 
-    /// Waits for the probe's cache validator, but keeps half of the time to ask afresh.
+    /// Waits for the probe's cache validator, but leaves half of the time for running the probe
+    /// itself.
     bool is_confirmed(const Probe& probe, const Inventory& stored) {
         const auto validator =
             std::ranges::find(probes::all(), probe.cache_validator, &Probe::name);
@@ -261,7 +264,7 @@ private:
             probe.run(context);
             return;
         }
-        add_workers(1);  // this one is about to wait
+        add_workers(1);  // replaces this thread, which is about to block
         if (const auto helper = find_helper(options_.program)) {
             if (extras_.sessions) {
                 extras_.sessions->read(probe, *helper, cache_, context);
@@ -271,12 +274,11 @@ private:
             return;
         }
         const bool harmless = probe.kind < Probe::Kind::runtime;
-        context.diagnose(
-            Level::warning, "not_isolated",
-            text::format("the berth program was not found, so {} was {}", probe.name,
-                         harmless ? "probed on a thread of this process" : "not asked"),
-            "install it, give its path as the option `program`, or in C++ call "
-            "berth::host_probes() in main()");
+        context.diagnose(Level::warning, "not_isolated",
+                         text::format("the berth program was not found, so {} was {}", probe.name,
+                                      harmless ? "probed on a thread of this process" : "skipped"),
+                         "install it, give its path as the option `program`, or in C++ call "
+                         "berth::host_probes() in main()");
         if (harmless) {
             probe.run(context);
         }

@@ -1,4 +1,4 @@
-// Runs all probes side by side, under one deadline.
+// Runs all probes in parallel, under one deadline.
 #pragma once
 
 #include <berth/discover.hpp>
@@ -12,17 +12,16 @@ class Sessions;
 struct Extras {
     bool checkups = false;
 
-    /// Takes all that is read of the kernel's files. The cache is then left alone.
+    /// Records every kernel file that is read. The cache is then bypassed.
     std::shared_ptr<os::Recording> recording{};
 
-    /// How long the sources of runtimes may take, where the caller does not depend on them. With 0
-    /// they are not asked.
+    /// A shorter timeout for runtime probes, for callers that do not depend on them. 0 skips them.
     std::optional<std::chrono::milliseconds> runtime_timeout{};
 
-    /// The same for the drivers of GPUs, which are always asked.
+    /// Likewise for GPU drivers, which are never skipped.
     std::optional<std::chrono::milliseconds> gpu_timeout{};
 
-    /// The names of the probes to ask. By default all are.
+    /// The names of the probes to run. Empty means all.
     std::vector<std::string_view> only{};
 
     /// Keeps drivers open for the caller's next reading.

@@ -7,7 +7,7 @@
 namespace berth::discovery {
 namespace {
 
-/// Empty where no helper may stay.
+/// Empty if the helper must exit after each reading.
 std::optional<std::string> session_key_of(const probes::Probe& probe, const os::Machine& machine) {
     if (!os::helpers_can_stay()) {
         return std::nullopt;
@@ -18,7 +18,7 @@ std::optional<std::string> session_key_of(const probes::Probe& probe, const os::
     return probe.session_key != nullptr ? probe.session_key(machine) : std::nullopt;
 }
 
-/// For a helper that is out of date, of whose last reading only the Xid errors count.
+/// A context that keeps only Xid errors, for the last reading of an outdated helper.
 probes::ProbeContext only_for_xids(const probes::Probe& probe,
                                    const probes::ProbeContext& context) {
     const os::Deadline now = os::Clock::now();
@@ -50,12 +50,12 @@ void Sessions::read(const probes::Probe& probe, const std::string& program, cons
             report_stuck(probe, text::cut(*session.survivor, ' ').first, reading);
             return;
         }
-        const Stay stay{session.helper, longest_wait_};
+        const KeepAlive keep_alive{session.helper, longest_wait_};
         session.survivor =
-            run_in_helper(probe, program, cache, reading, session.key ? &stay : nullptr);
+            run_in_helper(probe, program, cache, reading, session.key ? &keep_alive : nullptr);
     };
     if (key != session.key && session.helper.is_waiting()) {
-        // The change may be the work of an error that only the old helper has been told of.
+        // The change may be due to an error that only the old helper has seen.
         ask(only_for_xids(probe, context));
         session.helper.stop();
     }

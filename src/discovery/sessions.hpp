@@ -1,5 +1,5 @@
-// For a caller that reads this machine again and again: helpers that stay between the readings,
-// each with its driver open.
+// Keeps helper processes running between readings, each with its driver open. For callers that read
+// this machine repeatedly.
 #pragma once
 
 #include "discovery/cache.hpp"
@@ -11,11 +11,11 @@
 
 namespace berth::discovery {
 
-/// Thread-safe. The helpers end with it.
+/// Thread-safe. The destructor ends the helpers.
 class Sessions {
 public:
-    /// A helper that is not asked for a minute longer than `interval` leaves, so that a suspended
-    /// caller does not hold the driver.
+    /// A helper exits after `interval` plus one minute without a request, so that a suspended
+    /// caller does not keep the driver open.
     explicit Sessions(std::chrono::milliseconds interval = {});
 
     /// As run_in_helper(). The probe is one of probes::all().
@@ -25,10 +25,10 @@ public:
     void end(const probes::Probe& probe);
     void end_all();
 
-    /// Gives the cards in a reading's reports their Xid errors of all the readings so far.
+    /// Adds each card's Xid errors from all readings so far to these reports.
     void add_xids(std::vector<Inventory>& reports);
 
-    /// What the helpers that are waiting have used.
+    /// The CPU time that the running helpers have used.
     [[nodiscard]] std::chrono::microseconds processor_time();
 
 private:
@@ -37,7 +37,7 @@ private:
         os::KeptHelper helper;
         std::optional<std::string> key;
 
-        /// The cache also notes it, but there may be no folder for that.
+        /// Also recorded in the cache, but there may be no cache folder.
         std::optional<std::string> survivor;
     };
 

@@ -9,7 +9,7 @@
 namespace berth::discovery {
 namespace {
 
-/// Why a device cannot be used. One with a code also gets a diagnostic.
+/// Why a device cannot be used. If `code` is set, a diagnostic is added too.
 struct Obstacle {
     std::string reason{};
     std::string code{};
@@ -39,7 +39,7 @@ Obstacle nvidia_obstacle(const Inventory& inventory) {
             "the NVIDIA driver does not show it to this job or container; ask the scheduler or "
             "runtime for it"};
     }
-    return {"its kernel driver is loaded, but neither NVML, CUDA nor nvidia-smi answers for it",
+    return {"its kernel driver is loaded, but neither NVML, CUDA nor nvidia-smi reports it",
             "no_library",
             "install the NVIDIA driver's libraries; start a container with `--gpus all`"};
 }
@@ -57,7 +57,7 @@ Obstacle obstacle_of(const Device& device, const Inventory& inventory) {
         return {*device.status_reason, "access_denied", ""};
     }
     if (!computes && is_gpu(device)) {
-        return {"it only drives a display: no compute API reaches it"};
+        return {"it only drives a display: no compute API can use it"};
     }
     if (!device.driver) {
         return {"no kernel driver is bound to it", "no_driver", driver_hint(device)};
@@ -72,7 +72,7 @@ Obstacle obstacle_of(const Device& device, const Inventory& inventory) {
     if (device.driver == "nvidia") {
         return nvidia_obstacle(inventory);
     }
-    return {text::format("no compute API reaches it through its {} driver", *device.driver)};
+    return {text::format("no compute API can use it through its {} driver", *device.driver)};
 }
 
 void withdraw_cuda_if_unusable(Inventory& inventory) {
@@ -101,7 +101,7 @@ void settle(Device& device, Inventory& inventory, const os::Environment& variabl
         std::ranges::any_of(inventory.diagnostics, let_sleep)) {
         add_accelerator(device.accelerators, Accelerator::cuda);
     }
-    // A card with no driver is also put to sleep, but no work will wake it.
+    // A card without a usable driver also sleeps, but work cannot wake it.
     const bool can_wake =
         device.driver && !holds(std::array{"nouveau", "vfio-pci", "pci-stub"}, *device.driver);
     if (asleep && !can_wake) {
@@ -110,13 +110,13 @@ void settle(Device& device, Inventory& inventory, const os::Environment& variabl
     if ((asleep && can_wake && !device.status_reason) || (device.status && !device.usable())) {
         return;
     }
-    // A kernel driver vouches for its device even where no compute API is installed.
-    const bool vouched_for = device.status && !device.status_reason;
-    // Vulkan's and OpenCL's answers may be cached, so they do not outvote a failing driver.
+    // A status from a kernel driver is trusted even if no compute API is installed.
+    const bool has_driver_status = device.status && !device.status_reason;
+    // Vulkan's and OpenCL's answers may be cached, so they do not override a failing driver.
     const bool driver_fails = device.driver == "nvidia" &&
                               !device.reachable_by(Accelerator::cuda) &&
                               nvidia_failure(inventory) != nullptr;
-    if ((!device.accelerators.empty() && !driver_fails) || vouched_for) {
+    if ((!device.accelerators.empty() && !driver_fails) || has_driver_status) {
         fill_fact(device, device.status, DeviceStatus::available, Source::derived);
         return;
     }
@@ -160,7 +160,8 @@ void withdraw_failed(Inventory& inventory) {
                 device.status_reason = fault.message;
                 cuda_card_failed = cuda_card_failed || device.reachable_by(Accelerator::cuda);
             }
-            // An error would say that the reading failed, and hold up jobs on the other cards.
+            // Level `error` would mark the whole reading as failed, and hold up jobs on the other
+            // cards.
             fault.level = Level::warning;
             const std::string card =
                 device.parent ? device.pci.value_or(*device.parent) : short_name(device);
@@ -168,7 +169,8 @@ void withdraw_failed(Inventory& inventory) {
             add_once(inventory.diagnostics, fault);
         }
     }
-    // CUDA may drop that card at any time, and shift the others. Jobs are then pinned by UUID.
+    // CUDA may drop the failed card at any time and renumber the others, so jobs must be pinned by
+    // UUID.
     for (Device& device : inventory.devices) {
         if (cuda_card_failed && device.reachable_by(Accelerator::cuda)) {
             set_fact(device, device.driver_index, std::nullopt, Source::derived);

@@ -62,7 +62,7 @@ bool has_cuda_ordinal(const Device* device) {
     return device->ordinals.contains(Accelerator::cuda);
 }
 
-/// Sorts cards that come in bus order as CUDA numbers them, unless that cannot be known.
+/// Sorts cards from bus order into CUDA's order. Returns false if that order is unknown.
 bool sort_as_cuda(DeviceList& cards, const os::Environment& variables) {
     const Variable* order = find(variables, "CUDA_DEVICE_ORDER");
     if (order != nullptr && order->second == "PCI_BUS_ID") {
@@ -116,22 +116,24 @@ void apply_to_nvidia(Inventory& inventory, const os::Environment& variables) {
         hide_others(all, visible, *mask);
         number(visible, Accelerator::cuda);
     } else if (!whole) {
-        hide_others(all, {}, *mask, ", or may be: the driver's list is not whole, so use UUIDs");
+        hide_others(all, {}, *mask,
+                    " (possibly: the driver's list of cards is incomplete, so use UUIDs)");
     } else if (visible.size() < cards.size()) {
         hide_others(all, {}, *mask,
-                    ", or may be: CUDA's order of these cards is unknown, so set "
-                    "CUDA_DEVICE_ORDER=PCI_BUS_ID or use UUIDs");
+                    " (possibly: CUDA's order of these cards is unknown, so set "
+                    "CUDA_DEVICE_ORDER=PCI_BUS_ID or use UUIDs)");
     }
 }
 
-/// HIP's variable indexes what ROCr's left. Where it is unset, HIP obeys CUDA's.
+/// HIP's indices count only the devices that ROCr exposes. If HIP's variable is unset, HIP obeys
+/// CUDA's.
 void apply_to_amd(Inventory& inventory, const os::Environment& variables) {
     DeviceList visible = in_driver_order(inventory, Accelerator::rocm);
     if (const Variable* mask = find(variables, "ROCR_VISIBLE_DEVICES")) {
         const DeviceList before = std::exchange(visible, apply_rocr_mask(mask->second, visible));
         hide_others(before, visible, *mask);
     }
-    // This one concerns AMD's OpenCL alone.
+    // This variable affects only AMD's OpenCL.
     if (const Variable* mask = find(variables, "GPU_DEVICE_ORDINAL")) {
         const DeviceList kept = apply_hip_mask(mask->second, visible);
         for (Device* device : visible) {

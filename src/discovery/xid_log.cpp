@@ -39,7 +39,8 @@ void XidLog::forget_if_repaired(const std::string& pci, const Inventory& report)
         return;
     }
     const std::string identity = *device->uuid + *device->driver_version;
-    // The driver can name a card without asking it, but cannot tell its temperature.
+    // The driver knows a card's name without contacting it, so only a temperature proves that the
+    // card responds.
     const bool answers = device->metrics.temperature_c.has_value();
     const bool is_reset = card.was_broken && answers;
     if (is_reset || (!card.identity.empty() && card.identity != identity)) {

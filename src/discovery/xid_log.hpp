@@ -1,4 +1,5 @@
-// Each card's Xid errors. They are kept here, since the helper that collects them may be replaced.
+// Each card's Xid errors. They are kept in this process, because the helper that collects them may
+// be replaced.
 #pragma once
 
 #include <berth/inventory.hpp>
@@ -11,13 +12,13 @@ class XidLog {
 public:
     static constexpr std::size_t max_codes_of_a_card = 256;
 
-    /// Takes what probes::nvidia::XidWatch has reported out of NVML's report, and gives each card
-    /// all its errors so far. `others` are the other probes' reports, which may know a card that
-    /// NVML has failed to read.
+    /// Moves the errors that probes::nvidia::XidWatch reported from NVML's report into the log, and
+    /// then gives each card all its errors so far. `others` are the other probes' reports, which
+    /// may know a card that NVML failed to read.
     ///
-    /// A card's errors are forgotten once it no longer awaits the reset that the driver asked for,
-    /// or when its address has another card or another version of the driver. A fact that the
-    /// driver fails to give shows neither.
+    /// A card's errors are cleared when it no longer needs the reset that the driver requested, or
+    /// when the card or driver version at its address changes. A fact that the driver fails to
+    /// report never clears them.
     void update(Inventory& report, const std::vector<Inventory>& others);
 
 private:

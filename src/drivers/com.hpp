@@ -1,5 +1,5 @@
-// As much of COM as DXGI and DXCore need, so that their callers build on every system.
-// It holds for 64-bit Windows, which has one calling convention.
+// The parts of COM that DXGI and DXCore need, so that their callers build on every system. Valid
+// for 64-bit Windows, which has a single calling convention.
 #pragma once
 
 #include <array>
@@ -24,7 +24,7 @@ struct alignas(4) Luid {
     friend bool operator==(const Luid&, const Luid&) = default;
 };
 
-/// Holds the places of methods that berth does not call.
+/// Padding for methods that berth does not call.
 template <std::size_t count>
 using Skipped = std::array<void (*)(), count>;
 

@@ -61,7 +61,7 @@ struct Api {
 
     // Optional
     Result (*uuid)(Uuid*, Handle);
-    Result (*luid)(char*, unsigned* node_mask, Handle);  ///< It answers only on Windows.
+    Result (*luid)(char*, unsigned* node_mask, Handle);  ///< Works only on Windows.
     Result (*driver_version)(int*);
 
     std::string problem;  ///< Why the library cannot be used, or empty.
@@ -69,12 +69,13 @@ struct Api {
 
 Api load();
 
-/// berth's own words, since the toolkit's stub library gives none.
+/// berth's own text for an error, because the toolkit's stub library has none.
 std::string describe(Result result);
 
 using Context = struct OpaqueContext*;
 
-/// For running work, from CUDA 11 on. It is a table of its own, so that discovery needs none of it.
+/// Functions for running work, from CUDA 11 on. The table is separate so that discovery works
+/// without them.
 struct ComputeApi : streams::Api<std::uint64_t> {
     Result (*retain_context)(Context*, Handle);
     Result (*release_context)(Handle);

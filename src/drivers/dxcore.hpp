@@ -21,7 +21,7 @@ enum class Property : std::uint32_t {  // NOLINT(performance-enum-size): the ABI
 };
 
 enum class State : std::uint32_t {  // NOLINT(performance-enum-size): the ABI's size
-    memory_usage = 2,               ///< Of all processes, unlike the budget.
+    memory_usage = 2,               ///< Covers all processes, unlike the budget.
 };
 
 enum class MemoryType : std::uint32_t {  // NOLINT(performance-enum-size): the ABI's size

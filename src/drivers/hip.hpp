@@ -42,7 +42,7 @@ struct Api {
 
 Api load();
 
-/// For running work. It is a table of its own, so that discovery needs none of it.
+/// Functions for running work. The table is separate so that discovery works without them.
 struct ComputeApi : streams::Api<void*> {
     Result (*get_device)(int*);
     Result (*set_device)(int);

@@ -25,7 +25,7 @@ struct Api {
     void (*send)();  ///< It must be cast to the type of the method.
 
     // Optional
-    void (*send_for_struct)();  ///< Only x86 has one, for results that fit no register.
+    void (*send_for_struct)();  ///< x86 only, for results too large for registers.
     Object (*match_registry_id)(std::uint64_t);
     std::uint32_t (*matching_service)(std::uint32_t port, Object match);
     Object (*copy_property)(std::uint32_t service, Object key, Object allocator, std::uint32_t);

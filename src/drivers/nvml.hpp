@@ -158,7 +158,7 @@ struct Api {
 
 Api load();
 
-/// berth's own words, since a broken library may not give its own.
+/// berth's own text for an error, because a broken library may not provide any.
 std::string describe(Result result);
 
 }  // namespace berth::drivers::nvml

@@ -1,4 +1,4 @@
-// NVML's events, of which berth follows the Xid errors. tests/abi checks this against nvml.h.
+// NVML's events, which berth uses for Xid errors. tests/abi checks this against nvml.h.
 #pragma once
 
 #include "drivers/nvml.hpp"

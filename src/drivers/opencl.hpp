@@ -59,7 +59,7 @@ struct PciBusInfo {
     std::uint32_t function;
 };
 
-/// It has no domain.
+/// Has no PCI domain.
 struct AmdTopology {
     std::uint32_t type;
     std::array<std::uint8_t, 17> unused;
@@ -79,7 +79,7 @@ struct Api {
 
 Api load();
 
-/// Each platform's devices. "No platform" and "no device" are errors to OpenCL, and empty here.
+/// Each platform's devices. OpenCL's "no platform" and "no device" errors give empty lists.
 std::vector<std::vector<Handle>> devices_by_platform(const Api& api);
 
 template <class Value>
@@ -89,10 +89,10 @@ std::optional<Value> info(const Api& api, Handle device, Info key) {
     return given ? std::optional(value) : std::nullopt;
 }
 
-/// Empty where the device does not say.
+/// Empty if the device does not report it.
 std::string info_text(const Api& api, Handle device, Info key);
 
-/// From whichever extension the device has. AMD's own leaves the domain 0.
+/// Uses whichever extension the device has. AMD's extension always gives domain 0.
 std::optional<PciAddress> pci_address(const Api& api, Handle device);
 
 }  // namespace berth::drivers::opencl

@@ -1,5 +1,5 @@
-// The part of OpenCL 1.2 that runs work. It is a table of its own, so that discovery needs none of
-// it. tests/abi checks it against Khronos's headers.
+// The part of OpenCL 1.2 that runs work. The table is separate so that discovery works without it.
+// tests/abi checks it against Khronos's headers.
 #pragma once
 
 #include "drivers/opencl.hpp"
@@ -34,10 +34,10 @@ inline constexpr Key profiling_end = 0x1283;
 inline constexpr Result allocation_failure = -4;
 inline constexpr Result out_of_resources = -5;
 inline constexpr Result out_of_host_memory = -6;
-inline constexpr Result invalid_value = -30;  ///< The codes below it also blame the caller.
+inline constexpr Result invalid_value = -30;  ///< Lower codes are also the caller's errors.
 inline constexpr Result invalid_buffer_size = -61;
 
-/// OpenCL has no words for its errors. These are the ones that berth's calls can give.
+/// OpenCL has no error strings. These are the errors that berth's calls can return.
 constexpr std::string_view error_name(Result result) {
     switch (result) {
         case -2:
@@ -91,7 +91,7 @@ struct ComputeApi {
     Buffer (*create_buffer)(Context, std::uint64_t, Size, void*, Result*);
     Result (*release_buffer)(Buffer);
 
-    // Each of these ends with the events to wait for, and the event that it makes.
+    // The last parameters of each are the events to wait for, and the event that it creates.
     Result (*write)(Queue, Buffer, std::uint32_t, Size, Size, const void*, Count, const Event*,
                     Event*);
     Result (*read)(Queue, Buffer, std::uint32_t, Size, Size, void*, Count, const Event*, Event*);

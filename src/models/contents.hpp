@@ -11,18 +11,19 @@ namespace berth::models {
 
 /// One variant, and how it is to be run.
 struct ModelVariant {
-    Header header{};  ///< Its names and paths. The tensors are summed into the networks.
+    /// Only names and paths remain. The tensors' sizes are summed into the networks.
+    Header header{};
     Network network{};
     std::optional<Network> draft{};
     ModelOptions options{};  ///< With the engine and its defaults filled in.
-    std::optional<torch::Architecture> architecture{};  ///< Under transformers.
+    std::optional<torch::Architecture> architecture{};  ///< Only for the transformers engine.
 };
 
 struct Contents {
     std::vector<ModelVariant> variants{};
     std::vector<Diagnostic> diagnostics{};
 
-    /// Why there are none, for a model that another node's Ollama may yet hold.
+    /// Why there are no variants. Set for an Ollama model that another node may still have.
     std::optional<Error> absence{};
 
     static const Contents& of(const Model& model) { return *model.contents_; }

@@ -8,7 +8,7 @@
 namespace berth::models {
 namespace {
 
-/// The least that llama.cpp itself shrinks a context to.
+/// llama.cpp never shrinks a context below this.
 constexpr std::uint64_t default_context = 4096;
 
 }  // namespace
@@ -58,7 +58,7 @@ void check_options(const ModelVariant& variant) {
     if (variant.options.quant && variant.options.engine != Engine::llama_cpp) {
         refuse_options(
             text::format("--quant is for llama.cpp, not {}", to_string(*variant.options.engine)),
-            "leave it out, or give neither --engine nor --train");
+            "leave out --quant, or leave out both --engine and --train");
     }
 }
 
@@ -85,7 +85,7 @@ double cache_number_size(const ModelOptions& options) {
     }
     refuse_options(text::format("{} has no cache type '{}'", to_string(*options.engine),
                                 text::excerpt(options.kv_type)),
-                   "it has " + text::join(known, ", "));
+                   "its cache types are " + text::join(known, ", "));
 }
 
 void refuse_options(const std::string& message, const std::string& hint) {
@@ -95,11 +95,11 @@ void refuse_options(const std::string& message, const std::string& hint) {
 void refuse_model(const ModelVariant& variant) {
     const std::string_view able = to_string(default_engine(variant.header, {}));
     const bool trains = variant.options.train.has_value();
-    refuse_options(text::format("{} cannot {} this model, which is for {}",
-                                to_string(*variant.options.engine), trains ? "train" : "run", able),
-                   trains
-                       ? "berth sizes the training of text models, from their original safetensors"
-                       : "leave out --engine");
+    refuse_options(
+        text::format("{} cannot {} this model, which is for {}", to_string(*variant.options.engine),
+                     trains ? "train" : "run", able),
+        trains ? "berth can size training only for text models, from their original safetensors"
+               : "leave out --engine");
 }
 
 void refuse_transformers_options(const ModelOptions& options) {

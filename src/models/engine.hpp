@@ -1,4 +1,5 @@
-// All that differs from one engine to another. Nothing outside an engine's files asks which it is.
+// Everything that differs between engines. Code outside an engine's own files never checks which
+// engine it has.
 #pragma once
 
 #include "models/memory/rules.hpp"
@@ -7,21 +8,20 @@ namespace berth::models {
 
 struct CacheType {
     std::string_view name;
-    double size;  ///< The bytes of one number.
+    double size;  ///< Bytes per number.
 };
 
 struct EngineTable {
     std::span<const CacheType> cache_types;
 
-    /// Takes a variant whose header still has its tensors, and whose facts hold only the reference
-    /// as it was given, and fills in the rest of it.
-    /// Throws Error for a model that the engine cannot load.
+    /// Completes a variant. On entry its header still has its tensors, and its facts hold only the
+    /// reference. Throws Error if the engine cannot load the model.
     void (*load)(ModelVariant& variant);
 
     /// Throws Error for options that the engine would refuse.
     void (*check)(const ModelVariant& variant);
 
-    /// Null for an engine under which only the weights are sized.
+    /// Null for an engine for which berth sizes only the weights.
     std::unique_ptr<Rules> (*make_rules)(const ModelVariant& variant, const ModelOptions& options);
 
     bool has_command;
@@ -35,32 +35,32 @@ extern const EngineTable weights_only_engine;
 
 const EngineTable& table_of(Engine engine);
 
-/// One that can run that model with those options.
+/// An engine that can run this model with these options.
 Engine default_engine(const Header& header, const ModelOptions& options);
 
-/// For a variant whose accuracy is not unknown.
+/// The variant's accuracy must not be `unknown`.
 std::unique_ptr<Rules> make_rules(const ModelVariant& variant, const ModelOptions& options);
 
 /// Throws Error for options that the engine would refuse.
 void check_options(const ModelVariant& variant);
 
-/// The cache's types, of any engine.
+/// The cache types of all engines.
 std::span<const std::string_view> cache_type_names();
 
-/// The bytes of one number in the cache. Throws Error for a type that the engine lacks.
+/// Bytes per number in the cache. Throws Error if the engine lacks the cache type.
 double cache_number_size(const ModelOptions& options);
 
-// For the engines' own use.
+// Helpers for the engines. Each `refuse_` function throws an Error.
 
 [[noreturn]] void refuse_options(const std::string& message, const std::string& hint = "");
 
-/// Says which engine the model is for.
+/// The message names the engine that can run the model.
 [[noreturn]] void refuse_model(const ModelVariant& variant);
 
 /// For an engine that does not train.
 void refuse_transformers_options(const ModelOptions& options);
 
-/// 4096 tokens for each sequence, or what the model was trained for if that is less.
+/// Defaults the context to 4096 tokens per sequence, or the trained context if that is shorter.
 void fill_in_context(ModelVariant& variant);
 
 }  // namespace berth::models

@@ -1,4 +1,5 @@
-// What a model's headers say. The readers make these values, and the memory rules work on them.
+// The contents of a model's headers. The readers produce these values, and the memory rules use
+// them.
 #pragma once
 
 #include "os/deadline.hpp"
@@ -15,10 +16,11 @@
 
 namespace berth::models {
 
-/// Values by key: GGUF's own keys, or config.json's with nested objects joined by dots, as in
-/// "quantization_config.bits". A key that is absent, null or of another type reads as empty.
+/// Values by key. The keys are GGUF's, or config.json's with nested names joined by dots, as in
+/// "quantization_config.bits". A getter returns an empty value if the key is absent, null or of
+/// another type.
 struct Metadata {
-    /// An array of which only the length is kept, such as the vocabulary.
+    /// An array whose items were dropped, such as the vocabulary. Only its length is kept.
     struct Length {
         std::uint64_t items = 0;
     };
@@ -49,18 +51,18 @@ struct Metadata {
 struct Tensor {
     std::string name{};
     std::string type{};  ///< As its format spells it, in capitals: "Q4_K", "BF16", "F8_E4M3".
-    /// In the file's order: GGUF has the length of a row first, safetensors last.
+    /// In the file's order: the row length comes first in GGUF, and last in safetensors.
     std::vector<std::uint64_t> shape{};
     std::uint64_t bytes = 0;  ///< Without padding.
 
-    /// The product of the shape. The readers refuse a tensor for which it would overflow.
+    /// The product of the shape. It cannot overflow, because the readers reject such tensors.
     [[nodiscard]] std::uint64_t elements() const;
 };
 
 /// One set of weights, over all its shards.
 struct Weights {
-    /// On disk, an absolute path: the first GGUF shard, a safetensors folder, or a lone file.
-    /// On the Hub, the path in the repository; empty for safetensors at its top.
+    /// On disk, the absolute path of the first GGUF shard, the safetensors folder or the single
+    /// file. On the Hub, the path within the repository, which is empty for top-level safetensors.
     std::string path{};
     Metadata metadata{};
     std::vector<Tensor> tensors{};
@@ -68,7 +70,8 @@ struct Weights {
     [[nodiscard]] std::uint64_t bytes() const;
 };
 
-/// The last two are known by the sizes of their files alone, with one tensor for each file.
+/// berth does not open pytorch and onnx files. It treats each file as one tensor of the file's
+/// size.
 enum class Format : std::uint8_t { gguf, safetensors, pytorch, onnx };
 
 struct Adapter {
@@ -82,23 +85,24 @@ struct Adapter {
 /// One variant of a model.
 struct Header {
     Format format = Format::gguf;
-    std::string name{};          ///< For people: a file's name, "ORG/REPO:Q4_K_M", "llama3:8b".
+    std::string name{};          ///< For display: a file name, "ORG/REPO:Q4_K_M", "llama3:8b".
     std::string quantization{};  ///< "Q4_K_M", "BF16", "AWQ", "GPTQ", "FP8".
-    std::string repository{};    ///< "ORG/REPO" where the files are on the Hub, and not on disk.
+    std::string repository{};    ///< "ORG/REPO" if the files are on the Hub rather than on disk.
     std::string revision{};      ///< Empty for the Hub's main branch.
 
-    /// For safetensors, the members of a nested text config ("text_config" and the like) stand at
-    /// the top too, where they win. Without a config.json the metadata is empty.
+    /// For safetensors, the keys of a nested text config (such as "text_config") are also copied to
+    /// the top level, and override the keys there. Without a config.json the metadata is empty.
     Weights model{};
     std::optional<Weights> projector{};  ///< GGUF: the encoder for images or sound.
     std::optional<Weights> draft{};      ///< GGUF: a separate multi-token prediction head.
-    std::optional<Adapter> adapter{};    ///< All else is then of its base model.
+    /// If set, the other members describe the adapter's base model.
+    std::optional<Adapter> adapter{};
     bool is_pipeline = false;
 
-    /// What the user should know of the reading, each a sentence without its full stop.
+    /// Notes for the user about how the model was read. Each is a sentence without a full stop.
     std::vector<std::string> notes{};
 
-    /// The same for what went wrong around it: a file that was left out, a cache that may be old.
+    /// Like `notes`, but for problems: a skipped file, or a cached copy that may be out of date.
     std::vector<std::string> warnings{};
 };
 
@@ -106,7 +110,7 @@ struct ReadOptions {
     os::Deadline deadline = os::Deadline::max();
     os::Environment variables = os::environment();
 
-    /// Called on the calling thread as the Hub's files are read: how many are done, of how many.
+    /// Called on the calling thread as files are read from the Hub.
     std::function<void(std::size_t done, std::size_t total)> progress{};
 };
 

@@ -25,7 +25,7 @@ std::string classes_of(const Metadata& config) {
 
 bool gives_no_text(const Metadata& config) {
     const std::string classes = classes_of(config);
-    // ChatGLM's generator, and some that see or hear, have the name of a bare model.
+    // ChatGLM and some multimodal generators also have class names that end in "Model".
     const bool is_bare = classes.ends_with("Model") && !mentions(classes, {"LM", "DoubleHeads"}) &&
                          !has_any_key(config, {"text_config.model_type", "llm_config.model_type",
                                                "thinker_config.model_type",
@@ -37,7 +37,7 @@ bool gives_no_text(const Metadata& config) {
 std::optional<ModelKind> kind_of(const Metadata& config) {
     const std::string classes = classes_of(config);
     const std::string_view type = config.text("model_type").value_or("");
-    // Its text model may stand beside encoders for images or sound.
+    // A text generator may also have encoders for images or sound.
     if (mentions(classes, {"CausalLM", "LMHeadModel"}) && type != "whisper") {
         return ModelKind::generator;
     }

@@ -1,4 +1,4 @@
-// What a model is, told from its config.
+// Determines a model's kind from its config.
 #pragma once
 
 #include <berth/enums.hpp>
@@ -7,16 +7,16 @@
 
 namespace berth::models {
 
-/// Empty where the config does not tell.
+/// Empty if the config does not show the kind.
 std::optional<ModelKind> kind_of(const Metadata& config);
 
-/// Whether its class ends in labels or vectors, as a reward model's does.
+/// Whether the model outputs labels or vectors instead of text, as a reward model does.
 bool gives_no_text(const Metadata& config);
 
 bool is_for_diffusers(const Header& header);
 bool is_for_mlx(const Metadata& config);
 
-/// Whether it is of a kind that vLLM serves, or of no known kind.
+/// True for the kinds that vLLM serves, and for an unknown kind.
 bool vllm_serves(const Header& header);
 
 }  // namespace berth::models

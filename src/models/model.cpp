@@ -25,7 +25,7 @@ void check(const ModelOptions& options) {
         throw Error(
             ErrorCode::invalid_argument,
             text::format("the context must be between {} and {} tokens", sequences, context_limit),
-            "it counts the tokens of all sequences together");
+            "the context counts the tokens of all sequences together");
     }
     if (options.count.value_or(1) < 1) {
         throw Error(ErrorCode::invalid_argument, "the count must be at least 1");
@@ -38,12 +38,12 @@ void check(const ModelOptions& options) {
         options.sharding != usual.sharding;
     if (is_for_training && !options.train) {
         throw Error(
-            ErrorCode::invalid_argument, "options of training are given, but no method",
+            ErrorCode::invalid_argument, "training options were given without a training method",
             "add --train full, lora or qlora; for inference, give --parallel and --context");
     }
 }
 
-/// Takes the names that PyTorch and others give the plain types.
+/// Also accepts the names that PyTorch and others use for the unquantised types.
 std::string cache_type_name(std::string_view written) {
     const std::string name = text::lower(text::trim(written));
     if (name == "fp16" || name == "float16" || name == "half") {
@@ -66,17 +66,17 @@ Engine engine_for(const Header& header, const std::string& reference, const Mode
     return ollama_name(reference) ? Engine::ollama : default_engine(header, options);
 }
 
-/// A file that is named by its path is sized all the same, since a fork may load it.
+/// A file given by path gets only a warning, because a fork of llama.cpp may load it.
 void check_use_without_ollama(Header& header, const std::string& reference, Engine engine) {
     const bool is_ollamas = ollama_name(reference).has_value();
     const auto why =
         engine == Engine::llama_cpp ? why_only_ollama_loads(header.model) : std::nullopt;
     if (why) {
-        const std::string problem = "llama.cpp cannot load this file of Ollama's: " + *why;
+        const std::string problem = "llama.cpp cannot load this Ollama file: " + *why;
         if (is_ollamas) {
             refuse_options(problem, "leave out --engine, or choose a GGUF conversion on the Hub");
         }
-        header.warnings.push_back(problem + "; to run it by Ollama, write ollama:NAME");
+        header.warnings.push_back(problem + "; to run it with Ollama, write ollama:NAME");
     }
     if (is_ollamas && header.model.path.empty()) {
         refuse_options(
@@ -104,13 +104,13 @@ ModelVariant make_variant(Header header, const std::string& reference, ModelOpti
     if (loaded.adapter) {
         facts.base = loaded.adapter->base;
     }
-    // The network has all that the rules need of them.
+    // The rules need only the network from here on.
     loaded.model.tensors = std::vector<Tensor>();
     check_options(variant);
     return variant;
 }
 
-/// Options that one variant cannot take are an error only where none can.
+/// A variant that rejects the options is skipped. It is an error only if every variant does.
 void add_variants(Contents& contents, std::vector<Header> headers, const std::string& reference,
                   const ModelOptions& options) {
     std::optional<Error> first_refusal;
@@ -135,7 +135,8 @@ void add_variants(Contents& contents, std::vector<Header> headers, const std::st
     }
 }
 
-/// A well-known model under --quant needs no request, so it is sized offline, and gated or not.
+/// With --quant, a well-known model is sized from berth's table, which works offline and for gated
+/// models.
 std::optional<ModelVariant> from_table(const std::string& reference, const ModelOptions& options) {
     const bool is_for_llama_cpp = options.quant && !options.train &&
                                   options.engine.value_or(Engine::llama_cpp) == Engine::llama_cpp;

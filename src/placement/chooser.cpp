@@ -9,12 +9,13 @@
 namespace berth::placement {
 namespace {
 
-/// Just above what sharing leaves, so that idle mixed GPUs go before equal ones that are in use.
+/// Just above the discount for a shared GPU, so that idle GPUs of different models beat identical
+/// GPUs that are in use.
 constexpr double mixed_factor = 0.35;
 constexpr double unlinked_factor = 0.8;
 constexpr double across_sockets_factor = 0.6;
 
-/// A larger pool is not searched: its best-ranked or its roomiest GPUs are taken.
+/// Larger pools are not searched. The best-ranked GPUs, or those with the most memory, are taken.
 constexpr std::size_t max_searched = 128;
 
 /// Enough to try every group among 16 GPUs.
@@ -42,7 +43,7 @@ int distance_between(const Device& one, const Device& other) {
     if (link != nullptr && link->kind <= LinkKind::host_bridge && !nodes_differ) {
         return link->kind == LinkKind::pcie_switch ? pcie_switch_distance : host_bridge_distance;
     }
-    // Some drivers call every pair "across sockets", so the NUMA nodes are believed first.
+    // Some drivers report every pair as "across sockets", so NUMA nodes take precedence.
     if (knows_nodes) {
         return nodes_differ ? across_sockets_distance : same_numa_node_distance;
     }
@@ -61,7 +62,7 @@ bool knows_topology(const Candidate* each) {
     return each->device->links || each->device->numa_node;
 }
 
-/// A group is as good as its worst member. Another member can only make it worse.
+/// A group scores as its worst member does, so adding a member never improves the score.
 struct Score {
     int tier = 0;
     double fit = -std::numeric_limits<double>::infinity();
@@ -69,8 +70,8 @@ struct Score {
     double discount = 1;
     bool mixed = false;
     int longest_distance = 0;
-    int distance = 0;   ///< Summed over its pairs.
-    int links_cut = 0;  ///< Its closeness to the idle GPUs that it leaves behind.
+    int distance = 0;   ///< Summed over all pairs of members.
+    int links_cut = 0;  ///< The members' closeness to the idle GPUs outside the group.
 
     void add(const Candidate& member) {
         tier = std::max(tier, member.tier);
@@ -108,7 +109,7 @@ bool ranks_before(const Candidate* left, const Candidate* right) {
     return *left < *right;
 }
 
-/// Tries the groups of a pool in the order of rank, and skips those that cannot win.
+/// Tries the groups of a pool in rank order, and skips those that cannot win.
 class GroupSearch {
 public:
     GroupSearch(Pool pool, const GroupRule& rule)
@@ -135,7 +136,7 @@ public:
             consider(run_of_neighbours, score_of(run_of_neighbours));
         }
         Indices by_room;
-        for (const Candidate* member : roomiest(pool_, rule_.size)) {
+        for (const Candidate* member : with_most_memory(pool_, rule_.size)) {
             by_room.push_back(
                 static_cast<std::size_t>(std::ranges::find(pool_, member) - pool_.begin()));
         }
@@ -161,7 +162,7 @@ private:
         }
     }
 
-    /// `next` is higher than all `members`.
+    /// `next` must be greater than every index in `members`.
     [[nodiscard]] Score with_member(Score score, std::span<const std::size_t> members,
                                     std::size_t next) const {
         const Candidate& added = *pool_[next];
@@ -271,8 +272,9 @@ private:
     Pool pool_;
     const GroupRule& rule_;
     bool has_topology_;
-    std::vector<int> distances_;       ///< From each GPU to those before it.
-    std::vector<int> idle_closeness_;  ///< Of each idle GPU, to all other idle ones.
+    std::vector<int> distances_;  ///< From each GPU to every earlier GPU in the pool.
+    /// For each idle GPU, its total closeness to the other idle GPUs.
+    std::vector<int> idle_closeness_;
     std::vector<Bytes> most_available_from_;
     Indices best_;
     Score best_score_;
@@ -280,7 +282,8 @@ private:
     int refusals_ = 0;
 };
 
-/// Under the default policy, no group is better than the best-ranked GPUs on the best links.
+/// Whether this pool cannot beat `rule.to_beat`. Under the default policy, the upper bound is the
+/// pool's best-ranked GPUs with the best possible links.
 bool cannot_win(Pool pool, const GroupRule& rule) {
     if (rule.to_beat == nullptr || pool.front()->fit != 0) {
         return false;
@@ -309,7 +312,7 @@ GroupChoice choose_gpus(Pool pool, const GroupRule& rule) {
     if ((any_will_do || rank_decides) && suffices(first)) {
         return {{first.begin(), first.end()}, is_large || rank_decides ? score.factor() : 0};
     }
-    if (Group largest = any_will_do ? roomiest(pool, rule.size) : Group{};
+    if (Group largest = any_will_do ? with_most_memory(pool, rule.size) : Group{};
         any_will_do && suffices(largest)) {
         const double factor = is_large ? score_of_members(largest).factor() : 0;
         return {std::move(largest), factor, DecidedBy::memory};
@@ -337,7 +340,7 @@ bool is_better(const GroupChoice& choice, const GroupChoice& other) {
                                         ranks_before);
 }
 
-Group roomiest(Pool pool, std::size_t size) {
+Group with_most_memory(Pool pool, std::size_t size) {
     Group group(pool.begin(), pool.end());
     if (size < group.size()) {
         std::ranges::stable_sort(group, std::greater(), &Candidate::available);

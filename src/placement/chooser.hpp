@@ -1,5 +1,5 @@
-// The one chooser of GPUs within a node. Needs, models and the queue all go through it.
-// docs/placement.md states its order.
+// Chooses GPUs within a node. Plain requirements, models and the queue all use this code.
+// docs/placement.md describes the order of preference.
 #pragma once
 
 #include "placement/rank.hpp"
@@ -18,38 +18,40 @@ using Pool = std::span<const Candidate* const>;
 enum class DecidedBy : std::uint8_t { rank, memory, same_model, links, one_socket, spared_links };
 
 struct GroupChoice {
-    Group members{};          ///< Empty where no group suffices.
-    double speed_factor = 1;  ///< What mixed models and slow links leave of its speed.
+    Group members{};          ///< Empty if no group is sufficient.
+    double speed_factor = 1;  ///< The fraction of speed left after mixed models and slow links.
     DecidedBy decided_by = DecidedBy::rank;
 };
 
 struct GroupRule {
     std::size_t size = 1;
-    bool linked = false;  ///< Every pair must be joined by NVLink or XGMI.
+    bool linked = false;  ///< Every pair must be connected by NVLink or XGMI.
 
-    /// Whether the GPUs hold the job. Without it, any do.
+    /// Whether these GPUs can hold the job. If unset, any group is accepted.
     std::function<bool(Pool)> suffices{};
 
-    /// No group with less memory available suffices.
+    /// A lower bound: groups with less available memory are skipped.
     Bytes least_available{};
 
-    /// How often `suffices` may say no before the best group so far is taken.
+    /// After `suffices` has returned false this many times, the best group so far is taken.
     int max_refusals = 20'000;
 
-    /// The best of other nodes. A pool that cannot beat it gives any group that suffices.
+    /// The best group on other nodes. If this pool cannot beat it, any sufficient group is
+    /// returned.
     const GroupChoice* to_beat = nullptr;
 };
 
-/// The best group of exactly that size. One process must be able to use the pool's GPUs together.
+/// Returns the best group of `rule.size` GPUs. One process must be able to use the pool's GPUs
+/// together.
 GroupChoice choose_gpus(Pool pool, const GroupRule& rule);
 
-/// The order of groups from different pools or nodes. A smaller group is always the better.
+/// Compares groups from different pools or nodes. The smaller group always wins.
 bool is_better(const GroupChoice& choice, const GroupChoice& other);
 
-/// That many of the pool with the most memory available, best first.
-Group roomiest(Pool pool, std::size_t size);
+/// The `size` GPUs with the most available memory, in rank order.
+Group with_most_memory(Pool pool, std::size_t size);
 
-/// Whether NVLink or XGMI is known to join the two.
+/// Whether the two GPUs are known to be connected by NVLink or XGMI.
 bool are_linked(const Device& one, const Device& other);
 
 }  // namespace berth::placement

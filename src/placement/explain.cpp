@@ -31,10 +31,10 @@ std::string describe_room(const std::vector<Candidate>& chosen, const Requiremen
     }
     const std::string room = parts.empty() ? "" : "; " + text::join(parts, ", and ");
     const bool unreached = !is_cpu(first) && first.accelerators.empty();
-    return unreached ? room + "; but no compute API is known to reach it" : room;
+    return unreached ? room + "; however, no known compute API can use it" : room;
 }
 
-/// A size to type that is certain to be no more than `size`.
+/// Formats `size` as a command-line value, rounded down.
 std::string rounded_down(Bytes size) {
     return size >= 2_GiB ? text::format("{}GiB", size.count() >> 30U)
                          : text::format("{}MiB", size.count() >> 20U);
@@ -43,8 +43,8 @@ std::string rounded_down(Bytes size) {
 std::string too_small_hint(const Device& device) {
     const Bytes available = device.memory.available_bytes.value_or(Bytes{});
     return text::format(
-        "{} is a near miss: it has {} in all, and cards have a little less than the size on the "
-        "box; try --vram {}",
+        "{} is a near miss: it has {} in total, because cards have slightly less memory than "
+        "advertised; try --vram {}",
         name_in_reason(device), to_string(device.memory.total_bytes.value_or(available)),
         rounded_down(available));
 }
@@ -54,13 +54,14 @@ std::string occupied_hint(const Device& device, const Requirement& need) {
     const Bytes total = device.memory.total_bytes.value_or(Bytes{});
     const Bytes idle = total - device.memory.reserved_bytes.value_or(Bytes{});
     if (idle < need.vram) {
-        return text::format("{} has {} in all, but its driver keeps {}; try --vram {}",
+        return text::format("{} has {} in total, but its driver reserves {}; try --vram {}",
                             name_in_reason(device), to_string(total), to_string(total - idle),
                             rounded_down(available));
     }
-    return text::format("{} has {} in all, but {} of it is in use{}; it would fit when idle",
-                        name_in_reason(device), to_string(total), to_string(idle - available),
-                        device.memory.leased_bytes > Bytes{} ? " or leased" : "");
+    return text::format(
+        "{} has {} in total, but {} of it is in use{}; the job would fit when the GPU is idle",
+        name_in_reason(device), to_string(total), to_string(idle - available),
+        device.memory.leased_bytes > Bytes{} ? " or leased" : "");
 }
 
 std::string runtimes_hint(const Inventory& inventory) {
@@ -68,7 +69,7 @@ std::string runtimes_hint(const Inventory& inventory) {
     for (const Runtime& runtime : inventory.runtimes) {
         found.insert(runtime.name);
     }
-    return "the runtimes found, which give devices their capabilities, are: " +
+    return "capabilities come from runtimes, and the runtimes found are: " +
            (found.empty() ? "none" : text::excerpt(text::join(found, ", "), 200));
 }
 
@@ -89,7 +90,7 @@ std::string list_names(const std::vector<Candidate>& chosen) {
     return text::join(names, ", ") + " and " + name_in_reason(*chosen.back().device);
 }
 
-/// How a group's GPUs are joined. Empty where nothing is known, or worth saying.
+/// Describes how a group's GPUs are connected. Empty if that is unknown or unremarkable.
 std::string describe_links(const std::vector<Candidate>& chosen) {
     const Device& first = *chosen.front().device;
     LinkKind slowest = LinkKind::nvlink;
@@ -108,7 +109,7 @@ std::string describe_links(const std::vector<Candidate>& chosen) {
     const std::string node = first.numa_node && std::ranges::all_of(chosen, is_on_first_node)
                                  ? text::format("on NUMA node {}", *first.numa_node)
                                  : "";
-    constexpr std::array ways{"joined by NVLink", "joined by XGMI", "behind one PCIe switch",
+    constexpr std::array ways{"connected by NVLink", "connected by XGMI", "behind one PCIe switch",
                               "behind one host bridge"};
     if (slowest > LinkKind::host_bridge) {
         const auto is_elsewhere = [&](const Candidate& each) {
@@ -123,11 +124,11 @@ std::string describe_links(const std::vector<Candidate>& chosen) {
                         node.empty() ? "" : ", ", node);
 }
 
-/// Why the group's worst member went before a GPU that the user may have expected.
+/// Explains why the group's worst member was preferred to a GPU that the user may have expected.
 std::string explain_rank_in_group(const Candidate& last, const std::vector<Candidate>& others,
                                   Policy policy) {
     if (others.front() < last) {
-        return "no group with a better-ranked GPU is as good";
+        return "every group that includes a better-ranked GPU is worse overall";
     }
     const Device& device = *last.device;
     const auto rival = std::ranges::find_if(others, [&](const Candidate& each) {
@@ -136,11 +137,11 @@ std::string explain_rank_in_group(const Candidate& last, const std::vector<Candi
         return !are_equal(last, each) && (&each == others.data() || (comes_earlier && last < each));
     });
     if (rival != others.end()) {
-        return text::format("{} was taken, since {}", name_in_reason(device),
+        return text::format("{} was chosen because {}", name_in_reason(device),
                             explain_rank(last, *rival, policy));
     }
     return device.links ? "no other group is linked more closely"
-                        : "the others are their equals, so the first in order were taken";
+                        : "the other GPUs are equally good, so the first ones were chosen";
 }
 
 std::string explain_group(const Chosen& chosen, const std::vector<Candidate>& others,
@@ -149,12 +150,12 @@ std::string explain_group(const Chosen& chosen, const std::vector<Candidate>& ot
     const std::string and_links = links.empty() ? "" : ", and " + links;
     switch (chosen.decided_by) {
         case DecidedBy::same_model:
-            return "they are of one model" + and_links;
+            return "they are the same model" + and_links;
         case DecidedBy::links:
         case DecidedBy::one_socket:
             return links.empty() ? "they have the shortest links" : links;
         case DecidedBy::spared_links:
-            return "they leave closely linked idle GPUs together" + and_links;
+            return "choosing them keeps closely linked idle GPUs free for another job" + and_links;
         case DecidedBy::memory:
             return "the better-ranked GPUs have too little memory" + and_links;
         case DecidedBy::rank:
@@ -184,9 +185,9 @@ std::string explain_choice(const Chosen& chosen, const std::vector<Candidate>& o
     if (others.empty()) {
         return text::format("{} is the only device that meets the need{}", name, room);
     }
-    std::string why = "it has enough memory alone";
+    std::string why = "it has enough memory by itself";
     if (chosen.decided_by == DecidedBy::spared_links) {
-        why = "taking it leaves closely linked idle GPUs together";
+        why = "choosing it keeps closely linked idle GPUs free for another job";
     } else if (winner < others.front()) {
         why = explain_rank(winner, others.front(), need.policy);
     }
@@ -210,10 +211,10 @@ std::string describe_need(const Requirement& need) {
         parts.push_back(to_string(*need.vram) + " of GPU memory" + (need.count > 1 ? " each" : ""));
     }
     if (need.total_vram) {
-        parts.push_back(to_string(*need.total_vram) + " of GPU memory in all");
+        parts.push_back(to_string(*need.total_vram) + " of GPU memory in total");
     }
     if (need.linked) {
-        parts.emplace_back("joined by NVLink or XGMI");
+        parts.emplace_back("connected by NVLink or XGMI");
     }
     if (need.ram) {
         parts.push_back(to_string(*need.ram) + " of RAM");
@@ -242,7 +243,7 @@ std::string explain_refusal(const Requirement& need, bool complete) {
     std::string reason =
         wanted.empty() ? "no device is usable" : "no device meets the need: " + wanted;
     if (!complete) {
-        reason += "; but a source timed out, crashed or was unreachable, so this may be wrong";
+        reason += "; this may be wrong, because a source timed out, crashed or was unreachable";
     }
     return reason;
 }

@@ -1,4 +1,5 @@
-// The words of an answer: why this device, or why none, and what would have fitted.
+// Writes the text of an answer: why a device was chosen, or why none was and what would have
+// fitted.
 #pragma once
 
 #include <berth/resolve.hpp>
@@ -12,7 +13,7 @@ struct Chosen {
     DecidedBy decided_by = DecidedBy::rank;
 };
 
-/// `others` is sorted at least as far as its first.
+/// The first element of `others` must be the best of them.
 std::string explain_choice(const Chosen& chosen, const std::vector<Candidate>& others,
                            const Requirement& need, std::optional<Bytes> host_available);
 
@@ -21,19 +22,19 @@ std::string describe_need(const Requirement& need);
 
 std::string explain_refusal(const Requirement& need, bool complete);
 
-/// Whether a "no" can be trusted.
-/// A source of runtimes that failed casts no doubt on a need that names none.
+/// Whether a "no" can be trusted. A failed runtime probe does not matter unless the need asks for a
+/// runtime or a capability.
 bool is_certain(const Inventory& inventory, const Requirement& need);
 
-/// Watches the rejected devices for the ones that missed by least.
+/// Tracks the rejected devices that came closest to meeting the need.
 class NearMisses {
 public:
     explicit NearMisses(const Requirement& need) : need_(need) {}
 
-    /// Takes a device with one fault, which may be its memory.
+    /// Call with each device that was rejected for exactly one reason.
     void note(const Device& device);
 
-    /// Takes the most memory that a group on one node has.
+    /// Call with the memory of each node's largest group.
     void note_total(Bytes total) { largest_total_ = std::max(largest_total_, total); }
 
     [[nodiscard]] std::vector<std::string> hints(const Inventory& inventory) const;

@@ -37,7 +37,7 @@ std::string accelerator_reason(const Device& device, Accelerator wanted) {
     return text::concat("has ", has, ", needs ", to_string(wanted));
 }
 
-/// A cluster's scheduler may know no more of a GPU than its type.
+/// A cluster's scheduler may know a GPU's type but not its memory size.
 std::string how_to_supply_memory(const Device& device) {
     const auto source = device.sources.find("type");
     if (device.memory.total_bytes || (source != Source::slurm && source != Source::kubernetes)) {
@@ -78,7 +78,7 @@ void validate(const Requirement& need) {
                     "count is a number of GPUs, but accelerator 'none' means the CPU");
     }
     if (need.linked && !need.count && !need.total_vram && !need.model) {
-        throw Error(ErrorCode::invalid_argument, "linked is about a group of GPUs",
+        throw Error(ErrorCode::invalid_argument, "--linked applies only to a group of GPUs",
                     "say how many with --count, or give --total-vram or --model");
     }
     if (holds(need.runtimes, "")) {
@@ -156,7 +156,7 @@ void Filter::check_kind(const Device& device, Reasons& reasons) const {
     }
     if (needs_gpu(need_) && !need_.accelerator && device.accelerators.empty() &&
         device.status == DeviceStatus::sleeping) {
-        reasons.emplace_back("no compute API is known to reach it");
+        reasons.emplace_back("no known compute API can use it");
     }
     if (need_.count > 1 && is_mig_slice(device)) {
         const char* part = device.parent ? "a MIG slice" : "a MIG slice or a share of a card";
@@ -196,9 +196,9 @@ void Filter::check_ram(const Device& device, Reasons& reasons) const {
         reasons.push_back("its host's available memory is unknown, needs " + to_string(wanted));
     } else if (*available < wanted) {
         const auto [has, needs] = contrast(*available, wanted);
-        reasons.push_back(text::concat(is_cpu(device) ? "has " : "its host has ", has,
-                                       " of RAM available, needs ", needs,
-                                       shares ? " for the host and the GPU, which share it" : ""));
+        reasons.push_back(text::concat(
+            is_cpu(device) ? "has " : "its host has ", has, " of RAM available, needs ", needs,
+            shares ? " for the host and the GPU together, because they share memory" : ""));
     }
 }
 
@@ -223,7 +223,7 @@ void Filter::check_abilities(const Device& device, Reasons& reasons) const {
     }
     for (const Capability capability : need_.capabilities) {
         if (!holds(device.capabilities, capability)) {
-            reasons.push_back(text::concat("no runtime gives it ", to_string(capability)));
+            reasons.push_back(text::concat("no runtime on it supports ", to_string(capability)));
         }
     }
 }
@@ -234,7 +234,7 @@ std::vector<std::string> Filter::reasons_against(const Device& device) const {
     if (!device.usable()) {
         reasons.push_back(status_reason(device));
     }
-    // What a broken device lacks is only a symptom.
+    // A broken device's missing facts are only symptoms, so they are not listed as reasons.
     if (device.status != DeviceStatus::error) {
         check_kind(device, reasons);
         check_vram(device, reasons);

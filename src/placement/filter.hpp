@@ -1,4 +1,4 @@
-// Why one device, taken alone, does not meet a need.
+// Checks each device against a need, and lists the reasons why it fails.
 #pragma once
 
 #include <berth/facts.hpp>
@@ -12,7 +12,7 @@ namespace berth::placement {
 /// Throws Error for a need that contradicts itself.
 void validate(const Requirement& need);
 
-/// Both sizes in words, or in bytes where the words would be the same.
+/// Formats both sizes, using exact bytes if they would otherwise look equal.
 std::pair<std::string, std::string> contrast(Bytes has, Bytes needs);
 
 inline Rejection reject(const Device& device, std::vector<std::string> reasons) {
@@ -21,16 +21,16 @@ inline Rejection reject(const Device& device, std::vector<std::string> reasons) 
 
 class Filter {
 public:
-    /// It refers to both arguments.
+    /// Keeps references to both arguments.
     Filter(const Inventory& inventory, const Requirement& need);
 
-    /// Empty where the device meets the need.
+    /// Empty if the device meets the need.
     [[nodiscard]] std::vector<std::string> reasons_against(const Device& device) const;
 
-    /// The memory available on the device's host, where the need or the device draws on it.
+    /// The memory available on the device's host.
     [[nodiscard]] std::optional<Bytes> host_available(const Device& device) const;
 
-    /// The selectors of `only` and `exclude` that name no device.
+    /// The selectors in `only` and `exclude` that match no device.
     [[nodiscard]] const std::vector<std::string>& unmatched() const { return unmatched_; }
 
 private:

@@ -21,7 +21,7 @@ Device find_device(const Inventory& inventory, std::string_view name) {
     }
     if (!found.empty()) {
         throw Error(ErrorCode::invalid_argument,
-                    text::format("'{}' is ambiguous; it names {}", text::excerpt(name),
+                    text::format("'{}' is ambiguous; it matches {}", text::excerpt(name),
                                  placement::list_candidates(found)));
     }
     std::vector<const Device*> all;
@@ -33,7 +33,7 @@ Device find_device(const Inventory& inventory, std::string_view name) {
     if (!inventory.complete) {
         throw Error(ErrorCode::system,
                     missing + ", but a source timed out, crashed or was unreachable",
-                    "`berth list` says which");
+                    "run `berth list` to see which source failed");
     }
     throw Error(ErrorCode::invalid_argument, missing,
                 all.empty() ? "" : "the devices are " + placement::list_candidates(all));

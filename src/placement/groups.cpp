@@ -12,16 +12,16 @@
 namespace berth::placement {
 namespace {
 
-/// More sizes than this are only tried by GPUs that all draw on one host's memory.
+/// Limits the group sizes tried. Only GPUs that all share one host's memory can reach this limit.
 constexpr std::size_t max_sizes_tried = 128;
 
-struct Offer {
+struct GroupMemory {
     Bytes total;
     bool host_suffices = false;
 };
 
-/// GPUs that draw on the host count its memory only once.
-Offer offer_of(Pool members, const GroupSizes& sizes) {
+/// Host memory counts only once, however many GPUs share it.
+GroupMemory group_memory_of(Pool members, const GroupSizes& sizes) {
     Bytes own;
     Bytes shared;
     Bytes most_of_one;
@@ -39,7 +39,7 @@ Offer offer_of(Pool members, const GroupSizes& sizes) {
     return {own + std::min(shared, host), sizes.vram * sharers <= host};
 }
 
-/// No smaller group has `total_vram`. It is above the pool's size where none has.
+/// The fewest GPUs that have `total_vram` together. Exceeds the pool's size if there are too few.
 std::size_t fewest_for(Pool pool, Bytes total_vram) {
     std::vector<Bytes> sizes;
     sizes.reserve(pool.size());
@@ -81,7 +81,7 @@ public:
     GroupChoice run() {
         Group pool;
         pool.reserve(on_node_.size());
-        // One device needs nothing in common with another, and may be a MIG slice.
+        // A single device needs no common accelerator, and may be a MIG slice.
         if (sizes_.count <= 1) {
             for (const Candidate& each : on_node_) {
                 pool.push_back(&each);
@@ -114,13 +114,13 @@ public:
         return best;
     }
 
-    /// Of the pools that had no group.
+    /// The most memory in any pool that had no sufficient group.
     [[nodiscard]] Bytes largest_total() const { return largest_total_; }
 
     [[nodiscard]] std::string shortfall() const {
         const std::size_t count = sizes_.count;
         if (largest_pool_ == 0 && count > 1) {
-            return "no accelerator is known for it, and a group needs one in common";
+            return "has no known accelerator, and the GPUs of a group need one in common";
         }
         if (largest_pool_ < count && count > 1) {
             return text::concat("its node has ", text::counted(largest_pool_, "suitable GPU"),
@@ -133,9 +133,9 @@ public:
                                 needs);
         }
         if (sizes_.linked && count != 1) {
-            return "no group of the GPUs that could serve is known to be joined by NVLink or XGMI";
+            return "no group of suitable GPUs is known to be connected by NVLink or XGMI";
         }
-        return "GPUs of its node share their host's memory, which is too little for the whole need";
+        return "its node's GPUs share the host's memory, which is too little for the whole need";
     }
 
 private:
@@ -155,8 +155,9 @@ private:
     GroupChoice choose_from(Pool pool, const GroupSizes& sizes) {
         GroupChoice choice = choose_by_size(pool, sizes, &best_so_far_);
         if (choice.members.empty() && pool.size() >= sizes.count) {
-            const Group largest = roomiest(pool, sizes.count == 0 ? pool.size() : sizes.count);
-            largest_total_ = std::max(largest_total_, offer_of(largest, sizes).total);
+            const Group largest =
+                with_most_memory(pool, sizes.count == 0 ? pool.size() : sizes.count);
+            largest_total_ = std::max(largest_total_, group_memory_of(largest, sizes).total);
         }
         return choice;
     }
@@ -169,7 +170,7 @@ private:
     Bytes largest_total_;
 };
 
-/// Brings each node's candidates together, and returns where each node's run ends.
+/// Groups the candidates by node, and returns the end index of each node's range.
 std::vector<std::size_t> gather_by_node(std::vector<Candidate>& candidates) {
     std::unordered_map<std::string_view, std::size_t> numbers;
     std::vector<std::size_t> node_of;
@@ -203,8 +204,8 @@ GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes, const GroupChoice
     const std::size_t last =
         std::min(sizes.count != 0 ? sizes.count : first + max_sizes_tried, pool.size());
     const auto suffices = [&](Pool members) {
-        const Offer offer = offer_of(members, sizes);
-        return offer.host_suffices && offer.total >= sizes.total_vram;
+        const GroupMemory memory = group_memory_of(members, sizes);
+        return memory.host_suffices && memory.total >= sizes.total_vram;
     };
     GroupRule rule{.linked = sizes.linked,
                    .suffices = suffices,
@@ -263,7 +264,7 @@ Chosen choose_group(std::vector<Candidate>& candidates, const Requirement& need,
         }
     }
 
-    // Both lists are in the order of memory.
+    // Both lists are in address order.
     std::vector<Candidate> chosen;
     std::vector<Candidate> others;
     others.reserve(viable.size());

@@ -1,4 +1,4 @@
-// Needs that GPUs of one node meet by their sizes: `count` and `total_vram`.
+// Chooses GPUs on one node to meet `count` and `total_vram`.
 #pragma once
 
 #include <berth/resolve.hpp>
@@ -10,16 +10,17 @@
 namespace berth::placement {
 
 struct GroupSizes {
-    std::size_t count = 1;  ///< 0 is the fewest that have `total_vram`.
+    std::size_t count = 1;  ///< 0 means as few GPUs as can provide `total_vram`.
     Bytes vram{};
     Bytes total_vram{};
     bool linked = false;
 
-    /// What the host has for GPUs that draw on it. If unknown, the most that one of them has.
+    /// The host memory available to GPUs that share it. If unknown, the largest figure among those
+    /// GPUs is used.
     std::optional<Bytes> host_available{};
 };
 
-/// The smallest group that suffices, and of those the best. Each of the pool has `vram`.
+/// Returns the best of the smallest sufficient groups. Every GPU in the pool must have `vram`.
 GroupChoice choose_by_size(Pool pool, const GroupSizes& sizes,
                            const GroupChoice* to_beat = nullptr);
 
@@ -29,7 +30,8 @@ Chosen choose_group(std::vector<Candidate>& candidates, const Requirement& need,
                     const Filter& filter, NearMisses& near_misses,
                     std::vector<Rejection>& rejected);
 
-/// Takes the best device out of `candidates`, whose first is the best-ranked.
+/// Removes the best device from `candidates` and returns it. The first candidate must be the
+/// best-ranked.
 Chosen choose_one(std::vector<Candidate>& candidates);
 
 }  // namespace berth::placement

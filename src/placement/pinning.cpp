@@ -12,7 +12,7 @@ namespace {
 using Devices = std::vector<const Device*>;
 using Name = std::optional<std::string>;
 
-/// The devices' names joined by commas, unless one has none.
+/// The devices' names joined by commas. Empty if any device has no name.
 template <class NameOf>
 Name list_of(const Devices& devices, const NameOf& name_of) {
     std::vector<std::string> names;
@@ -94,13 +94,14 @@ public:
         const bool by_uuid = uuids && (visible_as_ == VisibleAs::uuid || !indices);
         set("ROCR_VISIBLE_DEVICES", by_uuid ? uuids : indices,
             by_uuid ? VisibleAs::uuid : VisibleAs::index);
-        // HIP indexes what ROCr left, and would otherwise obey an inherited mask of its own.
+        // HIP's indices count only the devices that ROCr exposes. Set them, or HIP would obey an
+        // inherited mask.
         if (indices || uuids) {
             int next = 0;
             const auto in_turn = [&](const Device&) { return Name(std::to_string(next++)); };
             const Name in_order = list_of(chosen, in_turn);
             set("HIP_VISIBLE_DEVICES", in_order, visible_as_);
-            // HIP also reads this one, and vLLM refuses to start where the two differ.
+            // HIP also reads CUDA_VISIBLE_DEVICES, and vLLM refuses to start if the two differ.
             if (!holds(on_node_, Accelerator::cuda)) {
                 set("CUDA_VISIBLE_DEVICES", in_order, visible_as_);
             }
@@ -110,7 +111,7 @@ public:
         }
     }
 
-    /// Level Zero's variable cannot hide all, so it is only set for a choice among its own.
+    /// Level Zero's variable cannot hide every GPU, so it is set only when an Intel GPU was chosen.
     void pin_intel() {
         Devices chosen = chosen_with(Accelerator::oneapi, nullptr);
         if (!chosen.empty()) {
@@ -120,7 +121,7 @@ public:
         }
     }
 
-    /// Vulkan has no variable of its own; this one steers llama.cpp and Ollama.
+    /// Vulkan has no visibility variable. This one controls llama.cpp and Ollama.
     void pin_vulkan() {
         const Devices chosen = chosen_with(Accelerator::vulkan, nullptr);
         if (!chosen.empty()) {
@@ -130,7 +131,8 @@ public:
     }
 
 private:
-    /// Where the node has such GPUs and none was chosen, `variable` hides them all.
+    /// If the node has GPUs with this accelerator but none was chosen, sets `variable` to hide them
+    /// all.
     Devices chosen_with(Accelerator accelerator, const char* variable) {
         Devices chosen;
         for (const Device& device : resolution_.devices) {
@@ -144,7 +146,7 @@ private:
         return chosen;
     }
 
-    /// Ordinals are counted under a mask, so they only serve as indices where nothing is hidden.
+    /// Ordinals count only visible devices, so they equal driver indices only if nothing is hidden.
     [[nodiscard]] Name plain_ordinals(const Devices& chosen, Accelerator accelerator) const {
         return any_hidden_ ? std::nullopt : ordinals_of(chosen, accelerator);
     }
@@ -171,9 +173,9 @@ private:
         }
         resolution_.environment[variable] = *value;
         if (visible_as_ != VisibleAs::automatic && visible_as_ != form) {
-            resolution_.hints.push_back(text::format("{} goes by {}, because no {} is certain",
-                                                     variable, to_string(form),
-                                                     to_string(visible_as_)));
+            resolution_.hints.push_back(text::format(
+                "{} names the devices by {}, because their {} is not known for certain", variable,
+                to_string(form), to_string(visible_as_)));
         }
     }
 
@@ -199,7 +201,7 @@ void pin(Resolution& resolution, const Inventory& inventory, const Requirement& 
         pinning.pin_vulkan();
     }
     if (resolution.hints.size() == hints_before && lacks_pin(resolution, inventory)) {
-        resolution.hints.push_back("no variable is known that pins a process to " +
+        resolution.hints.push_back("berth knows no environment variable that pins a process to " +
                                    name_in_reason(resolution.devices.front()));
     }
 }

@@ -4,8 +4,8 @@
 
 namespace berth::placement {
 
-/// Sets the variables that show a process the chosen devices and no other GPU of their node.
-/// Each value is a checked index or UUID, whatever the inventory holds.
+/// Sets the variables that make only the chosen GPUs visible to a process. Each value is validated
+/// as an index or a UUID, so an inventory cannot inject other text.
 void pin(Resolution& resolution, const Inventory& inventory, const Requirement& need);
 
 }  // namespace berth::placement

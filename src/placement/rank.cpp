@@ -12,13 +12,13 @@
 namespace berth::placement {
 namespace {
 
-/// GPUs do between 10 and 100 operations for each byte that they can read. Where one of the two
-/// figures is unknown, ranking takes the less flattering end of that range in its place.
+/// GPUs do between 10 and 100 operations per byte read. If bandwidth or FLOP/s is unknown, ranking
+/// estimates it from the other figure, using the pessimistic end of that range.
 constexpr double fewest_flops_per_byte = 10;
 constexpr double most_flops_per_byte = 100;
 
-/// A healthy card measures at 80 to 95% of its peak. Taking the low end for a card that was not
-/// measured keeps it from beating a measured twin on paper.
+/// A healthy card measures at 80 to 95% of its peak. Assuming the low end for an unmeasured card
+/// stops it from outranking an identical card that was measured.
 constexpr double share_of_peak_reached = 0.8;
 
 constexpr double remote_discount = 0.8;
@@ -26,7 +26,7 @@ constexpr double quiet_process_discount = 0.8;
 constexpr double unhealthy_discount = 0.9;
 constexpr double least_share = 0.05;
 
-/// A job shares a GPU only where the best idle one has under a third of its speed.
+/// A job shares a GPU only if the best idle GPU has under a third of that GPU's speed.
 constexpr double shared_discount = 1.0 / 3;
 
 int tier_of(const Device& device) {
@@ -40,7 +40,7 @@ bool is_measured(const Device& device) {
     return device.measured.copy_bytes_per_second > 0U && device.measured.fp32_flops > 0U;
 }
 
-/// On the scale of peak figures.
+/// Measured figures are scaled up so that they compare with peak figures.
 double idle_speed(const Device& device) {
     if (is_measured(device)) {
         return std::sqrt(static_cast<double>(*device.measured.copy_bytes_per_second) *
@@ -54,13 +54,13 @@ double idle_speed(const Device& device) {
                      (rate > 0 ? rate : bandwidth * fewest_flops_per_byte));
 }
 
-/// In tenths, so that a desktop's flicker of load does not change the answer.
+/// Rounded to tenths, so that small changes in a desktop's load do not change the answer.
 int load_of(const Device& device) {
     return static_cast<int>(std::clamp(device.metrics.utilization_ratio.value_or(0), 0.0, 1.0) *
                             10);
 }
 
-/// A leased GPU's utilisation is left out, so that a sweep fills equal GPUs evenly.
+/// A leased GPU's utilisation is ignored, so that a sweep fills equal GPUs evenly.
 double load_discount(const Device& device, int leases, Use use) {
     const double unused = std::max(1 - (load_of(device) / 10.0), least_share);
     if (leases > 0) {
@@ -110,7 +110,7 @@ std::string describe_speed(const Device& device) {
     return text::join(figures, " and ");
 }
 
-/// Why the runner-up keeps less of its speed than the winner does.
+/// Explains why the runner-up's speed is discounted more than the winner's.
 std::string explain_discount(const Candidate& winner, const Candidate& runner_up) {
     const Device& other = *runner_up.device;
     const std::string name = name_in_reason(other);
@@ -193,7 +193,7 @@ std::string explain_rank(const Candidate& winner, const Candidate& runner_up, Po
     const std::string other = name_in_reason(*runner_up.device);
     if (winner.tier != runner_up.tier) {
         return winner.tier == 0 && runner_up.tier == 1
-                   ? "a GPU goes before a CPU"
+                   ? "a GPU is preferred to a CPU"
                    : other + (runner_up.tier == 2 ? " has no known accelerator" : " is not a GPU");
     }
     if (winner.fit != runner_up.fit) {
@@ -212,21 +212,21 @@ std::string explain_rank(const Candidate& winner, const Candidate& runner_up, Po
         };
         const bool sure = is_rated(*runner_up.device);
         return text::format("it is the fastest{}, with {} against {} for {}",
-                            sure ? "" : " as far as is known", describe_speed(*winner.device),
+                            sure ? "" : " by the known figures", describe_speed(*winner.device),
                             describe_speed(*runner_up.device), other);
     }
     if (winner.discount > runner_up.discount) {
         return explain_discount(winner, runner_up);
     }
     if (!winner.integrated && runner_up.integrated) {
-        return "it has memory of its own";
+        return "it has dedicated memory";
     }
     if (winner.available > runner_up.available) {
         return "it has more memory available than " + other;
     }
     return winner.total > runner_up.total
                ? "it has the most memory"
-               : text::format("{} is its equal, so the first in order was taken", other);
+               : text::format("{} is equally good, so the first one was chosen", other);
 }
 
 }  // namespace berth::placement

@@ -1,11 +1,11 @@
-// The order of the devices that meet a need. docs/placement.md states it.
+// Ranks the devices that meet a need. docs/placement.md describes the order.
 #pragma once
 
 #include <berth/device.hpp>
 
 namespace berth::placement {
 
-/// By processes, whether or not they have a lease.
+/// How processes are using a device, with or without a lease.
 enum class Use : std::uint8_t { none, some_process, much_memory };
 
 Use use_of(const Device& device, bool has_compute_process, std::optional<Bytes> used);
@@ -17,22 +17,22 @@ struct Occupancy {
     Use use = Use::none;
 };
 
-/// As the device's own facts say.
+/// Reads the occupancy from the device's own facts.
 Occupancy occupancy_of(const Device& device);
 
-/// A device with its rank, worked out once. The better of two is the lesser.
+/// A device with its precomputed rank. The better candidate compares less.
 struct Candidate {
     Candidate(const Device& ranked, Policy policy)
         : Candidate(ranked, policy, occupancy_of(ranked)) {}
     Candidate(const Device& ranked, Policy policy, const Occupancy& occupancy);
 
     const Device* device;
-    double fit;       ///< What pack and spread go by; 0 under fastest.
-    double discount;  ///< The share of its speed that load, health and distance leave.
+    double fit;       ///< The sort key for pack and spread; 0 for fastest.
+    double discount;  ///< The speed factor for load, health and remoteness.
     double speed;     ///< After the discount; 0 where unknown.
     Bytes available;
     Bytes total;
-    int tier;  ///< GPU, CPU, then what no program is likely to reach.
+    int tier;  ///< GPUs, then the CPU, then devices that programs are unlikely to be able to use.
     std::uint16_t leases;
     Use use;
     bool integrated;
@@ -42,7 +42,7 @@ struct Candidate {
     friend bool operator<(const Candidate& left, const Candidate& right);
 };
 
-/// Whether only their order tells them apart.
+/// Whether the two tie on everything but their position.
 bool are_equal(const Candidate& one, const Candidate& other);
 
 /// Why the policy put the winner before the runner-up, as a clause.

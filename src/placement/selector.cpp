@@ -23,7 +23,7 @@ Devices matching(const Devices& devices, const Matches& matches) {
     return found;
 }
 
-/// Takes `NODE/` off the selector, if a node has that name.
+/// Removes `NODE/` from the selector, if a node has that name.
 Devices devices_in_scope(const Inventory& inventory, std::string_view& selector) {
     Devices all;
     all.reserve(inventory.devices.size());
@@ -44,7 +44,7 @@ Devices devices_in_scope(const Inventory& inventory, std::string_view& selector)
     return on_node;
 }
 
-/// Unset where the selector is in none of the forms that are never part of a name.
+/// Handles `cpu`, PCI addresses and `cuda:1`. Returns nullopt for any other form.
 std::optional<Devices> by_address(const Devices& devices, std::string_view selector) {
     if (text::equals_ignoring_case(selector, "cpu")) {
         return matching(devices, is_cpu);
@@ -65,7 +65,7 @@ std::optional<Devices> by_address(const Devices& devices, std::string_view selec
     return std::nullopt;
 }
 
-/// With `--exclude cdua:0`, a job would run on the very device that it was to leave alone.
+/// If `--exclude cdua:0` were ignored, the job could run on the device that it was meant to avoid.
 void refuse_misspelt_ordinal(std::string_view selector) {
     const auto [word, number] = text::cut(selector, ':');
     const auto known = names<Accelerator>();
@@ -136,15 +136,16 @@ std::vector<const Device*> select(const Inventory& inventory, std::string_view s
     }
     // A bare "0" or "1" is meant as an index, and would match names by accident.
     if (selector.size() <= 2 && text::integer<int>(selector)) {
-        throw Error(ErrorCode::invalid_argument, text::format("'{}' names no device", selector),
-                    text::format("for an ordinal, write cuda:{0} or rocm:{0}", selector));
+        throw Error(
+            ErrorCode::invalid_argument, text::format("'{}' names no device", selector),
+            text::format("to select a device by index, write cuda:{0} or rocm:{0}", selector));
     }
     Devices by_name =
         matching(devices, [&](const Device& each) { return name_has(each, selector); });
     if (by_name.empty() && !by_prefix.empty()) {
         throw Error(ErrorCode::invalid_argument,
-                    text::format("'{}' is ambiguous; it starts the ids {}", text::excerpt(selector),
-                                 list_candidates(by_prefix)));
+                    text::format("'{}' is ambiguous; it is a prefix of the ids of {}",
+                                 text::excerpt(selector), list_candidates(by_prefix)));
     }
     if (by_name.empty() && !devices.empty()) {
         refuse_misspelt_ordinal(selector);

@@ -5,13 +5,13 @@
 
 namespace berth::probes {
 
-/// The plan for such a loader, whose key holds its file, the GPUs that this process can open, and
-/// the variables that start with one of the prefixes.
+/// The plan for such a loader. Its cache key covers the loader's file, the GPUs that this process
+/// can open, and the variables that start with one of the prefixes.
 ProbePlan plan_for_loader(const os::Machine& machine, os::KnownLibrary loader,
                           std::initializer_list<std::string_view> variable_prefixes);
 
-/// The stamps of a manifest, or of each in a folder, and of the library that `library_in` finds
-/// named in it.
+/// The file stamps of a manifest, or of every manifest in a folder, and of the libraries that they
+/// name. `library_in` extracts the library's name.
 std::string stamp_manifests(const os::Machine& machine, const std::string& path,
                             std::string (*library_in)(std::string_view manifest));
 

@@ -14,7 +14,7 @@ bool is_same_gpu(const Device& known, const Device& seen) {
     if (known.luid && seen.luid) {
         return known.luid == seen.luid;
     }
-    // With no address to tell them apart, another driver's GPU of the same make is the same GPU.
+    // Without an address, the same product from another driver is assumed to be the same GPU.
     const bool same_product = known.pci_id && seen.pci_id ? known.pci_id == seen.pci_id
                                                           : catalog::simplify_name(known.name) ==
                                                                 catalog::simplify_name(seen.name);
@@ -23,33 +23,33 @@ bool is_same_gpu(const Device& known, const Device& seen) {
 
 }  // namespace
 
-std::vector<Device> without_repeats(std::vector<Sighting> sightings) {
-    std::ranges::stable_partition(sightings,
-                                  [](const Sighting& each) { return each.device.pci.has_value(); });
+std::vector<Device> deduplicate(std::vector<DriverDevice> driver_devices) {
+    std::ranges::stable_partition(
+        driver_devices, [](const DriverDevice& each) { return each.device.pci.has_value(); });
     std::vector<Device> devices;
     std::vector<std::vector<int>> seen_by;
-    for (Sighting& sighting : sightings) {
+    for (DriverDevice& driver_device : driver_devices) {
         std::size_t index = 0;
         for (; index < devices.size(); ++index) {
             const Device& known = devices[index];
-            const bool same = is_cpu(known) || is_cpu(sighting.device)
-                                  ? is_cpu(known) && is_cpu(sighting.device)
-                                  : !holds(seen_by[index], sighting.driver) &&
-                                        is_same_gpu(known, sighting.device);
+            const bool same = is_cpu(known) || is_cpu(driver_device.device)
+                                  ? is_cpu(known) && is_cpu(driver_device.device)
+                                  : !holds(seen_by[index], driver_device.driver) &&
+                                        is_same_gpu(known, driver_device.device);
             if (same) {
                 break;
             }
         }
         if (index == devices.size()) {
-            devices.push_back(std::move(sighting.device));
+            devices.push_back(std::move(driver_device.device));
             seen_by.emplace_back();
         }
-        seen_by[index].push_back(sighting.driver);
+        seen_by[index].push_back(driver_device.driver);
     }
     return devices;
 }
 
-Device as_way_to_cpu(Accelerator accelerator, int ordinal) {
+Device as_cpu_accelerator(Accelerator accelerator, int ordinal) {
     return {.type = DeviceType::cpu,
             .accelerators = {accelerator},
             .ordinals = {{accelerator, ordinal}}};
@@ -63,7 +63,7 @@ std::string product_name(std::string_view name) {
     for (const std::string_view addition : {" (RADV ", " (NVK ", " (radeonsi"}) {
         name = name.substr(0, name.find(addition));
     }
-    // AMD's drivers call every APU this, and the catalog knows better.
+    // AMD's drivers give every APU this name, so leave it for the catalog to fill in.
     return name == "AMD Radeon Graphics" ? "" : std::string(name);
 }
 

@@ -5,17 +5,17 @@
 
 namespace berth::probes {
 
-struct Sighting {
+struct DriverDevice {
     int driver{};  ///< Tells one driver's devices from another's.
     Device device{};
 };
 
 /// One entry for each physical device, with the first driver's facts. One driver's devices are
 /// never merged, whatever UUIDs it gives them. Pure.
-std::vector<Device> without_repeats(std::vector<Sighting> sightings);
+std::vector<Device> deduplicate(std::vector<DriverDevice> driver_devices);
 
-/// A software driver is a way to reach the CPU, and no device of its own.
-Device as_way_to_cpu(Accelerator accelerator, int ordinal);
+/// A software driver is listed as an accelerator of the CPU, not as a separate device.
+Device as_cpu_accelerator(Accelerator accelerator, int ordinal);
 
 /// Without the driver's own additions: "Radeon RX 7900 XTX (RADV NAVI31)", and Dozen's
 /// "Microsoft Direct3D12 (NAME)".

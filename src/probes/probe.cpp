@@ -37,21 +37,21 @@ void ProbeContext::fail(std::string code, std::string message, std::string hint)
 void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work) {
     constexpr std::size_t max_threads = 64;
     std::atomic<std::size_t> next = 0;
-    const auto take_turns = [&] {
+    const auto run_remaining = [&] {
         for (std::size_t index = next++; index < count; index = next++) {
             work(index);
         }
     };
-    // Not std::async, whose threads would read the process's environment and take its signals.
+    // Not std::async, whose threads would read the process's environment and receive its signals.
     std::vector<std::future<void>> shares;
     const auto add_share = [&] {
-        auto task = std::make_shared<std::packaged_task<void()>>(take_turns);
+        auto task = std::make_shared<std::packaged_task<void()>>(run_remaining);
         shares.push_back(task->get_future());
         return [task] { (*task)(); };
     };
     while (shares.size() + 1 < std::min(count, max_threads)) {
         if (const auto share = add_share(); !os::start_thread(share)) {
-            share();  // the system has no thread to spare
+            share();  // no thread could be started
         }
     }
     add_share()();
@@ -71,8 +71,7 @@ void name_process(const os::Machine& machine, Process& process) {
     }
 }
 
-std::optional<std::string> obstacle_to_opening(const os::Machine& machine,
-                                               const std::string& path) {
+std::optional<std::string> why_cannot_open(const os::Machine& machine, const std::string& path) {
     switch (machine.device_access(path)) {
         case os::Access::missing:
             return path + " is missing; a container needs it passed with --device";

@@ -1,4 +1,4 @@
-// A probe knows one source of facts, and no other probe.
+// A probe reads one source of facts, and does not depend on other probes.
 #pragma once
 
 #include <berth/inventory.hpp>
@@ -28,7 +28,7 @@ public:
           probe_(probe),
           sink_(std::move(sink)) {}
 
-    /// `source` is credited with each fact that has none yet.
+    /// `source` is recorded for each fact that has no source yet.
     void report(Device device, Source source) const;
     void report(Runtime runtime) const;
     void diagnose(Level level, std::string code, std::string message, std::string hint) const;
@@ -36,7 +36,7 @@ public:
     /// A failure that may have kept devices or facts from being seen.
     void fail(std::string code, std::string message, std::string hint) const;
 
-    /// Findings that are already whole: a child's, or a stored answer.
+    /// Forwards findings that are already complete: a child process's, or a stored answer.
     void pass_on(Inventory findings) const { sink_(std::move(findings)); }
 
     const os::Machine machine;
@@ -53,21 +53,21 @@ struct ProbePlan {
     bool wanted = false;
     bool would_wake = false;  ///< A GPU is asleep, and running would wake it.
 
-    /// All that could change the answer, apart from the boot and berth's version.
-    /// An answer that holds live facts is never cached.
+    /// Everything that could change the answer, apart from the boot and berth's version. An answer
+    /// with live facts is never cached.
     std::optional<std::string> cache_key{};
 
-    bool wakes_every_gpu = false;  ///< As `would_wake`, but only looked into on a cache miss.
+    bool wakes_every_gpu = false;  ///< Like `would_wake`, but checked only on a cache miss.
 };
 
 struct Probe {
     enum class Kind : std::uint8_t {
         kernel,    ///< Reads the kernel's files on a thread. A replay reads the same files.
-        sensors,   ///< The same, but a read can block in a driver, so live it runs in a child.
-        software,  ///< Reads the user's files on a thread. A replay has its answer.
-        driver,    ///< Calls a library, program or server in a child. A replay has its answer.
-        runtime,   ///< The same, but it would spoil a process, so it never runs on a thread.
-        checkup,   ///< The same, but so slow that only the doctor and captures run it.
+        sensors,   ///< Like `kernel`, but a read can block, so it runs in a child when live.
+        software,  ///< Reads the user's files on a thread. A replay uses its stored answer.
+        driver,    ///< Calls a library, program or server in a child. A replay is as above.
+        runtime,   ///< Like `driver`, but too invasive to ever run in the caller's process.
+        checkup,   ///< Like `runtime`, but so slow that only the doctor and captures run it.
     };
 
     std::string_view name;
@@ -76,15 +76,16 @@ struct Probe {
     ProbePlan (*plan)(const ProbeContext&) = nullptr;  ///< Null: always run, never cached.
     std::string_view hint = {};                        ///< What to do when it hangs or crashes.
 
-    /// An earlier, live probe of the same cards. A cached answer counts only while it agrees.
+    /// An earlier, live probe of the same cards. A cached answer is used only while that probe
+    /// agrees with it.
     std::string_view cache_validator = {};
 
-    /// For a driver that may stay open between readings: all whose change calls for opening it
-    /// afresh. Empty where it must not stay open.
+    /// For a driver that may stay open between readings. The driver is reopened when this key
+    /// changes, and must not stay open if the key is empty.
     std::optional<std::string> (*session_key)(const os::Machine&) = nullptr;
 
-    /// As `run`, but it leaves the driver open for its next call. Returns false where the process
-    /// should end instead.
+    /// Like `run`, but leaves the driver open for the next call. Returns false if the process
+    /// should exit instead.
     bool (*run_in_session)(const ProbeContext&) = nullptr;
 
     [[nodiscard]] bool reads_only_kernel() const { return kind <= Kind::sensors; }
@@ -96,16 +97,16 @@ std::span<const Probe> all();
 /// Runs `work(0)` to `work(count - 1)` on threads, so that one stuck card holds up no other.
 void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work);
 
-/// Most drivers give the host's process numbers, which in a container belong to other processes.
+/// Most drivers report the host's pids, which in a container refer to other processes.
 bool has_host_pids(const os::Machine& machine);
 
-/// Adds the name and user of a process whose number is valid in /proc.
+/// Adds the name and user of a process whose pid is valid in /proc.
 void name_process(const os::Machine& machine, Process& process);
 
 /// Why this process could not open a device file, if it could not.
-std::optional<std::string> obstacle_to_opening(const os::Machine& machine, const std::string& path);
+std::optional<std::string> why_cannot_open(const os::Machine& machine, const std::string& path);
 
-/// Drivers say 0 where they do not know.
+/// Drivers report 0 for unknown values.
 template <class Number>
 std::optional<int> positive(std::optional<Number> value) {
     const bool sane = value && *value > 0 && static_cast<double>(*value) < 0x1p31;

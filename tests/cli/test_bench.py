@@ -77,7 +77,7 @@ def test_figures_are_kept_for_one_device_and_driver(berth, drivers, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("changes", "reason"), [({"load": 90}, "busy"), ({"l2": 72 * MIB}, "past the cache")]
+    ("changes", "reason"), [({"load": 90}, "busy"), ({"l2": 72 * MIB}, "larger than the cache")]
 )
 def test_misleading_figures_are_not_kept(berth, drivers, changes, reason):
     drivers.install(small_card(1, **changes))

@@ -71,7 +71,7 @@ def test_candidates_that_differ_are_listed_by_names_that_work(berth, written):
 def test_a_variant_that_is_not_known_is_not_replaced_by_another(berth, written):
     stderr = berth.run("list", "--assume", written, status=2).stderr
     assert "is not in the catalog" in stderr
-    assert "hint: it has" in stderr
+    assert "hint: similar names are" in stderr
 
 
 @pytest.mark.parametrize("written", ["dual 3090", "3090*2"])
@@ -86,7 +86,7 @@ def test_a_slip_gets_the_devices_with_that_number(berth, written):
 
 def test_a_choice_is_told_where_it_costs_speed(berth):
     stderr = berth.run("list", "--assume", "2x RTX PRO 6000").stderr
-    assert f"is taken as {SERVER} (96 GB, 1597 GB/s)" in stderr
+    assert f"is assumed to be {SERVER} (96 GB, 1597 GB/s)" in stderr
     assert "Max-Q Workstation Edition (96 GB, 1792 GB/s)" in stderr
     assert berth.run("list", "--assume", "A100 40GB").stderr == ""
     assert machine(berth, "A100 40GB")["diagnostics"][0]["code"] == "assumed"
@@ -130,7 +130,7 @@ def test_a_host_gives_an_offload_and_its_speed(berth, tmp_path):
     assert placement["strategy"] == "layers_on_cpu"
     # Desktops with this card and two channels of DDR5 give about two tokens a second.
     assert 1 < placement["tokens_per_second"] < 5
-    assert "90 GB/s, as from two channels of DDR5" in answer["diagnostics"][0]["message"]
+    assert "90 GB/s, like two channels of DDR5" in answer["diagnostics"][0]["message"]
 
 
 def test_the_hosts_speed_is_marked_as_derived(berth):

@@ -50,7 +50,7 @@ AMD = ("--root", MACHINES / "apu-and-radeon")
         ("list --assume 4090 --assume-ram 64MiB", "between 1 GiB and 64 TiB"),
         ("list --assume 4090 --assume-ram 65TiB", "between 1 GiB and 64 TiB"),
         ("list --assume GB10 --assume-ram 64GiB", "shares 128 GiB with its host"),
-        (f"catalog {'x' * 201}", "more than 200 bytes"),
+        (f"catalog {'x' * 201}", "longer than 200 bytes"),
         ("show gtx --assume rtx4090", "no device matches 'gtx'"),
         ("show 4090 --assume 2xrtx4090", "ambiguous"),
         ("capture", "DIR is missing"),

@@ -52,7 +52,7 @@ def test_a_draft_is_no_quantisation(berth, tmp_path, name):
     assert len(answer["variants"]) == (2 if "speculator" in name else 1)
     assert answer["variants"][answer["best"]]["memory"]["weights_bytes"] == weights(berth, model)
     room_for_the_draft = [cpu(0.3)]
-    assert "No: it is" in screen(berth, room_for_the_draft, "fit", tmp_path, status=1)
+    assert "No: it needs" in screen(berth, room_for_the_draft, "fit", tmp_path, status=1)
     ask(berth, room_for_the_draft, "resolve", "--model", tmp_path, status=1)
 
 
@@ -145,7 +145,7 @@ def test_a_projector_of_another_name_or_width_is_left_out(berth, tmp_path):
 def test_an_encoder_in_the_models_own_file_is_sized_or_named(berth, tmp_path):
     tensors = [*gguf_tensors(), Tensor("v.blk.0.attn_q.weight", "F16", (1024, 1024))]
     bare = fit(berth, write_gguf(tmp_path / "bare.gguf", METADATA, tensors), ROOMY)
-    assert "image is not counted" in " ".join(bare["assumptions"])
+    assert "image buffer is not counted" in " ".join(bare["assumptions"])
     shape = {"image_size": 896, "patch_size": 14, "embedding_length": 1152}
     keys = {f"llama.vision.{key}": value for key, value in shape.items()}
     sized = memory(berth, write_gguf(tmp_path / "sized.gguf", METADATA | keys, tensors))
@@ -210,7 +210,7 @@ def test_a_revision_is_shown_and_warned_of(berth, tmp_path):
         berth.environment["HF_ENDPOINT"] = hub.url
         variant = fit(berth, "hf:org/model@v2:Q8_0", ROOMY)
     assert variant["model"]["reference"] == "hf:org/model@v2:Q8_0"
-    assert "main branch, and not v2" in variant["warnings"][0]
+    assert "main branch, not v2" in variant["warnings"][0]
     assert "--no-mmproj" in variant["placements"][0]["argv"]
 
 
@@ -221,9 +221,9 @@ def test_the_screen_tells_idle_from_no_and_slack_from_a_limit(berth, tmp_path):
     assert "Run when idle" in busy
     offloaded = screen(berth, [gpu(0, 16), cpu(64)], "fit", model)
     assert "may fit if more of the model moves to the CPU" in offloaded
-    assert "bits a weight" not in offloaded
+    assert "bits per weight" not in offloaded
     assert re.search(
-        r"takes [\d.]+ GiB of RAM, and 8 GiB is available",
+        r"needs [\d.]+ GiB of RAM, and 8 GiB is available",
         screen(berth, [gpu(0, 8), cpu(8)], "fit", model, status=1),
     )
     assert "driver" not in screen(berth, [cpu(64)], "fit", model)
@@ -248,10 +248,10 @@ def test_a_no_under_vllm_has_a_remedy(berth, tmp_path):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"m.gguf.crdownload": "GGUF"}, "has not finished"),
+        ({"m.gguf.crdownload": "GGUF"}, "unfinished download"),
         ({"config.json": "{}"}, "a config.json but no"),
         ({"m.gguf": "Invalid username or password."}, "with a token"),
-        ({"m.gguf": "Entry not found"}, "does not have"),
+        ({"m.gguf": "Entry not found"}, '"not found" message'),
     ],
 )
 def test_a_failed_download_is_named(berth, tmp_path, files, cause):

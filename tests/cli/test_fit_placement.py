@@ -213,7 +213,7 @@ def test_the_rest_of_the_need_still_holds(berth, small, large):
     assert chosen(resolve(berth, small, devices, "--accelerator", "none")) == ["cpu"]
     assert resolve(berth, large, devices)["model_bytes"]["cpu"] > 8 * GIB
     for need in (("--exclude", "cpu"), ("--ram", "30G"), ("--context", "128k")):
-        assert "short" in resolve(berth, large, devices, *need, status=1)["hints"][0]
+        assert "more to fit" in resolve(berth, large, devices, *need, status=1)["hints"][0]
     assert "without a model" in berth.run("check", "--context", "8k", status=2).stderr
 
 

@@ -82,7 +82,7 @@ def test_only_a_failure_keeps_work_off_a_card(berth, drivers, jobs, errors, leve
 
 def test_the_hint_to_reset_a_card_says_that_berth_may_hold_it(berth, drivers):
     drivers.install(rtx_4090(1, **SOUND | {"uncorrected": 1}), parts=["nvml"])
-    assert "berth included" in diagnostic(berth.json("list"), "uncorrected_ecc")["hint"]
+    assert "including berth" in diagnostic(berth.json("list"), "uncorrected_ecc")["hint"]
 
 
 def test_a_failed_card_keeps_its_number_so_that_the_others_keep_theirs(berth, drivers):
@@ -201,7 +201,7 @@ def test_a_card_that_is_leased_whole_is_no_fault(berth, drivers, jobs, tmp_path)
 
 def test_show_warns_of_no_other_cards_faults(berth, drivers):
     drivers.install(rtx_4090(1, **SOUND | {"remap_pending": 1}), rtx_4090(2), parts=["nvml"])
-    assert "waits to be replaced" in berth.run("show", "cuda:0").stderr
+    assert "is waiting to be replaced" in berth.run("show", "cuda:0").stderr
     assert berth.run("show", "cuda:1").stderr == ""
 
 

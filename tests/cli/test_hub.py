@@ -69,7 +69,7 @@ def test_each_quantisation_is_a_variant(berth, hub):
     for each in found:
         assert variant(berth, each["model"]["reference"]) == each
     assert variant(berth, MODEL + ":q4_k_xl") == found[2]
-    assert "it has UD-Q4_K_XL, Q4_0, Q8_0" in refusal(berth, MODEL + ":Q2_K")
+    assert "quantisations are UD-Q4_K_XL, Q4_0, Q8_0" in refusal(berth, MODEL + ":Q2_K")
 
 
 def test_a_checkpoints_shards_are_read_side_by_side(berth, hub):
@@ -150,7 +150,7 @@ def test_the_token_goes_to_the_hub_and_to_no_other_host(berth, hub, tmp_path):
     hub.token = "hf_made_up"
     assert "set HF_TOKEN" in refusal(berth, MODEL)
     assert "HF_TOKEN is valid" in refusal(berth, MODEL, HF_TOKEN="hf_wrong")
-    assert "no token has" in refusal(berth, MODEL, HF_TOKEN="hf_a\r\nX-Other: b")
+    assert "invalid character" in refusal(berth, MODEL, HF_TOKEN="hf_a\r\nX-Other: b")
     hub.gated = True
     assert "gated" in refusal(berth, MODEL)
     assert weights(berth, "hf:old/name", HF_TOKEN=hub.token) == gguf_bytes()
@@ -226,7 +226,7 @@ def test_a_passing_failure_is_tried_again(berth, hub, reply):
         ("/resolve/", Reply(404, {"X-Error-Code": "EntryNotFound"}), 2, "lists was not found"),
         ("Signature", Reply(200, {}, WEB_PAGE.encode()), 2, "m-Q8_0.gguf: an HTML page"),
         ("Signature", Reply(206, {"Content-Range": "bytes 0-3/4"}, b"GGUF"), 2, "has 4 bytes"),
-        ("Signature", Reply(206, {"Content-Range": "bytes 9-9/*"}, b"x"), 3, "another part"),
+        ("Signature", Reply(206, {"Content-Range": "bytes 9-9/*"}, b"x"), 3, "wrong part"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -268,7 +268,7 @@ def test_the_address_of_a_pull_request_or_a_dataset(berth, hub):
     berth.run("fit", address, status=2)
     assert "/tree/refs%2Fpr%2F1" in str(hub.requests)
     error = berth.json("fit", "https://huggingface.co/datasets/a/b", status=2)["error"]
-    assert "not a model's" in error["message"]
+    assert "not a model" in error["message"]
 
 
 def test_a_stalled_reply_is_asked_for_again(berth, hub):

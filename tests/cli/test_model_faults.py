@@ -55,7 +55,7 @@ def test_cut_off_safetensors(berth, tmp_path, size):
         (LFS_POINTER, "Git LFS pointer"),
         (WEB_PAGE, "HTML page"),
         ("\ufeff\r\n<HTML>", "HTML page"),
-        ("Entry not found", "a file that it does not have"),
+        ("Entry not found", '"not found" message'),
         (b"", "empty"),
         (bytes(4096), "zeros"),
         (b"tjgg\3\0\0\0", "GGML"),
@@ -154,9 +154,11 @@ def test_shards_that_are_not_one_set(berth, tmp_path):
     second.rename(tmp_path / "alone")
     for path in (first, third, tmp_path):
         assert f"shard 2 of 3 is missing: {second.name}" in refusal(berth, path)
-    assert "shard 2 of 3 by its header" in refusal(berth, tmp_path / "alone")
+    assert "shard 2 of 3 according to its header" in refusal(berth, tmp_path / "alone")
     second.symlink_to(third)
-    assert "shard 3 of 3 by its header, and 2 of 3 by its name" in refusal(berth, first)
+    assert "shard 3 of 3 according to its header, but 2 of 3 according to its name" in refusal(
+        berth, first
+    )
     other = write_shards(tmp_path / "other/m", METADATA, [[], tensors[:4], tensors[4:]])
     other[1].replace(second)
     assert f"hold {len(tensors) - 1} tensors" in refusal(berth, first)

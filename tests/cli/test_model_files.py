@@ -86,7 +86,7 @@ def test_another_models_projector_does_not_count(berth, tmp_path):
     write_projector(tmp_path / "mmproj-model-f16.gguf", width=2 * WIDTH)
     found = variant(berth, text)
     assert found["memory"]["weights_bytes"] == gguf_bytes()
-    assert any("another width" in note for note in found["assumptions"])
+    assert any("different hidden size" in note for note in found["assumptions"])
 
 
 def test_a_folder_gives_each_whole_quantisation(berth, tmp_path):
@@ -203,7 +203,7 @@ def test_what_ollamas_store_cannot_give(berth, tmp_path):
     write_tree(store, {f"manifests/{library}/m/out": json.dumps({"layers": [layer]})})
     for name, cause in {
         "absent": "ollama pull",
-        "m": "it has cloud, cut, mlx, out",
+        "m": "its tags are cloud, cut, mlx, out",
         "m:cut": "cut off",
         "m:cloud": "cloud",
         "m:mlx": "MLX",

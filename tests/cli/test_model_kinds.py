@@ -64,7 +64,7 @@ def test_what_cannot_be_sized_has_its_weights_and_no_verdict(berth, tmp_path, co
         },
     )
     text = berth.run("fit", model, "--assume=RTX 4090", status=1).stdout
-    assert "Unknown: only its weights can be sized" in text
+    assert "Unknown: berth can size only its weights" in text
     assert "tokens" not in text
     assert fit(berth, model, [gpu(0, 1 / 1024)], status=1)["fits"] is False
 
@@ -166,7 +166,7 @@ def test_pickles_are_sized_by_their_files_and_config(berth, tmp_path):
     variant = fit(berth, model, CARD, "--train=lora")
     assert variant["memory"] == expected["memory"]
     assert variant["model"] == expected["model"] | {"format": "pytorch"}
-    assert any("not opened" in each for each in variant["assumptions"])
+    assert any("does not open" in each for each in variant["assumptions"])
     write_tree(model, {name: LFS_POINTER})
     assert "Git LFS" in refusal(berth, model)
     (model / name).unlink()
@@ -213,7 +213,7 @@ def test_an_adapter_without_its_base_is_refused_by_name(berth, tmp_path):
             assert 'an adapter for "org/large"' in refusal(berth, name, HF_ENDPOINT=hub.url)
         assert not hub.requests
     style = write_safetensors(tmp_path / "style.safetensors", LORA)
-    assert "runs only with its base" in refusal(berth, style)
+    assert "needs a base model" in refusal(berth, style)
 
 
 def test_an_adapter_on_the_hub_finds_its_base_there_and_not_here(berth, tmp_path):

@@ -179,7 +179,7 @@ def test_a_stored_model_sends_no_request(berth, registry, stored):
 @pytest.mark.parametrize(
     ("part", "reply", "status", "cause"),
     [
-        ("/manifests/", Reply(404, {}), 2, "registry.ollama.ai has none; check the name"),
+        ("/manifests/", Reply(404, {}), 2, "registry.ollama.ai does not have it; check the name"),
         ("/manifests/", Reply(401, {}), 2, "once `ollama pull` has stored it"),
         ("/manifests/", Reply(503, {}), 3, "try again later"),
         ("/manifests/", Reply(200, {}, WEB_PAGE.encode()), 2, "the registry's manifest"),

@@ -91,18 +91,18 @@ def test_towers_and_draft_layers_are_left_out_and_named(berth, tmp_path):
     model = write_recorded(tmp_path / "more", more=more)
     variant = fit(berth, model, [cpu(64)], "--quant", "Q8_0")
     assert variant["memory"] == plain
-    assert re.search("encoder for images.*--no-mtp", " ".join(variant["assumptions"]))
+    assert re.search("image or sound encoder.*--no-mtp", " ".join(variant["assumptions"]))
 
 
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
         ({"model_type": "unheard_of"}, "no rule for how llama.cpp converts"),
-        ({"intermediate_size": 13000}, "its files hold 8190735360"),
+        ({"intermediate_size": 13000}, "the files hold 8190735360"),
         ({"hidden_size": 1 << 40}, "hidden_size in config.json is over"),
         ({"num_hidden_layers": 100_000}, "needs the layers"),
         ({"quantization_config": {"quant_method": "awq"}}, "quantised already, as AWQ"),
-        ({"architectures": ["Qwen3ForSequenceClassification"]}, "a model that writes text"),
+        ({"architectures": ["Qwen3ForSequenceClassification"]}, "a text-generating model"),
     ],
 )
 def test_a_checkpoint_that_berth_cannot_follow_is_refused(berth, tmp_path, changes, words):
@@ -112,7 +112,7 @@ def test_a_checkpoint_that_berth_cannot_follow_is_refused(berth, tmp_path, chang
 
 def test_options_that_do_not_go_with_it_are_refused(berth, tmp_path):
     model = write_recorded(tmp_path / "model")
-    assert "it knows Q2_K" in refusal(berth, model, "--quant", "IQ1_S")
+    assert "berth can size Q2_K" in refusal(berth, model, "--quant", "IQ1_S")
     for other in (("--engine", "vllm"), ("--engine", "transformers"), ("--train", "lora")):
         assert "--quant is for llama.cpp" in refusal(berth, model, "--quant", "Q4_0", *other)
     quantised = write_model(tmp_path / "model.gguf", "Q8_0")

@@ -64,7 +64,9 @@ def test_a_refusal_names_the_cards(berth):
 
 def test_a_gpu_that_cannot_be_pinned_is_told_of(berth):
     need = ["--root", MACHINES / "intel-gpus-and-npus", "--vram=1GiB"]
-    assert "no variable is known" in berth.run("run", "--dry-run", *need, "--", "job").stderr
+    assert (
+        "knows no environment variable" in berth.run("run", "--dry-run", *need, "--", "job").stderr
+    )
 
 
 def test_exit_statuses(berth, tmp_path):

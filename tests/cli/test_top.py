@@ -94,7 +94,7 @@ def test_a_narrow_terminal_keeps_who_is_on_a_card_and_its_idle_memory(berth, tmp
 def test_a_fault_is_told_in_full_with_its_hint(berth, drivers):
     drivers.install(rtx_4090(1, ecc=1, remap_pending=1, remap_failed=0), parts=["nvml"])
     text = berth.run("top", COLUMNS=40).stdout
-    assert "waits to be replaced; once it is idle, stop all" in " ".join(text.split())
+    assert "waiting to be replaced; once it is idle, stop everything" in " ".join(text.split())
     assert max(map(len, text.splitlines())) <= 40
 
 

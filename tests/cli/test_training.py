@@ -179,7 +179,8 @@ def test_ddp_copies_the_gradients_and_fsdp_divides_all_but_the_activations(berth
 def test_training_never_goes_to_the_cpu_and_inference_may(berth, published):
     model = published("Llama-3.2-1B")
     assert (
-        "no training on a CPU" in fit(berth, model, [cpu(512)], "--train=lora", status=1)["reason"]
+        "not plan training on a CPU"
+        in fit(berth, model, [cpu(512)], "--train=lora", status=1)["reason"]
     )
     (placement,) = fit(berth, model, [cpu(512)], "--engine=transformers")["placements"]
     assert placement["strategy"] == "cpu"
@@ -202,7 +203,7 @@ def test_a_relative_is_sized_by_its_tensors_and_says_so(berth, published, tmp_pa
     variant = fit(berth, relative, ROOMY, "--train=lora")
     assert variant["memory"]["total_bytes"] == peak(berth, published("Qwen3-0.6B"), "--train=lora")
     assert variant["accuracy"] == "approximate"
-    assert "the tensors of qwen3" in variant["assumptions"][0]
+    assert "the same tensors as qwen3" in variant["assumptions"][0]
     stranger = write_published_model(tmp_path, "Phi-2", model_type="unheard_of")
     assert_has(
         fit(berth, stranger, ROOMY, "--train=lora", status=1),
@@ -233,7 +234,7 @@ def test_targets_that_name_nothing_are_passed_over_as_peft_does(berth, published
     flags = [published("Phi-3-mini"), "--train=lora"]
     usual = fit(berth, flags[0], ROOMY, flags[1], "--lora-targets=q_proj,o_proj")
     assert usual["memory"]["total_bytes"] == peak(berth, *flags, "--lora-targets=o_proj")
-    assert "'q_proj' names no linear layer" in usual["warnings"][0]
+    assert "'q_proj' matches no linear layer" in usual["warnings"][0]
 
 
 def test_weights_that_the_config_does_not_describe_are_counted(berth, published, tmp_path):
@@ -258,12 +259,12 @@ def test_inference_on_several_gpus_names_the_device_map(berth, published):
         ("Qwen3-0.6B", "--batch 4", "add --train"),
         ("Qwen3-0.6B", "--train lora --context 4096", "give --sequence and --batch"),
         ("Qwen3-0.6B", "--train lora --engine vllm", "are for transformers"),
-        ("Qwen3-0.6B", "--train lora --lora-targets query", "it has q_proj, k_proj"),
+        ("Qwen3-0.6B", "--train lora --lora-targets query", "layers are q_proj, k_proj"),
         ("Qwen3-0.6B", "--train lora --lora-rank 5000", "rank must be between 1 and 4096"),
         ("Qwen3-0.6B", "--train dora", "the known ones are full, lora, qlora"),
         ("Qwen3-0.6B", "--engine transformers --kv-type fp8", "no cache type 'fp8'"),
         ("Qwen3-0.6B", "--engine mlx", "which is for vllm"),
-        ("RoBERTa-base", "--train full --sequence 513", "positions for 512 tokens"),
+        ("RoBERTa-base", "--train full --sequence 513", "at most 512 tokens"),
     ],
 )
 def test_options_that_cannot_hold_are_refused(berth, published, name, flags, words):

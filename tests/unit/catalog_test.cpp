@@ -82,7 +82,8 @@ TEST(Catalog, EveryListedDeviceCanBeAssumedByItsId) {
         const Inventory machine = discover({.assume = {device.id}});
         Device found = machine.devices.at(0);
         for (const Diagnostic& diagnostic : machine.diagnostics) {
-            EXPECT_EQ(diagnostic.message.find("is taken as"), std::string::npos) << device.id;
+            EXPECT_EQ(diagnostic.message.find("' is assumed to be"), std::string::npos)
+                << device.id;
         }
         found.id = device.id;
         found.driver_index.reset();

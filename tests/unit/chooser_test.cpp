@@ -102,18 +102,18 @@ TEST(Groups, EqualCardsGoBeforeMixedOnes) {
     cards[0].name = "Made-up faster card";
     EXPECT_EQ(choice(cards, {.count = 2}), "bc");
     EXPECT_THAT(reason(cards, {.count = 2}),
-                HasSubstr("cuda:1 and cuda:2 are the best group: they are of one model"));
+                HasSubstr("cuda:1 and cuda:2 are the best group: they are the same model"));
 }
 
 TEST(Links, APairIsTheBridgedOneAndASmallJobSparesTheOther) {
     std::vector<Device> cards = two_bridges();
     EXPECT_EQ(choice(cards, {.count = 2}), "ac");
     EXPECT_EQ(choice(cards, {.total_vram = 40_GiB}), "ac");
-    EXPECT_THAT(reason(cards, {.count = 2}), HasSubstr("joined by NVLink"));
+    EXPECT_THAT(reason(cards, {.count = 2}), HasSubstr("connected by NVLink"));
     lease(cards[0]);
     EXPECT_EQ(choice(cards, {.vram = 8_GiB, .count = 2}), "bd");
     EXPECT_EQ(choice(cards, {.vram = 8_GiB}), "c");
-    EXPECT_THAT(reason(cards, {.vram = 8_GiB}), HasSubstr("leaves closely linked idle GPUs"));
+    EXPECT_THAT(reason(cards, {.vram = 8_GiB}), HasSubstr("keeps closely linked idle GPUs"));
 }
 
 TEST(Links, LinkedNeedsEveryPairAndUnknownMeetsNothing) {

@@ -100,7 +100,7 @@ TEST(Hints, AFullCardWouldFitWhenIdle) {
     Device device = gpu("a", 4_GiB);
     device.memory.total_bytes = 24_GiB;
     EXPECT_THAT(resolve(holding({device}), {.vram = 8_GiB}).hints,
-                ElementsAre(HasSubstr("when idle")));
+                ElementsAre(HasSubstr("when the GPU is idle")));
 }
 
 TEST(Groups, ShareANodeAndAnAccelerator) {

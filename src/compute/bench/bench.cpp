@@ -14,7 +14,7 @@ namespace {
 using namespace compute;
 using namespace std::chrono_literals;
 
-/// A buffer this many times the cache is hardly helped by it.
+/// With a buffer this many times the cache's size, the cache has almost no effect.
 constexpr std::uint64_t cache_multiple = 8;
 constexpr std::uint64_t least_cache_multiple = 4;
 constexpr double most_other_load = 0.25;
@@ -32,7 +32,7 @@ Kit kit_for(Context& context) {
     }
 }
 
-/// HIP loads only code that was built for one GPU, and berth has no Metal or Level Zero streams.
+/// HIP loads only code compiled for a specific GPU, and berth has no Metal or Level Zero back end.
 bool is_measured_by_opencl(const Device& device) {
     return device.reachable_by(Accelerator::opencl) && !device.reachable_by(Accelerator::cuda) &&
            device.type != DeviceType::cpu;
@@ -52,12 +52,12 @@ Bytes cache_of(const Device& device) {
 Bytes buffer_size(const Context& context) {
     const Device& device = context.device();
     const Memory now = context.memory();
-    // Discovery may know the free memory where the back end does not, and what is leased.
+    // Discovery knows about leases, and may know the free memory when the back end does not.
     Bytes free = now.free_bytes.value_or(
         device.memory.available_bytes.value_or(Bytes{now.total_bytes.value_or(1_GiB).count() / 4}));
     free = std::min(free, device.memory.available_bytes.value_or(free));
 
-    // A GPU gets through its buffer so soon that starting and ending would otherwise count.
+    // A GPU needs a larger buffer, or launch overhead would distort the result.
     const Bytes wanted =
         std::max(is_cpu(device) ? 512_MiB : 2_GiB, cache_of(device) * cache_multiple);
     // Two buffers and a tile of at most the same size.
@@ -106,18 +106,18 @@ void measure(Context& context, const BenchOptions& options, BenchResult& result)
     }
 }
 
-/// Figures that would mislead a later ranking are not kept. Returns why not.
+/// Saves the figures, unless they would mislead later ranking. Returns the reason if it does not.
 std::optional<std::string> keep(const BenchResult& result, const BenchOptions& options) {
     const Device& device = result.device;
     if (!options.keep) {
-        return "they were asked not to be";
+        return "saving was turned off";
     }
     if (!result.measured.fp32_flops) {
         return "this back end measures only copies";
     }
     if (options.accelerator && !device.accelerators.empty() &&
         options.accelerator != device.accelerators.front() && !is_measured_by_opencl(device)) {
-        return "they were not taken through the device's own back end";
+        return "they were not measured through the device's default back end";
     }
     if (options.duration < 50ms) {
         return "the run was too short";
@@ -126,7 +126,7 @@ std::optional<std::string> keep(const BenchResult& result, const BenchOptions& o
         return "the device was busy with other work";
     }
     if (result.buffer_bytes < cache_of(device) * least_cache_multiple) {
-        return "too little memory was free to get past the cache";
+        return "too little memory was free for a buffer much larger than the cache";
     }
     if (!discovery::keep_measured(device, result.measured)) {
         return "the cache folder cannot be written";
@@ -164,7 +164,7 @@ void write_result(json::Writer& writer, const BenchResult& result) {
 BenchResult bench(const Device& device, const BenchOptions& options) {
     if (options.duration <= 0ms || options.duration > 1h) {
         throw Error(ErrorCode::invalid_argument,
-                    "the duration must be above 0 and an hour at most");
+                    "the duration must be above 0 and at most an hour");
     }
     Context context = open_for_measuring(device, options.accelerator);
     BenchResult result{.device = device,

@@ -26,7 +26,7 @@ struct Portable {
 };
 
 #if defined(__aarch64__)
-/// Arm cores notice a run of whole-line stores themselves, and stop reading the target.
+/// Arm cores detect a run of whole-line stores, and skip reading the target by themselves.
 struct Baseline : Portable {
     static constexpr std::size_t registers = 32;
     static constexpr std::string_view name = "NEON";

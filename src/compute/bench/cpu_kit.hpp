@@ -13,10 +13,10 @@ struct CpuLoops {
     std::vector<void (*)(const std::byte* source, std::byte* target)> copies;
     std::uint32_t (*fp32)(std::uint32_t rounds, float one);
     std::uint32_t (*fp64)(std::uint32_t rounds, double one);
-    std::uint32_t bytes_per_step;  ///< The size of all chains together.
+    std::uint32_t bytes_per_step;  ///< The total size of all chains.
 };
 
-// Each is empty where berth was built for another architecture.
+// Each is empty if berth was built for another architecture.
 std::optional<CpuLoops> avx512_loops();
 std::optional<CpuLoops> avx2_loops();
 

@@ -1,6 +1,6 @@
-// The CPU's measuring loops, over the vectors of one instruction set. A file that includes this
-// first defines BERTH_TARGET as that set's attribute: a template cannot take it as a parameter,
-// and a compiler flag would also apply to inline functions that other files share.
+// The CPU benchmark loops, for the vectors of one instruction set. Define BERTH_TARGET as that
+// set's target attribute before including this file. A template cannot take the attribute as a
+// parameter, and a compiler flag would also affect inline functions that other files share.
 #pragma once
 
 #include "compute/bench/cpu_kit.hpp"
@@ -16,10 +16,11 @@ struct LoopsOver {
     static constexpr std::size_t line = 64;
     static constexpr std::size_t per_line = line / sizeof(Words);
 
-    /// As many as the registers hold, so that no unit waits for a result.
+    /// As many chains as fit in the registers, so that no unit waits for a result.
     static constexpr std::size_t chains = Isa::registers - 4;
 
-    /// Reads several parts of the block at once, since a prefetcher follows each only so far.
+    /// Reads several parts of the block at once, because a prefetcher runs only a short way ahead
+    /// of each.
     template <std::size_t parts, std::size_t ahead>
     BERTH_TARGET static std::uint32_t read(const std::byte* source) {
         constexpr std::size_t part = cpu_block.count() / parts;
@@ -47,7 +48,8 @@ struct LoopsOver {
         return total;
     }
 
-    /// A streaming store spares reading the target, but a few cores often do better with the cache.
+    /// A streaming store avoids reading the target, but cached stores are often faster on few
+    /// cores.
     template <std::size_t parts, std::size_t ahead, bool streaming>
     BERTH_TARGET static void copy(const std::byte* source, std::byte* target) {
         constexpr std::size_t part = cpu_block.count() / parts;
@@ -106,7 +108,8 @@ struct LoopsOver {
     }
 
 private:
-    /// The address may lie beyond the buffer, which a prefetch allows and a pointer does not.
+    /// The address may be past the buffer. That is fine for a prefetch, but not for pointer
+    /// arithmetic.
     template <std::size_t ahead, int for_writing>
     BERTH_TARGET static void prefetch(const void* address) {
         if constexpr (ahead != 0) {

@@ -1,5 +1,5 @@
-// The kernels that measure a back end. Every back end's take the same arguments and leave results
-// that can be checked, so that one routine times them all.
+// The benchmark kernels of a back end. In every back end they take the same arguments and produce
+// checkable results, so one routine can time them all.
 #pragma once
 
 #include <berth/compute.hpp>
@@ -35,7 +35,7 @@ struct ArithmeticKernel {
 inline constexpr std::uint32_t steps_per_round = 32;
 inline constexpr std::uint32_t max_rounds = 1U << 18U;
 
-/// Where there are several kernels for one job, the fastest depends on the hardware.
+/// A job may have several kernels, because the fastest depends on the hardware.
 struct Kit {
     std::string name{};
     std::vector<MemoryKernel> reads{};

@@ -13,15 +13,14 @@ namespace {
 constexpr Bytes word_size{sizeof(std::uint32_t)};
 constexpr Bytes largest_tile = 128_MiB;
 
-/// Long enough to hide the cost of starting and waiting, and far too short for a display's
-/// watchdog.
+/// Long enough to hide launch overhead, and far too short to trigger a display's watchdog.
 constexpr Seconds longest_sample{0.025};
 
 Seconds sample_time(Seconds time) {
     return std::min(time / 8, longest_sample);
 }
 
-/// No two words are alike, so that a misplaced one shows and no memory compression helps.
+/// All words differ, so that a misplaced word is detected and memory compression cannot help.
 std::vector<std::uint32_t> make_tile(Bytes buffer) {
     std::vector<std::uint32_t> tile(std::gcd(buffer.count(), largest_tile.count()) /
                                     word_size.count());
@@ -76,12 +75,12 @@ Seconds Meter::time_of(const Task& task, std::size_t times) {
            static_cast<double>(times);
 }
 
-/// The rivals take turns, so that a burst of other load cannot decide between them.
-Seconds Meter::least_time(const std::vector<Task>& rivals, Seconds time) {
+/// The variants take turns, so that a burst of other load cannot favour one of them.
+Seconds Meter::least_time(const std::vector<Task>& variants, Seconds time) {
     const auto start = os::Clock::now();
     Seconds least = Seconds::max();
     do {
-        for (const Task& task : rivals) {
+        for (const Task& task : variants) {
             const double times = std::clamp(std::floor(sample_time(time) / least), 1.0, 1000.0);
             least = std::min(least, time_of(task, static_cast<std::size_t>(times)));
         }
@@ -96,7 +95,7 @@ std::vector<std::uint32_t> Meter::words_of(const Buffer& buffer, Bytes size, Byt
     return words;
 }
 
-/// Both ends and the middle. Fetching all of it would take longer than the measurement.
+/// Checks both ends and the middle. Downloading everything would take longer than the measurement.
 void Meter::check_tiles(const Buffer& buffer, std::string_view what) {
     const std::uint64_t granules = size_.count() / buffer_granule.count();
     for (const std::uint64_t granule : {std::uint64_t{0}, granules / 2, granules - 1}) {
@@ -127,30 +126,30 @@ double Meter::upload(Seconds time) {
 double Meter::read(const std::vector<MemoryKernel>& kernels, Seconds time) {
     const auto tiles = static_cast<std::uint32_t>(size_.count() / word_size.count() / tile_.size());
     const std::uint32_t expected = sum_of(tile_) * tiles;
-    std::vector<Task> rivals;
+    std::vector<Task> variants;
     for (const MemoryKernel& each : kernels) {
         const Grid grid = grid_of(each);
         const Bytes sums = word_size * grid.blocks * grid.threads_per_block;
-        rivals.emplace_back([&, grid] { stream_.launch(each.kernel, grid, {source_, target_}); });
+        variants.emplace_back([&, grid] { stream_.launch(each.kernel, grid, {source_, target_}); });
         stream_.fill(target_, 0, sums);
-        rivals.back()();
+        variants.back()();
         expect(sum_of(words_of(target_, sums)) == expected, "the read kernel");
     }
-    return per_second(size_, least_time(rivals, time));
+    return per_second(size_, least_time(variants, time));
 }
 
 double Meter::copy(const std::vector<MemoryKernel>& kernels, Seconds time) {
-    std::vector<Task> rivals{[&] { stream_.copy(target_, source_, size_); }};
+    std::vector<Task> variants{[&] { stream_.copy(target_, source_, size_); }};
     for (const MemoryKernel& each : kernels) {
-        rivals.emplace_back(
+        variants.emplace_back(
             [&] { stream_.launch(each.kernel, grid_of(each), {source_, target_}); });
     }
-    for (const Task& task : rivals) {
+    for (const Task& task : variants) {
         stream_.fill(target_, 0);
         task();
         check_tiles(target_, "the copy");
     }
-    return per_second(size_ * 2, least_time(rivals, time));
+    return per_second(size_ * 2, least_time(variants, time));
 }
 
 template <class Real>
@@ -160,7 +159,8 @@ double Meter::arithmetic(const ArithmeticKernel& kernel, Seconds time) {
     std::uint32_t rounds = 1;
     const Task run = [&] { stream_.launch(kernel.kernel, kernel.grid, {counts, rounds, Real{1}}); };
 
-    // A first launch may compile. Only two long launches in a row show that the rounds suffice.
+    // The first launch may include compilation, so two long launches in a row are needed to show
+    // that there are enough rounds.
     time_of(run);
     for (int long_ones = 0; long_ones < 2 && rounds < max_rounds;) {
         if (time_of(run) > sample_time(time)) {

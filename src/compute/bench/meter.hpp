@@ -1,4 +1,4 @@
-// Timing work on one stream, and checking what it left.
+// Times work on one stream, and checks its results.
 #pragma once
 
 #include "compute/bench/kit.hpp"
@@ -7,17 +7,17 @@ namespace berth::compute {
 
 using Seconds = std::chrono::duration<double>;
 
-/// Each member works for about `time`, returns the best rate that it saw, and throws where the
-/// work left a wrong result. upload() comes first, since it fills the buffer that the others read.
+/// Each member function runs for about `time`, returns the best rate seen, and throws if the result
+/// is wrong. Call upload() first: it fills the buffer that the others read.
 class Meter {
 public:
-    /// It allocates two buffers of `size`, which is a multiple of `buffer_granule`.
+    /// Allocates two buffers of `size`, which must be a multiple of `buffer_granule`.
     Meter(Context& context, Bytes size);
 
     double upload(Seconds time);
     double read(const std::vector<MemoryKernel>& kernels, Seconds time);
 
-    /// The driver's own copy competes with the kernels.
+    /// Also tries the driver's own copy.
     double copy(const std::vector<MemoryKernel>& kernels, Seconds time);
 
     template <class Real>
@@ -30,14 +30,14 @@ private:
     using Task = std::function<void()>;
 
     Seconds time_of(const Task& task, std::size_t times = 1);
-    Seconds least_time(const std::vector<Task>& rivals, Seconds time);
+    Seconds least_time(const std::vector<Task>& variants, Seconds time);
     std::vector<std::uint32_t> words_of(const Buffer& buffer, Bytes size, Bytes offset = {});
     void check_tiles(const Buffer& buffer, std::string_view what);
     [[nodiscard]] Grid grid_of(const MemoryKernel& kernel) const;
 
     Context& context_;
     Bytes size_;
-    std::vector<std::uint32_t> tile_;  ///< The source holds this over and over.
+    std::vector<std::uint32_t> tile_;  ///< The source buffer repeats this pattern.
     Guard pinned_;
     Buffer source_;
     Buffer target_;

@@ -12,7 +12,7 @@ extern const std::string_view kernels_cl;
 namespace berth::compute {
 namespace {
 
-/// A GPU wants many narrow work-items; a CPU wants one wide one in each group.
+/// A GPU is fastest with many narrow work-items, and a CPU with one wide work-item per group.
 struct Shape {
     std::uint32_t threads;
     std::uint32_t word_lanes;

@@ -1,4 +1,4 @@
-// The CPU: a thread for each stream, and one pool for the work that is worth spreading.
+// The CPU back end: one thread per stream, and one shared pool for large work.
 #include "compute/backend.hpp"
 
 #include "compute/cpu/pool.hpp"
@@ -173,7 +173,8 @@ public:
     std::unique_ptr<Queue> create_queue() override { return std::make_unique<CpuQueue>(pool_); }
 
     std::shared_ptr<Allocation> allocate(std::size_t size) override {
-        // The kernel would grant more than it has, and kill the process when that is touched.
+        // Check first: the OS would overcommit, and then kill the process when the memory is
+        // touched.
         const auto free = size >= huge_page ? host_memory().free_bytes : std::nullopt;
         if (free && Bytes{size} > *free) {
             throw Error(ErrorCode::out_of_memory,

@@ -83,7 +83,7 @@ std::optional<std::string> Pool::run(std::size_t count,
         return run_user_code([&] { body(0); });
     }
     const std::size_t threads = std::min(count, workers_.size());
-    // A worker may still be leaving its mutex when the wait ends.
+    // Shared, because a worker may still be unlocking the job's mutex when the wait ends.
     const auto job = std::make_shared<Job>(count, threads);
     for (std::size_t thread = 0; thread < threads; ++thread) {
         workers_[thread].post([job, &body, thread] { job->take_part(thread, body); });

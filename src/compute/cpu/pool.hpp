@@ -11,9 +11,9 @@ class Pool {
 public:
     explicit Pool(std::optional<int> usable_threads);
 
-    /// Calls `body` for each index below `count`, and returns the first thing that it threw.
-    /// Each thread starts on its own range, the same each time, so that it finds the memory that
-    /// it first touched on its own NUMA node. Then it helps the slower ones.
+    /// Calls `body` for each index below `count`, and returns the first exception's message. Each
+    /// thread starts on the same range every time, so that its memory is on its own NUMA node. It
+    /// then helps the slower threads.
     std::optional<std::string> run(std::size_t count, const std::function<void(std::size_t)>& body);
 
 private:

@@ -1,4 +1,4 @@
-// CUDA, through the driver's API and the primary context, which the CUDA runtime shares.
+// CUDA through the driver API. It uses the primary context, which the CUDA runtime shares.
 #include "drivers/cuda.hpp"
 
 #include "compute/gpu/backend.hpp"
@@ -13,7 +13,7 @@ namespace {
 namespace cuda = drivers::cuda;
 namespace streams = drivers::streams;
 
-/// A kernel must ask for more shared memory than this.
+/// A kernel must opt in to use more shared memory than this.
 constexpr Bytes shared_without_opt_in = 48_KiB;
 
 class Cuda : public gpu::Driver {
@@ -64,8 +64,8 @@ public:
     const cuda::ComputeApi api;
 
 private:
-    /// The driver would read past arguments that are too few or too short. Only from CUDA 12.4 on
-    /// does it say what it expects.
+    /// The driver would read out of bounds if arguments were missing or too short. It reports a
+    /// kernel's parameters only from CUDA 12.4 on.
     void check_parameters(streams::Function function, const std::vector<Parameter>& given) const {
         for (std::size_t index = 0; api.parameter_info != nullptr && index <= given.size();
              ++index) {
@@ -104,7 +104,7 @@ private:
     mutable std::mutex raising_limit_;
 };
 
-/// The ordinal that discovery gave is not used: this process may have another mask or order.
+/// Does not use discovery's ordinal, because this process may have a different mask or order.
 bool is_same(const cuda::Api& api, cuda::Handle handle, const Device& device) {
     cuda::Uuid bytes{};
     if (device.uuid && api.uuid != nullptr && api.uuid(&bytes, handle) == cuda::success) {

@@ -15,7 +15,7 @@ namespace berth::compute::gpu {
 
 namespace streams = drivers::streams;
 
-/// One open device, which every object that was made on it holds.
+/// One open device. Every object created on it keeps it alive.
 class Driver : public Resource {
 public:
     /// Makes the device current on this thread, and returns what leave() needs to undo that.
@@ -37,8 +37,8 @@ public:
     void* handle = nullptr;
 };
 
-/// Leaves the caller's current device as it was. Where the device cannot be entered, as while the
-/// driver unloads, the calls that follow fail and say why.
+/// Makes the device current, and restores the previous one afterwards. If that fails, as while the
+/// driver unloads, the calls that follow report the error.
 class Current {
 public:
     explicit Current(const Driver& driver) : driver_(driver), entered_(driver.enter()) {}
@@ -57,7 +57,7 @@ private:
     std::optional<int> entered_;
 };
 
-/// Owns one of the driver's handles, and gives it back with the device current.
+/// Owns a driver handle, and releases it with the device current.
 template <class Handle>
 class Owned {
 public:
@@ -81,7 +81,7 @@ private:
     Release release_;
 };
 
-/// Whether the driver's device has the address, of which drivers leave out the function.
+/// Whether the driver's device is at this PCI address. Drivers do not report the PCI function.
 template <class Attribute, class Api>
 bool is_at(const Api& api, int device, const PciAddress& address) {
     const auto has = [&](Attribute attribute, std::uint32_t wanted) {

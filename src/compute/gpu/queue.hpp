@@ -46,7 +46,7 @@ public:
     Owned<streams::Event> start;
     Owned<streams::Event> end;
 
-    /// Of creating and recording the events. After a kernel's fault, both fail.
+    /// The result of creating and recording the events. Both fail after a kernel fault.
     streams::Result status = streams::success;
 
 private:
@@ -145,7 +145,7 @@ private:
         return finish(marker);
     }
 
-    /// The work is queued, so a failure now is left for the next synchronize to report.
+    /// The work is already queued, so the next synchronize() reports any failure here.
     Done finish(const std::shared_ptr<GpuMarker<Vendor>>& marker) {
         if (marker->status == streams::success) {
             marker->status = api().record_event(marker->end.handle, stream());

@@ -26,7 +26,7 @@ public:
     [[nodiscard]] int ordinal() const override { return ordinal_; }
     [[nodiscard]] void* handle() const override { return driver_->context.get(); }
 
-    /// OpenCL has no figure for free memory. Where the memory is the host's, the host has one.
+    /// OpenCL does not report free memory. A device that uses host memory gets the host's figure.
     Memory memory() override {
         std::optional<Bytes> free = on_host_ ? host_memory().free_bytes : std::nullopt;
         if (free && total_) {

@@ -28,7 +28,7 @@ struct CompiledKernel : Program {
     cl::Count argument_count = 0;
     Bytes room_for_shared{};
 
-    /// Arguments are kept in the kernel, from when they are set until it is queued.
+    /// A kernel object holds its arguments from when they are set until it is queued.
     std::mutex launching;
 };
 

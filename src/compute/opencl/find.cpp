@@ -1,4 +1,4 @@
-// Finding, in this process's OpenCL, a device that discovery saw.
+// Finds a discovered device among this process's OpenCL devices.
 #include "compute/opencl/driver.hpp"
 #include "core/device.hpp"
 #include "probes/portable_apis.hpp"
@@ -16,7 +16,7 @@ bool is_same(const cl::Api& api, cl::Handle handle, const Device& device) {
     const auto bytes = cl::info<std::array<std::uint8_t, 16>>(api, handle, cl::Info::uuid);
     const auto uuid = bytes ? probes::format_uuid(*bytes) : std::nullopt;
     const bool same_uuid = uuid && text::lower(device.uuid.value_or("")).ends_with(*uuid);
-    // AMD's drivers do not agree on a UUID, so it decides only where an address cannot.
+    // AMD's drivers disagree about UUIDs, so the UUID is used only if the address cannot decide.
     const auto ours = parse_pci_address(device.pci.value_or(""));
     const auto theirs = cl::pci_address(api, handle);
     if (ours && theirs && !is_mig_slice(device)) {

@@ -90,8 +90,8 @@ public:
         return submitted(event, true);
     }
 
-    /// An event's own callback must not block, and may run on the caller's thread. So a thread of
-    /// ours waits for the work before, while a user event holds back the work after.
+    /// An OpenCL event callback must not block, and may run on the caller's thread. So our own
+    /// thread waits for the earlier work, while a user event holds back the later work.
     Done call(std::function<void()>& callback) override {
         if (!callbacks_) {
             callbacks_.emplace();

@@ -69,7 +69,7 @@ std::optional<Unit> unit_of(const Device& device) {
     unit.max_warps = device.max_threads_per_unit.value_or(0) / unit.warp_size;
     unit.shared_bytes = static_cast<std::int64_t>(std::min<std::uint64_t>(
         device.shared_memory_per_unit_bytes.value_or(Bytes{}).count(), unlimited));
-    // A later generation may hand out its resources in other steps.
+    // A later generation may allocate its resources differently.
     if (const auto capability = device.compute_capability;
         capability && capability->major >= 5 && capability->major <= 12) {
         add_nvidia_rules(unit, device, *capability);
@@ -93,7 +93,7 @@ Residency residency(const Unit& unit, int threads, const KernelUse& use) {
         {blocks_by_shared_memory(unit, use.shared_bytes), "shared_memory"},
         {warps == 1 ? unit.max_single_warp_blocks : unit.max_blocks, "blocks"},
     }};
-    // Of limits that tie, name one that the kernel can do something about, unless the unit is full.
+    // If limits tie, report one that the kernel can change, unless the unit is full.
     const Residency least = std::ranges::min(limits, {}, &Residency::blocks);
     const Residency of_kernel =
         std::ranges::min(std::span(limits).subspan(1, 2), {}, &Residency::blocks);

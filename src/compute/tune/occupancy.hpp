@@ -5,7 +5,7 @@
 
 namespace berth::occupancy {
 
-/// How a compute unit hands out its resources.
+/// How a compute unit allocates its resources.
 struct Unit {
     std::int64_t warp_size{};
     std::int64_t max_warps{};

@@ -13,7 +13,7 @@ namespace {
 using occupancy::divide_up;
 using occupancy::Unit;
 
-/// Where a device's rules are not known, the usual advice stands in for them.
+/// Common defaults, for a device whose rules are unknown.
 constexpr int usual_threads = 256;
 constexpr std::uint64_t usual_blocks_per_unit = 4;
 

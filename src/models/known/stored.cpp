@@ -16,13 +16,13 @@
 namespace berth::models::known {
 namespace {
 
-constexpr std::size_t max_stored_models = 256;  ///< Of each store.
+constexpr std::size_t max_stored_models = 256;  ///< Per store.
 constexpr std::size_t max_reading_threads = 8;
 constexpr std::chrono::seconds longest_reading{5};
 
 struct StoredModel {
-    std::string name;      ///< As `berth fit` takes it.
-    std::string location;  ///< What is read, which for the Hub's cache is a folder.
+    std::string name;      ///< The name that `berth fit` accepts.
+    std::string location;  ///< What to read. For the Hub's cache, this is a folder.
     std::vector<ModelVariant> variants{};
     std::optional<Error> fault{};
 };
@@ -34,7 +34,8 @@ std::vector<std::string> sorted_names(const std::string& folder) {
     return names;
 }
 
-/// Each is HOST/NAMESPACE/MODEL/TAG. One beyond the limit shows that there are more.
+/// Each path is HOST/NAMESPACE/MODEL/TAG. Returns up to one more than the limit, so that the caller
+/// can tell that some were dropped.
 std::vector<std::string> manifests_in(const std::string& folder) {
     std::vector<std::string> paths = sorted_names(folder);
     for (int depth = 1; depth < 4; ++depth) {
@@ -92,7 +93,7 @@ std::vector<StoredModel> in_hubs_cache(const ReadOptions& options) {
     return found;
 }
 
-/// A repository's files are told apart by their names, whatever their headers say.
+/// Files in a repository are selected by name, not by what their headers say.
 std::string selector_of(const std::string& path) {
     const std::string label = readers::quantization_label(path);
     return label.empty() ? std::string(os::name_of(path)) : label;
@@ -119,7 +120,7 @@ void read_stored(StoredModel& stored, const ModelOptions& options) {
     }
 }
 
-/// A GGUF file's vocabulary takes milliseconds to pass over, so the files are read side by side.
+/// Skipping a GGUF file's vocabulary takes milliseconds, so the files are read in parallel.
 void read_all(std::vector<StoredModel>& all, const ModelOptions& options) {
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
@@ -150,7 +151,8 @@ StoredModels read_stored_models(const ModelOptions& options) {
         if (found.size() > max_stored_models) {
             result.diagnostics.push_back(
                 {"model", Level::warning, "model_files",
-                 text::format("{} models of a store are read, and those from {} on are left out",
+                 text::format("berth reads at most {} models from each store; {} and those after "
+                              "it are left out",
                               max_stored_models, found[max_stored_models].name)});
             found.resize(max_stored_models);
         }
@@ -159,7 +161,8 @@ StoredModels read_stored_models(const ModelOptions& options) {
     read_all(all, options);
     for (StoredModel& stored : all) {
         if (stored.fault) {
-            // No warning, since a cache holds many a repository of which only a tokenizer came.
+            // Not a warning: caches often hold repositories from which only a tokenizer was
+            // downloaded.
             result.diagnostics.push_back(
                 {"model", Level::info, "model_files",
                  text::concat(stored.name, " is left out: ", stored.fault->what())});

@@ -6,12 +6,12 @@
 namespace berth::models::known {
 
 struct StoredModels {
-    /// For each model that writes text, its variants with the smallest first.
+    /// The variants of each text-generating model, smallest first.
     std::vector<std::vector<ModelVariant>> models{};
-    std::vector<Diagnostic> diagnostics{};  ///< Why any was left out.
+    std::vector<Diagnostic> diagnostics{};  ///< Why any models were left out.
 };
 
-/// It sends no request.
+/// Makes no network request.
 StoredModels read_stored_models(const ModelOptions& options);
 
 }  // namespace berth::models::known

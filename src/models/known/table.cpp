@@ -23,7 +23,7 @@ void add_to_config(Metadata& config, std::string_view key, std::string_view writ
     }
 }
 
-/// The columns are named as the keys of config.json are, and `more` holds the rarer ones.
+/// Columns are named after config.json's keys. The `more` column holds the rarer keys.
 Metadata config_of_row(const catalog::Table& table, const catalog::Row& row) {
     Metadata config;
     for (const std::string_view column : table.columns()) {
@@ -61,7 +61,8 @@ ModelVariant TableModel::variant(std::string_view mix, const ModelOptions& optio
     variant.options.engine = Engine::llama_cpp;
     variant.options.quant = variant.network.facts.quantization = mix;
     variant.network.facts.reference = reference_;
-    variant.network.notes.emplace_back("its shape is from berth's table, and is the text model's");
+    variant.network.notes.emplace_back(
+        "the shape comes from berth's table of models, and covers only the text model");
     fill_in_context(variant);
     check_options(variant);
     return variant;

@@ -5,8 +5,8 @@
 
 namespace berth::models {
 
-/// With the cache's type under its usual name. Throws Error for options that no model could take.
-/// model.cpp has it.
+/// Normalises the cache type's name. Throws Error for options that no model accepts. Defined in
+/// model.cpp.
 ModelOptions checked(ModelOptions options);
 
 }  // namespace berth::models
@@ -20,7 +20,7 @@ public:
 
     [[nodiscard]] double parameters() const { return parameters_; }
 
-    /// Whether it is published in MXFP4, and so has that quantisation alone.
+    /// Whether the model is published in MXFP4, which is then its only quantisation.
     [[nodiscard]] bool is_packed() const { return is_packed_; }
 
     /// Throws Error for options that llama.cpp would refuse.
@@ -29,18 +29,18 @@ public:
 private:
     std::string reference_;
     Weights file_;
-    std::vector<std::string> types_;  ///< Of its tensors, before any quantisation.
+    std::vector<std::string> types_;  ///< The tensors' types before quantisation.
     double parameters_ = 0;
     bool is_packed_;
 };
 
-/// One at a time, since all their tensors together would take megabytes.
+/// Visits one model at a time, because all their tensors together would take megabytes.
 void for_each_table_model(const std::function<void(TableModel&)>& visit);
 
-/// The model of that name, in any letter case: "hf:ORG/REPO" or "ORG/REPO".
+/// Finds a model by "hf:ORG/REPO" or "ORG/REPO", ignoring case.
 std::optional<TableModel> find_table_model(std::string_view reference);
 
-/// "hf:ORG/REPO" for a name that lacks its publisher.
+/// Completes a known model's bare name to "hf:ORG/REPO".
 std::optional<std::string> with_publisher(std::string_view name);
 
 }  // namespace berth::models::known

@@ -15,7 +15,7 @@ struct ConfigDefault {
     double value;
 };
 
-/// transformers saves only those values of a nested config that differ from these.
+/// When transformers saves a nested config, it omits values that equal these defaults.
 constexpr auto config_defaults =
     std::to_array<ConfigDefault>({{"gemma", "head_dim", 256},
                                   {"gemma2", "head_dim", 256},
@@ -56,7 +56,7 @@ Metadata completed_config(const Weights& weights) {
             config.values.emplace(each.key, each.value);
         }
     }
-    // These count their positions from 2.
+    // These models number their positions from 2.
     const std::string_view type = weights.metadata.text("model_type").value_or("");
     if ((type.ends_with("roberta") || type == "camembert" || type == "mpnet") &&
         config.count("max_position_embeddings") > 2U) {
@@ -87,7 +87,7 @@ std::map<std::size_t, double> key_widths(const Weights& weights, double width) {
 double stretched_context(const Metadata& config, double trained) {
     double longest = config.number("model_max_length").value_or(0);
     if (config.text("model_type").value_or("").starts_with("gemma3")) {
-        return longest;  // its trained context has the factor in it
+        return longest;  // its trained context already includes the factor
     }
     for (const std::string_view prefix : {"rope_scaling.", "rope_parameters."}) {
         const auto key = [&](std::string_view name) { return text::concat(prefix, name); };

@@ -47,7 +47,8 @@ Layer attention_layer(const Metadata& config, const Network& network) {
     return layer;
 }
 
-/// A short convolution's last inputs and a matrix for each head, in the types that vLLM gives them.
+/// The state is a short convolution's last inputs plus one matrix per head, in the types that vLLM
+/// uses.
 Layer recurrent_layer(const Metadata& config, double width) {
     const double state = first_count(config, {"linear_key_head_dim", "linear_attn_config.head_dim",
                                               "ssm_state_size", "mamba_d_state", "state_size"});
@@ -75,7 +76,7 @@ Layer recurrent_layer(const Metadata& config, double width) {
             .common_state = groups == 1 ? of_groups : 0};
 }
 
-/// Configs that do not name each layer's kind have many ways to say which are recurrent.
+/// Configs without `layer_types` mark their recurrent layers in many different ways.
 bool is_recurrent(const Metadata& config, std::size_t index) {
     const auto number = static_cast<double>(index);
     if (config.has("linear_attn_config.full_attn_layers")) {
@@ -90,7 +91,7 @@ bool is_recurrent(const Metadata& config, std::size_t index) {
            (period > 0 && index % period != config.count("attn_layer_offset"));
 }
 
-/// The name that `layer_types` would give it.
+/// The layer's kind, as `layer_types` would name it.
 std::string_view unnamed_kind(const Metadata& config, std::size_t index) {
     const std::string_view letters = config.text("hybrid_override_pattern").value_or("");
     if (index < letters.size() && letters[index] != '*') {
@@ -128,7 +129,7 @@ void set_attention(Layer& layer, const Metadata& config, std::string_view kind, 
     layer.kv_heads = first_count(config, {own + "num_key_value_heads"}, layer.kv_heads);
 }
 
-/// DeepSeek V4: one vector is both key and value, and only the lightly compressed are indexed.
+/// DeepSeek V4: one vector is both key and value, and only lightly compressed layers have an index.
 void compress(Layer& layer, double ratio, double window) {
     layer.compression = ratio;
     layer.window = window;
@@ -171,7 +172,7 @@ void add_layers(Network& network, const Metadata& config, std::size_t count) {
             set_attention(layer, config, kind, index);
         }
         if (type == "falcon_h1") {
-            // Each of its layers has both.
+            // Each layer of this model has both attention and a recurrent state.
             layer.state = recurrent.state;
             layer.common_weights = recurrent.common_weights;
             layer.common_state = recurrent.common_state;
@@ -207,12 +208,13 @@ void size_heads_by_tensors(Network& network, const Metadata& config, const Weigh
     }
     if (is_assumed) {
         network.notes.emplace_back(
-            "config.json gives no head_dim, so a head is the width divided by their number");
+            "config.json gives no head_dim, so berth assumes the hidden size divided by the number "
+            "of heads");
     }
     if (by_block && !has_count && widths.empty()) {
         network.notes.emplace_back(
-            "block_configs is not read, so each head of each layer is given a cache, which is "
-            "likely far too much");
+            "berth does not read block_configs, so it assumes a cache for every head of every "
+            "layer, which is probably far too much");
     }
 }
 

@@ -8,10 +8,10 @@ namespace berth::models {
 /// How many routed experts a token uses.
 double used_experts(const Metadata& config);
 
-/// Adds none where the config gives neither heads nor a state.
+/// Adds nothing if the config gives neither attention heads nor a recurrent state.
 void add_layers(Network& network, const Metadata& config, std::size_t count);
 
-/// Where the config does not give the heads' length or number, the keys' matrices do.
+/// Takes the heads' size or number from the key matrices, if the config omits it.
 void size_heads_by_tensors(Network& network, const Metadata& config, const Weights& weights);
 
 }  // namespace berth::models

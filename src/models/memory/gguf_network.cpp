@@ -13,24 +13,24 @@ namespace {
 
 using Name = std::string_view;
 
-/// Those that the tests compare with llama.cpp itself.
+/// The architectures that the tests compare with llama.cpp itself.
 constexpr auto verified = std::to_array<Name>(
     {"bert",    "cohere2",       "deepseek2", "gemma2",   "gemma3",    "gemma4", "glm4moe",
      "gpt-oss", "granitehybrid", "lfm2",      "llama",    "llama4",    "mamba2", "nemotron_h_moe",
      "phi3",    "qwen2",         "qwen3",     "qwen3moe", "qwen3next", "qwen35", "qwen35moe",
      "qwen3vl", "mistral3",      "granite",   "olmo2"});
 
-/// llama.cpp keeps no cache for these, even where the file does not say that they are encoders.
+/// llama.cpp keeps no cache for these, even if the file does not mark them as encoders.
 constexpr auto encoders = std::to_array<Name>({"eurobert", "gemma-embedding", "t5encoder"});
 
-/// llama.cpp loads their tied table twice, even on one device.
+/// llama.cpp loads the tied embedding table of these twice, even on one device.
 constexpr auto tied_twice = std::to_array<Name>({"gemma3n", "gemma4"});
 
 constexpr auto input_tables =
     std::to_array<Name>({"token_embd.weight", "position_embd.weight", "per_layer_token_embd.weight",
                          "token_types.weight"});
 
-/// Which layers have a window is fixed in llama.cpp's code: all but the last of each `period`.
+/// llama.cpp hard-codes which layers use a sliding window: all but the last of every `period`.
 struct WindowRule {
     Name architecture;
     double period;
@@ -46,7 +46,7 @@ constexpr auto window_rules = std::to_array<WindowRule>({{"cohere2", 4},
                                                          {"llama4", 4, 8192},
                                                          {"olmo2", 4}});
 
-/// The keys under one prefix. A missing one reads as the fallback.
+/// Reads the keys under one prefix. A missing key gives the fallback.
 class Keys {
 public:
     Keys(const Metadata& metadata, Name prefix) : metadata_(metadata), prefix_(prefix) {}
@@ -66,8 +66,8 @@ public:
         return values;
     }
 
-    /// A key that holds one number for all layers, or one for each. A short array gives its
-    /// largest to the rest.
+    /// Reads a key that holds one number for all layers, or one per layer. A short array is padded
+    /// with its largest value.
     [[nodiscard]] std::vector<double> by_layer(Name key, std::size_t layers) const {
         std::vector<double> values = array(key);
         values.resize(layers, values.empty() ? (*this)(key) : std::ranges::max(values));
@@ -127,7 +127,7 @@ void set_attention(Network& network, const Keys& keys) {
     }
 }
 
-/// In numbers, for one layer and one sequence.
+/// Counted in numbers, not bytes, for one layer and one sequence.
 double state_size(const Network& network, const Keys& keys) {
     if (const double head = keys("wkv.head_size"); head > 0) {
         return network.width * (keys("token_shift_count", 2) + head);
@@ -176,14 +176,15 @@ bool is_of_projector(Name name) {
     return name.starts_with("v.") || name.starts_with("a.") || name.starts_with("mm.");
 }
 
-/// Returns whether the tensor is of the routed experts.
+/// Returns whether the tensor belongs to the routed experts.
 bool add_to_layer(Layer& layer, const Tensor& tensor, double width, double used_experts) {
     const auto bytes = static_cast<double>(tensor.bytes);
     const bool routed = text::contains(tensor.name, "_exps.");
     layer.weights += bytes;
     layer.experts += routed ? bytes : 0;
     layer.largest_tensor = std::max(layer.largest_tensor, bytes);
-    // The gate, the way up and their product are each as long as a row of the way down.
+    // The gate, the up projection and their product are each as long as a row of the down
+    // projection.
     if (text::contains(tensor.name, ".ffn_down") && tensor.name.ends_with(".weight") &&
         !tensor.shape.empty()) {
         const auto inner = static_cast<double>(tensor.shape.front());
@@ -221,7 +222,7 @@ void add_tensors(Network& network, const Weights& weights, const Keys& keys) {
         }
     }
     if (keys.prefix() == "bert") {
-        // It has no gate, which shows in a batch of thousands of tokens.
+        // This architecture has no gate, which matters in a batch of thousands of tokens.
         for (Layer& layer : network.layers) {
             layer.activations *= 2.0 / 3;
         }
@@ -233,7 +234,7 @@ void add_tensors(Network& network, const Weights& weights, const Keys& keys) {
     count_parameters(network, parameters, in_experts);
 }
 
-/// `family` starts the keys: "clip", or the architecture where the projector is in the model's
+/// `family` is the keys' prefix: "clip", or the architecture if the projector is in the model's
 /// file.
 void size_projector(Projector& projector, const Metadata& metadata, Name family) {
     const std::string vision_prefix = text::concat(family, ".vision");
@@ -242,7 +243,7 @@ void size_projector(Projector& projector, const Metadata& metadata, Name family)
     const Keys audio(metadata, audio_prefix);
     const Name type = metadata.text("clip.projector_type").value_or(family);
     const double side = std::floor(vision("image_size") / std::max(vision("patch_size"), 1.0));
-    // Some take an image at its own size, up to 4,096 tokens of four patches.
+    // Some projectors take an image at its native size, up to 4,096 tokens of four patches each.
     const bool any_size = type.starts_with("qwen") || vision.has("spatial_merge_size");
     constexpr double audio_frames = 1500;
     for (const auto& [keys, length] :
@@ -268,10 +269,10 @@ void judge(Network& network, const Keys& keys) {
         network.accuracy = Accuracy::verified;
     } else {
         network.accuracy = Accuracy::approximate;
-        network.notes.push_back(text::format(
-            "berth's rules are not tested on the architecture '{}', so its cache and compute "
-            "buffers follow the general ones",
-            text::excerpt(architecture)));
+        network.notes.push_back(
+            text::format("berth's rules are not tested on the architecture '{}', so its cache and "
+                         "compute buffers are sized by general rules",
+                         text::excerpt(architecture)));
     }
 }
 

@@ -1,4 +1,5 @@
-// How llama.cpp spreads a model: the last layers and the output go to the GPUs, in runs.
+// How llama.cpp places a model: the last layers and the output go to the GPUs, each GPU taking
+// consecutive layers.
 #include "models/engine.hpp"
 #include "models/memory/llama_cpp_buffers.hpp"
 #include "models/memory/llama_cpp_command.hpp"
@@ -16,7 +17,7 @@ namespace {
 constexpr double context_overhead = 512 * mebibyte;
 constexpr double light_overhead = 256 * mebibyte;
 
-/// GPUs that hold the whole model work as a pipeline, with this many batches under way.
+/// GPUs that hold the whole model work as a pipeline, with this many batches in flight.
 constexpr double pipeline_depth = 4;
 
 /// The quantised types come in blocks of this many numbers.
@@ -46,7 +47,8 @@ void add(Part& part, const Part& more, double times = 1) {
     part.read += more.read * times;
 }
 
-/// The least number from `low` to `high` for which `holds`, or else `high`. Beyond it all hold.
+/// Binary search for the smallest number from `low` to `high` for which `holds` is true. Returns
+/// `high` if there is none.
 template <class Holds>
 int least(int low, int high, const Holds& holds) {
     while (low < high) {
@@ -131,7 +133,7 @@ public:
 
     void write_command(const Plan& plan, Placement& placement) const override {
         if (variant_.options.quant) {
-            return;  // the file is yet to be made
+            return;  // the file does not exist yet
         }
         placement.argv =
             llama_server_command(variant_, plan, placement.fits_now ? When::now : When::idle);
@@ -149,7 +151,7 @@ private:
         if (end == slots_) {
             add(part, {.weights = output(), .read = output()});
         }
-        // The first GPU also runs batches through what the CPU holds.
+        // The first GPU also processes prompt batches for the layers that the CPU holds.
         const bool helps = index == 0 && plan.runs_on_cpu();
         part.compute = buffers_.compute(part.layers > 0 || helps, end == slots_);
         part.compute += helps ? buffers_.staging(plan.strategy == Strategy::layers_on_cpu) : 0;
@@ -161,7 +163,7 @@ private:
         return part;
     }
 
-    /// A tied table is loaded a second time, for the GPU.
+    /// A tied embedding table is loaded a second time, on the GPU.
     [[nodiscard]] double output() const { return network_.output + network_.tied; }
 
     static double copies(const Plan& plan) {
@@ -182,7 +184,7 @@ private:
         host.overhead = light_overhead;
     }
 
-    /// Fills each GPU to that share of its room, from the last slot backwards.
+    /// Fills `share` of each GPU's memory, from the last slot backwards.
     [[nodiscard]] Starts fill(const Plan& plan, When when, double share) const {
         Starts starts(plan.gpus.size() + 1, slots_);
         for (std::size_t index = plan.gpus.size(); index-- > 0;) {
@@ -244,24 +246,24 @@ std::vector<std::string> LlamaCpp::assumptions(bool with_gpus) const {
         network_.takes_input_whole
             ? text::format("a batch of {} tokens, since each input must fit into one",
                            batch_size(network_, variant_.options))
-            : "llama.cpp's default batch of 512 tokens, and a cache of its own for each sequence"};
+            : "llama.cpp's default batch of 512 tokens, and a separate cache for each sequence"};
     if (with_gpus) {
         all.emplace_back(
             "a GPU's compute buffer is sized like the CPU's, and its driver takes 512 MiB (256 MiB "
             "under Metal or Vulkan)");
     }
     if (network_.projector.weights > 0 && network_.projector.activations == 0) {
-        all.push_back(text::format(
-            "the projector takes {}; its buffer for an image is not counted, as the file does not "
-            "give its shape",
-            to_string(to_bytes(network_.projector.weights))));
+        all.push_back(
+            text::format("the projector takes {}; its image buffer is not counted, because the "
+                         "file does not give its shape",
+                         to_string(to_bytes(network_.projector.weights))));
     } else if (network_.projector.weights > 0) {
         all.push_back(text::format("the projector takes {}, and about {} more for an image",
                                    to_string(to_bytes(network_.projector.weights)),
                                    to_string(to_bytes(network_.projector.activations))));
     }
     if (variant_.draft) {
-        all.push_back(text::format("the draft model beside it takes {}, and its own buffers",
+        all.push_back(text::format("the draft model takes {}, plus its own buffers",
                                    to_string(to_bytes(variant_.draft->weights()))));
     }
     if (network_.draft_layers > 0) {
@@ -277,17 +279,17 @@ std::vector<std::string> LlamaCpp::warnings(const Plan* /*plan*/) const {
     const auto sequences = static_cast<std::uint64_t>(variant_.options.parallel);
     if (const auto longest = network_.longest_sequence();
         longest && *variant_.options.context / sequences > *longest) {
-        all.push_back(text::format(
-            "the model was trained for {} tokens a sequence, and llama-server uses no more; "
-            "--context {} takes less memory",
-            *longest, *longest * sequences));
+        all.push_back(
+            text::format("the model was trained for {} tokens per sequence, and llama-server uses "
+                         "no more; --context {} takes less memory",
+                         *longest, *longest * sequences));
     }
     if (variant_.options.quant) {
         all.push_back(quant::how_to_get_file(variant_));
     } else if (!variant_.header.revision.empty()) {
         all.push_back(
-            text::format("llama-server fetches the main branch, and not {}; download that "
-                         "revision's file, and give berth its path",
+            text::format("llama-server downloads the main branch, not {}; download that revision's "
+                         "file, and give berth its path",
                          variant_.header.revision));
     }
     return all;
@@ -298,9 +300,9 @@ void load_for_llama_cpp(ModelVariant& variant) {
     if (variant.options.quant) {
         quant::apply(variant);
     } else if (header.format != Format::gguf) {
-        refuse_options("llama.cpp runs GGUF files, and this model is not one",
-                       text::format("choose a GGUF conversion of it, or the engine {}; "
-                                    "--quant Q4_K_M sizes one before it is made",
+        refuse_options("llama.cpp runs only GGUF files, and this model is not one",
+                       text::format("choose a GGUF conversion of it, or the engine {}; add --quant "
+                                    "Q4_K_M to size a conversion before making it",
                                     to_string(default_engine(header, {}))));
     }
     Network& network = variant.network = gguf_network(header.model, header.projector);
@@ -328,8 +330,8 @@ void check_for_llama_cpp(const ModelVariant& variant) {
                                   std::fmod(layer.value_length, cache_block) == 0;
         if (quantised && layer.has_cache && !whole_blocks) {
             refuse_options(
-                text::format("llama.cpp cannot quantise the cache of this model, since the "
-                             "length of its heads is no multiple of {}",
+                text::format("llama.cpp cannot quantise this model's cache, because its head size "
+                             "is not a multiple of {}",
                              cache_block));
         }
     }

@@ -59,13 +59,13 @@ double LlamaCppBuffers::cells(const Layer& layer) const {
                             : cells_;
 }
 
-/// Without flash attention the values are kept transposed, at the longest length of any layer.
+/// Without flash attention, values are stored transposed and padded to the longest of any layer.
 double LlamaCppBuffers::cached_numbers(const Layer& layer) const {
     const double values = flash_attention_ ? layer.kv_heads * layer.value_length : longest_values_;
     return ((layer.kv_heads * layer.key_length) + values) * cells(layer) * sequences_;
 }
 
-/// The buffer is as large as the most that is alive at one step of a batch.
+/// The compute buffer is sized for the peak of live tensors during a batch.
 void LlamaCppBuffers::size_compute() {
     const double row = batch_ * sizeof(float);
     const double kept = (3 * network_.width) + network_.inputs_per_token;

@@ -7,12 +7,12 @@ namespace berth::models {
 
 inline constexpr std::uint64_t default_batch = 512;
 
-/// The default, or a whole sequence for a model that cannot take its input in parts.
+/// The default batch, or a whole sequence for a model that cannot split its input.
 std::uint64_t batch_size(const Network& network, const ModelOptions& options);
 
 class LlamaCppBuffers {
 public:
-    /// It refers to the network.
+    /// Keeps a reference to the network.
     LlamaCppBuffers(const Network& network, const ModelOptions& options);
 
     [[nodiscard]] int layers() const { return static_cast<int>(sums_.size()) - 1; }
@@ -20,7 +20,7 @@ public:
     /// The weights, cache and reads of the layers from `first` up to `end`.
     [[nodiscard]] Part layers(int first, int end) const;
 
-    /// The same for their routed experts alone.
+    /// Like layers(), but only for the routed experts.
     [[nodiscard]] Part experts(int first, int end) const;
 
     /// The compute buffer of a device that runs layers, the output, or both.
@@ -29,7 +29,8 @@ public:
     /// One copy of a batch's inputs: the attention masks and the embeddings.
     [[nodiscard]] double inputs() const { return inputs_; }
 
-    /// What a GPU needs beside that to run a batch through a layer whose weights are on the CPU.
+    /// The extra memory that a GPU needs to run a batch through a layer whose weights are on the
+    /// CPU.
     [[nodiscard]] double staging(bool with_cache) const;
 
     /// What a GPU needs to unpack one layer's quantised cache.
@@ -55,11 +56,11 @@ private:
     const Network& network_;
     double sequences_;
     double batch_;
-    double cells_;  ///< The tokens that each sequence has room for.
+    double cells_;  ///< The capacity of each sequence, in tokens.
     double number_size_;
     bool flash_attention_;
     double longest_values_ = 0;
-    std::vector<Sums> sums_;  ///< Over the layers before each index.
+    std::vector<Sums> sums_;  ///< Prefix sums over the layers.
 
     double masks_ = 0;
     double inputs_ = 0;

@@ -18,7 +18,7 @@ void add_files(Arguments& argv, const Header& header) {
         append(argv, {"--spec-type", "draft-mtp"});
     }
     if (!header.repository.empty()) {
-        // The server fetches the files that go with the model by itself.
+        // The server downloads the model's companion files itself.
         append(argv, {"--hf-repo", header.repository, "--hf-file", header.model.path});
         if (!header.projector) {
             append(argv, {"--no-mmproj"});
@@ -54,7 +54,7 @@ void add_layout(Arguments& argv, const Plan& plan) {
     }
 }
 
-/// The server keeps old prompts in RAM, by default more than a small host has to spare.
+/// The server caches old prompts in RAM, and its default limit is too large for a small host.
 void limit_prompt_cache(Arguments& argv, const Plan& plan, When when) {
     const auto host = plan.host != nullptr ? memory_of(*plan.host, when) : std::nullopt;
     if (!host) {

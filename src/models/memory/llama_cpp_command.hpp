@@ -4,7 +4,7 @@
 
 namespace berth::models {
 
-/// The arguments with which llama-server lays the model out as the plan does.
+/// The llama-server command that places the model as the plan does.
 std::vector<std::string> llama_server_command(const ModelVariant& variant, const Plan& plan,
                                               When when);
 

@@ -1,5 +1,6 @@
-// How Ollama 0.24 loads a model. It lays layers out as llama.cpp does, so this file holds only what
-// differs. The facts are from its llm/server.go, server/sched.go, fs/ggml/ggml.go and kvcache/.
+// How Ollama 0.24 loads a model. It places layers as llama.cpp does, so this file holds only the
+// differences. The sources are Ollama's llm/server.go, server/sched.go, fs/ggml/ggml.go and
+// kvcache/.
 #include "models/engine.hpp"
 #include "models/memory/llama_cpp_buffers.hpp"
 #include "models/readers/ollama.hpp"
@@ -28,7 +29,8 @@ constexpr auto one_sequence_only = std::to_array<std::string_view>(
     {"lfm2", "lfm2moe", "mllama", "nemotron_h", "nemotron_h_moe", "nemotron_h_omni", "qwen35",
      "qwen35moe", "qwen3next", "qwen3vl", "qwen3vlmoe"});
 
-/// The least tokens that a windowed layer keeps. Any other architecture keeps the whole context.
+/// The minimum number of tokens that a windowed layer keeps. Unlisted architectures keep the whole
+/// context.
 struct KeptWindow {
     std::string_view architecture;
     double least;
@@ -36,14 +38,14 @@ struct KeptWindow {
 constexpr auto kept_windows = std::to_array<KeptWindow>(
     {{"gemma3", 0}, {"gemma3n", 0}, {"gemma4", 4096}, {"gpt-oss", 4096}, {"gptoss", 4096}});
 
-/// Its own engine keeps so many earlier copies of each recurrent state.
+/// Ollama's own engine keeps this many earlier copies of each recurrent state.
 constexpr double state_checkpoints = 24;
 
-/// Ollama leaves up to 512 MiB of a GPU free. llama.cpp's rules allow half that for Metal and
-/// Vulkan, and all of it for the others.
+/// Ollama leaves up to 512 MiB of a GPU free. llama.cpp's rules already allow for all of that,
+/// except under Metal and Vulkan, where they allow for half.
 constexpr double light_driver_margin = 256 * mebibyte;
 
-/// The context that a server takes when it is told none, by the memory of all its GPUs.
+/// The server's default context, which depends on the total memory of its GPUs.
 struct ContextTier {
     double memory;
     std::uint64_t tokens;
@@ -51,7 +53,7 @@ struct ContextTier {
 constexpr auto context_tiers =
     std::to_array<ContextTier>({{23 * gibibyte, 32768}, {47 * gibibyte, 262144}});
 
-/// The one after Ollama's own, on which a server often runs already.
+/// Ollama's default port plus one, because a server often runs on the default already.
 constexpr int first_server_port = 11435;
 
 std::string gguf_architecture(const Network& network) {
@@ -73,7 +75,8 @@ std::uint64_t tokens_of_each(const Network& network, const ModelOptions& options
     return std::min(asked, network.facts.trained_context.value_or(asked));
 }
 
-/// The window for which llama.cpp would keep as many tokens. Empty where Ollama keeps them all.
+/// The window with which llama.cpp would keep as many tokens as Ollama. Empty if Ollama keeps them
+/// all.
 std::optional<double> kept_window(std::string_view architecture, double window,
                                   const ModelOptions& options) {
     const auto rule = std::ranges::find(kept_windows, architecture, &KeptWindow::architecture);
@@ -81,12 +84,12 @@ std::optional<double> kept_window(std::string_view architecture, double window,
         return std::nullopt;
     }
     const double kept = std::max(window + (options.parallel > 1 ? 1 : 0), rule->least);
-    // The sequences share the room for one batch, where llama.cpp gives it to each.
+    // In Ollama the sequences share the space for one batch. llama.cpp gives each its own.
     const double shared = static_cast<double>(default_batch) * (1 - (1.0 / options.parallel));
     return std::max(kept - shared, 1.0);
 }
 
-/// A model under which llama.cpp's rules give Ollama's sizes.
+/// Builds an equivalent model for which llama.cpp's rules give Ollama's sizes.
 ModelVariant as_llama_cpp(const Network& network, const ModelOptions& options) {
     ModelVariant variant{.network = network, .options = options};
     variant.options.engine = Engine::llama_cpp;
@@ -95,10 +98,10 @@ ModelVariant as_llama_cpp(const Network& network, const ModelOptions& options) {
     const std::string architecture = gguf_architecture(network);
     if (holds(in_own_engine, architecture)) {
         variant.network.output += std::exchange(variant.network.tied, 0);
-        // It makes logits for one token of each sequence, and not for the whole batch.
+        // Ollama's engine computes logits for one token per sequence, not for the whole batch.
         variant.network.vocabulary *= options.parallel / static_cast<double>(default_batch);
     } else {
-        // Its scheduler makes room for the attention scores, even under flash attention.
+        // Ollama's scheduler reserves memory for attention scores, even with flash attention.
         variant.options.flash_attention = false;
     }
     const auto tokens = static_cast<double>(*variant.options.context);
@@ -120,7 +123,7 @@ bool needs_vulkan(const Device& gpu) {
            !gpu.reachable_by(Accelerator::metal);
 }
 
-/// Beside a failed card, NVIDIA's cards have no index.
+/// NVIDIA cards have no driver index if another card has failed.
 int number_for_port(const Device& gpu) {
     const auto ordinal = gpu.ordinals.find(Accelerator::cuda);
     return gpu.driver_index.value_or(ordinal != gpu.ordinals.end() ? ordinal->second : 0);
@@ -178,7 +181,7 @@ public:
     }
 
     [[nodiscard]] std::string instead_on(const Device& /*gpu*/) const override {
-        return " without a Vulkan driver; --engine llama.cpp may";
+        return " without a Vulkan driver; --engine llama.cpp may work";
     }
 
 private:
@@ -201,7 +204,7 @@ private:
         return bytes;
     }
 
-    /// Empty where a server left to itself would take no longer a context than this one.
+    /// Empty if the server's default context would be no longer than the requested one.
     [[nodiscard]] std::optional<ModelOptions> options_at(const ContextTier& tier) const {
         ModelOptions longer = options_;
         const auto sequences = static_cast<std::uint64_t>(options_.parallel);
@@ -218,11 +221,11 @@ private:
     ModelOptions options_;
     bool is_own_engine_;
     ModelVariant plain_;
-    std::unique_ptr<Rules> sizes_;  ///< They refer to `plain_`.
+    std::unique_ptr<Rules> sizes_;  ///< Refers to `plain_`.
 };
 
-/// llama.cpp's rules choose the layers, for GPUs that are smaller by the margin and for layers
-/// that are larger by their checkpoints.
+/// Reuses llama.cpp's rules, with each GPU reduced by the margin and each layer enlarged by its
+/// checkpoints.
 std::optional<Plan> OllamaRules::arrange(Plan plan, When when) const {
     if (plan.strategy == Strategy::experts_on_cpu) {
         return std::nullopt;
@@ -252,14 +255,13 @@ std::optional<Plan> OllamaRules::arrange(Plan plan, When when) const {
     return arranged;
 }
 
-/// A server of its own, since one that runs already would obey neither these variables nor those
-/// that pin it to the GPUs.
+/// Starts a new server, because a running one would ignore these variables and the GPU pinning.
 void OllamaRules::write_command(const Plan& plan, Placement& placement) const {
     placement.argv = {"ollama", "serve"};
     auto& variables = placement.environment;
     variables["OLLAMA_HOST"] = server_address(plan);
     if (plan.gpus.size() > 1) {
-        // It would otherwise fill one GPU first, beyond that GPU's lease.
+        // Otherwise Ollama fills one GPU first, and exceeds the lease on it.
         variables["OLLAMA_SCHED_SPREAD"] = "1";
     }
     variables["OLLAMA_CONTEXT_LENGTH"] = std::to_string(tokens_of_each(variant_.network, options_));
@@ -268,10 +270,10 @@ void OllamaRules::write_command(const Plan& plan, Placement& placement) const {
     if (options_.kv_type != "f16") {
         variables["OLLAMA_KV_CACHE_TYPE"] = options_.kv_type;
     }
-    // Through Vulkan it would find GPUs that are hidden from CUDA and ROCm.
+    // With Vulkan on, Ollama would find GPUs that are hidden from CUDA and ROCm.
     const auto on_vulkan = [](const Device* gpu) { return needs_vulkan(*gpu); };
     variables["OLLAMA_VULKAN"] = std::ranges::any_of(plan.gpus, on_vulkan) ? "1" : "0";
-    // It would otherwise delete what another server is downloading into the same store.
+    // Otherwise Ollama deletes what another server is downloading into the same store.
     variables["OLLAMA_NOPRUNE"] = "1";
     if (variant_.header.model.path.starts_with(text::concat(readers::service_store, "/"))) {
         variables["OLLAMA_MODELS"] = readers::service_store;
@@ -287,7 +289,7 @@ std::vector<std::string> OllamaRules::assumptions(bool with_gpus) const {
         if (longer && std::exchange(told, longer->context) != longer->context) {
             all.push_back(text::format(
                 "without OLLAMA_CONTEXT_LENGTH, a server with {} of GPU memory or more takes {} "
-                "tokens a sequence, and {} in all",
+                "tokens per sequence, and {} in total",
                 to_string(to_bytes(tier.memory)), tokens_of_each(variant_.network, *longer),
                 to_string(to_bytes(OllamaRules(variant_, *longer).whole().total()))));
         }
@@ -316,7 +318,7 @@ std::optional<std::string> OllamaRules::default_context_warning(const Plan& plan
         return std::nullopt;
     }
     return text::format(
-        "without OLLAMA_CONTEXT_LENGTH, Ollama takes {} tokens a sequence {}, and the model then "
+        "without OLLAMA_CONTEXT_LENGTH, Ollama takes {} tokens per sequence {}, and the model then "
         "no longer fits there",
         tokens_of_each(variant_.network, *longer), describe(plan));
 }
@@ -326,14 +328,14 @@ std::vector<std::string> OllamaRules::warnings(const Plan* plan) const {
     const std::uint64_t each = tokens_of_each(variant_.network, options_);
     if (each < *options_.context / static_cast<std::uint64_t>(options_.parallel)) {
         all.push_back(text::format(
-            "the model was trained for {} tokens a sequence, and Ollama uses no more", each));
+            "the model was trained for {} tokens per sequence, and Ollama uses no more", each));
     }
     const auto own = variant_.header.model.metadata.count(readers::own_context_key);
     if (own && std::min(*own, variant_.network.facts.trained_context.value_or(*own)) != each) {
-        all.push_back(text::format(
-            "the model's Modelfile sets num_ctx to {}, which wins over the server's setting; send "
-            "num_ctx {} with each request",
-            *own, each));
+        all.push_back(
+            text::format("the model's Modelfile sets num_ctx to {}, which overrides the server's "
+                         "setting; send num_ctx {} with each request",
+                         *own, each));
     }
     if (plan != nullptr && !plan->gpus.empty() && plan->lead().reachable_by(Accelerator::rocm)) {
         all.emplace_back(
@@ -349,13 +351,14 @@ std::vector<std::string> OllamaRules::warnings(const Plan* plan) const {
 void load_for_ollama(ModelVariant& variant) {
     const Header& header = variant.header;
     if (!ollama_name(variant.network.facts.reference)) {
-        refuse_options("Ollama runs a model by its name there, and this is no such name",
+        refuse_options("Ollama can run a model only by its Ollama name, and this is not one",
                        "write ollama:NAME, or ollama:hf.co/ORG/REPO:QUANT for a GGUF on the Hub; "
-                       "`ollama create` gives a file a name");
+                       "to import a file, use `ollama create`");
     }
     Network& network = variant.network = gguf_network(header.model, header.projector);
     network.accuracy = std::max(network.accuracy, Accuracy::approximate);
-    // Under latent attention it caches the values beside the keys, which hold them already.
+    // Under latent attention Ollama caches the values separately, although the keys already contain
+    // them.
     const auto value_length =
         header.model.metadata.count(gguf_architecture(network) + ".attention.value_length");
     for (Layer& layer : network.layers) {
@@ -380,15 +383,16 @@ void check_for_ollama(const ModelVariant& variant) {
     refuse_transformers_options(options);
     if (options.quant) {
         refuse_options("--quant is for checkpoints, and Ollama's models are quantised already",
-                       "choose the tag of that quantisation");
+                       "choose the Ollama tag that has that quantisation");
     }
     if (options.parallel > 1 &&
         (network.embeds || holds(one_sequence_only, gguf_architecture(network)))) {
-        refuse_options("Ollama runs one sequence at a time of this model", "leave out --parallel");
+        refuse_options("Ollama runs this model one sequence at a time", "leave out --parallel");
     }
     if (!has_flash_attention(network) && (options.flash_attention || options.kv_type != "f16")) {
-        refuse_options("Ollama has no flash attention for this model, and so no quantised cache",
-                       "leave out --kv-type");
+        refuse_options(
+            "Ollama has no flash attention for this model, so it cannot quantise the cache",
+            "leave out --kv-type");
     }
     if (!options.flash_attention && options.kv_type != "f16") {
         refuse_options("Ollama needs flash attention for a quantised cache");

@@ -13,7 +13,7 @@ constexpr auto ollamas_architectures =
     std::to_array<std::string_view>({"deepseekocr", "glm4moelite", "glmocr", "gptoss", "mllama",
                                      "nemotron_h_omni", "olmo3", "qwen25vl"});
 
-/// Of an encoder for images or sound, or of a draft head.
+/// Tensors of an image or sound encoder, or of a draft head.
 constexpr auto foreign_prefixes = std::to_array<std::string_view>({"v.", "a.", "mm.", "mtp."});
 
 bool has_tensor(const Weights& weights, std::string_view start) {
@@ -31,7 +31,8 @@ std::optional<std::string> why_only_ollama_loads(const Weights& weights) {
     }
     for (const std::string_view prefix : foreign_prefixes) {
         if (has_tensor(weights, prefix)) {
-            return text::concat("it takes no tensors named '", prefix, "*' in the model's file");
+            return text::concat("it does not accept tensors named '", prefix,
+                                "*' in the model's file");
         }
     }
     if (metadata.length(text::concat(architecture, ".rope.dimension_sections")) == 3U) {

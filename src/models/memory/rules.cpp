@@ -77,7 +77,7 @@ std::optional<double> Rules::shortfall(const Plan& plan, When when) const {
         lacking += std::max(needs - *has, 0.0);
         shared += draws_on_host(*plan.gpus[index]) ? std::min(needs, *has) : 0;
     }
-    // A CPU that is leased whole still has memory to lend to a job that runs on GPUs.
+    // A CPU that is leased exclusively can still provide memory to a job that runs on GPUs.
     std::optional<double> host_has;
     if (plan.host != nullptr && (plan.runs_on_cpu() || plan.host->usable() || when == When::idle)) {
         host_has = room(*plan.host, when);

@@ -36,7 +36,7 @@ double parameters_of(const Tensor& tensor, double bits) {
                   : static_cast<double>(tensor.elements());
 }
 
-/// Whether tensor parallelism gives all of a tensor to each GPU.
+/// Whether tensor parallelism copies the whole tensor to each GPU.
 bool is_common(const Tensor& tensor) {
     return has_any(tensor.name,
                    {"norm", ".gate.weight", "router", "q_a_proj", "kv_a_proj", ".indexer.",
@@ -104,7 +104,7 @@ void add_checkpoint(Network& network, const Metadata& config, const Weights& wei
     count_parameters(network, parameters, in_experts);
 }
 
-/// Whether the tensors show the parts that the config's layers are taken to have.
+/// Whether the tensors confirm the layer structure that berth inferred from the config.
 bool has_known_parts(const Weights& weights) {
     return std::ranges::any_of(weights.tensors, [](const Tensor& tensor) {
         return has_any(tensor.name, {"k_proj", "kv_proj", "kv_a_proj", "qkv", "query_key_value",
@@ -113,22 +113,22 @@ bool has_known_parts(const Weights& weights) {
     });
 }
 
-/// Never silently: another shape would have another cache.
+/// Tells the user about the assumption, because a different structure would need a different cache.
 void note_plain_rule(Network& network, Key type) {
     const auto is_plain = [](const Layer& layer) { return !layer.is_latent() && layer.state == 0; };
     if (!torch::is_known_type(type) && std::ranges::all_of(network.layers, is_plain)) {
         network.notes.push_back(
-            text::format("berth has no rule for the type '{}'; its tensors are those of plain "
-                         "attention, so it is sized as that",
+            text::format("berth has no rule for the type '{}'; its tensors look like plain "
+                         "attention, so it is sized as plain attention",
                          text::excerpt(type)));
     }
 }
 
-/// Each sequence also keeps the keys and values of all that the encoder has heard.
-void add_whispers_decoder(Network& network, const Metadata& config) {
+/// Each sequence also keeps the keys and values of the encoder's whole output.
+void add_whisper_decoder(Network& network, const Metadata& config) {
     const double count = std::min(first_count(config, {"decoder_layers"}), max_layers);
     add_layers(network, config, static_cast<std::size_t>(count));
-    network.hears_an_encoder = true;
+    network.has_cross_attention = true;
     for (Layer& layer : network.layers) {
         layer.state = 2 * network.width * 2 * first_count(config, {"max_source_positions"});
     }
@@ -195,7 +195,7 @@ Network safetensors_network(const Header& header) {
     const bool is_understood = network.encoder || torch::is_known_type(type) ||
                                type == "deepseek_v4" || has_known_parts(weights);
     if (type == "whisper") {
-        add_whispers_decoder(network, config);
+        add_whisper_decoder(network, config);
     } else if (count <= max_layers && network.width > 0 && is_understood) {
         add_layers(network, config, static_cast<std::size_t>(count));
         size_heads_by_tensors(network, config, weights);
@@ -205,10 +205,11 @@ Network safetensors_network(const Header& header) {
         note_plain_rule(network, type);
     } else if (count > 0 && !is_understood) {
         network.notes.emplace_back(
-            "its layers are of no kind that berth knows, so only the weights are sized");
+            "berth does not recognise this model's layers, so only the weights are sized");
     } else {
         network.notes.emplace_back(
-            "no config.json gives its layers, width and heads, so only the weights are sized");
+            "no config.json gives the model's layers, width and heads, so only the weights are "
+            "sized");
     }
     add_checkpoint(network, config, weights);
     return network;

@@ -20,16 +20,17 @@ constexpr double share_of_measured = 0.95;
 constexpr double cpu_share_of_peak = 0.88;
 constexpr double cpu_unpacking_share = 0.75;
 constexpr double cpu_layer_seconds = 60e-6;
-constexpr double exchange_seconds = 60e-6;  ///< For GPUs side by side, in every layer.
+constexpr double exchange_seconds = 60e-6;  ///< Per layer, for GPUs that work in parallel.
 
-/// What a Part does not say of its model. The defaults are those of a dense model of 4.5 bits.
+/// Facts about the model that a Part lacks. The defaults describe a dense model of 4.5 bits per
+/// weight.
 struct TokenWork {
     double weights_per_byte = 8 / 4.5;
     double expert_layer_share = 0;
     double cache_per_layer = 0;  ///< The bytes that a token reads.
 };
 
-/// The closest row of the table, and how far such a row has been off.
+/// The closest row of the table, and the measured error of such a match.
 struct KnownCosts {
     const GpuCosts* costs;
     SpeedRange range;
@@ -61,7 +62,8 @@ double measured_rate(const Device& device) {
     return static_cast<double>(device.measured.read_bytes_per_second.value_or(0));
 }
 
-/// The costs were fitted to peak bandwidths, so a measured rate only caps one, or stands in for it.
+/// The costs were fitted to peak bandwidths. A measured rate only caps the peak, or replaces an
+/// unknown one.
 double gpu_read_rate(const Device& gpu, const GpuCosts& costs) {
     const double fitted = peak_rate(gpu) / costs.reading;
     const double measured = measured_rate(gpu);
@@ -119,7 +121,7 @@ std::optional<double> generation_rate(const Plan& plan, const TokenWork& work) {
     return total > 0 && std::isfinite(total) ? std::optional(1 / total) : std::nullopt;
 }
 
-/// A batch reads every weight once, those of all experts too, and goes through the GPUs in turn.
+/// A batch reads every weight once, including all experts, and passes through the GPUs in turn.
 std::optional<double> prompt_rate(const Plan& plan, const TokenWork& work) {
     double total = 0;
     for (std::size_t index = 0; index < plan.gpus.size(); ++index) {
@@ -152,8 +154,8 @@ TokenWork work_of(const Network& network) {
             .expert_layer_share = expert_layers / std::max(layers, 1.0)};
 }
 
-/// At 16 bits, whatever the cache's type: nothing shows that a quantised one is read sooner.
-/// Empty for the kinds of attention whose time is not that of reading the cache.
+/// Assumes 16 bits for every cache type, because no measurement shows that a quantised cache is
+/// faster to read. Empty for attention whose time does not depend on reading the cache.
 std::optional<double> full_cache_per_layer(const ModelVariant& variant) {
     const ModelOptions& options = variant.options;
     const std::vector<Layer>& layers = variant.network.layers;

@@ -5,11 +5,12 @@
 
 namespace berth::models {
 
-/// In tokens a second, for one sequence. All are empty where a device's bandwidth is unknown, and
-/// all but the first where no measurements stand behind them.
+/// In tokens per second, for one sequence. All are empty if a device's bandwidth is unknown. All
+/// but `likely` are empty if no measurements support them.
 struct Speeds {
     std::optional<double> likely{};  ///< With an empty context.
-    std::optional<double> least{};   ///< With `most`, a range that holds it 19 times in 20.
+    /// The real speed is between `least` and `most` in 19 cases out of 20.
+    std::optional<double> least{};
     std::optional<double> most{};
     std::optional<double> full_context{};
     std::optional<double> prompt{};

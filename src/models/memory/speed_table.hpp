@@ -10,11 +10,11 @@ struct GpuCosts {
     std::string_view name;
 
     // To generate a token.
-    double reading;        ///< Times what the weights would take at the peak bandwidth.
-    double cache_reading;  ///< The same, for the cache.
+    double reading;        ///< A multiple of the time to read the weights at peak bandwidth.
+    double cache_reading;  ///< Likewise for the cache.
     double weight_ns;      ///< One core's time for one weight.
     double layer_us;
-    double routing_us;  ///< More for a layer with experts.
+    double routing_us;  ///< Extra time for a layer with experts.
 
     // For each token of a prompt.
     double batch_reading;
@@ -22,7 +22,7 @@ struct GpuCosts {
     double prompt_layer_us;
 };
 
-/// The least and the most real speed, as shares of the estimate.
+/// The bounds of the real speed, as multiples of the estimate.
 struct SpeedRange {
     double least;
     double most;

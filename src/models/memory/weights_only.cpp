@@ -1,4 +1,4 @@
-// diffusers, MLX and ONNX Runtime. berth has no rules for them, so it sizes the weights alone.
+// diffusers, MLX and ONNX Runtime. berth has no rules for them, so it sizes only the weights.
 #include "models/engine.hpp"
 #include "support/format.hpp"
 

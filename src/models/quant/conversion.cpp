@@ -12,7 +12,7 @@ namespace {
 
 using Count = std::uint64_t;
 
-/// So that no product of three sizes overflows.
+/// Keeps any product of three sizes from overflowing.
 constexpr Count longest_side = 1U << 20U;
 
 enum class Layout : std::uint8_t { plain, fused, latent, delta_net, gemma4, mamba };
@@ -21,7 +21,7 @@ struct Family {
     std::string_view model_type;
     std::string_view architecture;
     Layout layout = Layout::plain;
-    bool has_window = false;  ///< Whether llama.cpp heeds the config's.
+    bool has_window = false;  ///< Whether llama.cpp uses the config's sliding window.
 };
 
 constexpr auto families = std::to_array<Family>({
@@ -106,7 +106,7 @@ private:
         return family_.architecture == architecture;
     }
 
-    /// The first of those keys that the config has.
+    /// The value of the first of these keys that the config has.
     [[nodiscard]] Count size(std::initializer_list<std::string_view> keys,
                              Count fallback = 0) const {
         for (const std::string_view key : keys) {
@@ -121,7 +121,8 @@ private:
         return fallback;
     }
 
-    /// By the config's list of layers, or else the last of each `period`.
+    /// Uses the config's list of layers. Without one, the last layer of every `period` has full
+    /// attention.
     [[nodiscard]] bool attends_to_all(Count index, Count period) const {
         return index < layer_types_.size() ? layer_types_[index] == "full_attention"
                                            : (index + 1) % period == 0;
@@ -326,7 +327,7 @@ private:
         }
     }
 
-    /// Each layer is one of Mamba, attention, experts and a feed-forward part.
+    /// Each layer is exactly one of: Mamba, attention, experts or feed-forward.
     void add_nemotron_block(Count index) {
         const std::string_view pattern = config_.text("hybrid_override_pattern").value_or("");
         const char kind = index < pattern.size() ? pattern[index] : '-';

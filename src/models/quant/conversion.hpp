@@ -5,14 +5,14 @@
 
 namespace berth::models::quant {
 
-/// A flag to add to a config where layers that reuse an earlier cache have their matrices even so.
+/// A config flag: layers that reuse an earlier layer's cache still store their own key matrices.
 inline constexpr const char* stores_unused_keys = "berth.stores_unused_keys";
 
-/// The keys and tensors of the text model, in 16 bits and without its draft layers. The small
-/// vectors of a block stand as one. Throws Error for a type of model that has no rule here.
+/// Returns the keys and tensors of the text model, in 16 bits and without draft layers. A block's
+/// small vectors are merged into one tensor. Throws Error for an unsupported model type.
 Weights converted(const Metadata& config);
 
-/// Whether converted() makes that GGUF architecture of any model.
+/// Whether converted() can produce this GGUF architecture.
 bool is_converted_to(std::string_view architecture);
 
 }  // namespace berth::models::quant

@@ -14,7 +14,7 @@ struct BlockType {
     std::string_view name;
     std::uint64_t elements;
     std::uint64_t bytes;
-    const BlockType* fallback = nullptr;  ///< For rows that are no whole number of blocks.
+    const BlockType* fallback = nullptr;  ///< Used if a row is not a whole number of blocks.
 };
 
 constexpr BlockType f16{"F16", 1, 2};
@@ -34,7 +34,7 @@ constexpr BlockType q4_k{"Q4_K", 256, 144, &q5_0};
 constexpr BlockType q5_k{"Q5_K", 256, 176, &q5_1};
 constexpr BlockType q6_k{"Q6_K", 256, 210, &q8_0};
 
-/// Which of the tensors of one kind get a finer type.
+/// Which tensors of one kind get a more precise type.
 enum class Share : std::uint8_t {
     all,
     first_two,
@@ -42,7 +42,7 @@ enum class Share : std::uint8_t {
     first_sixteenth,
     first_eighth,
     ends_and_thirds,  ///< The first and last eighth, and every third between them.
-    grouped_heads,    ///< All, where at least four heads share their keys and values.
+    grouped_heads,    ///< All, if at least four heads share their keys and values.
 };
 
 struct Finer {
@@ -54,7 +54,7 @@ struct Finer {
 struct Mix {
     std::string_view name;
     const BlockType* usual;
-    Finer values{};                     ///< Attention's, alone or fused with others.
+    Finer values{};                     ///< Attention values, alone or fused with other matrices.
     Finer down{};                       ///< The last matrix of a feed-forward part.
     const BlockType* mixing = nullptr;  ///< Attention's output.
 };
@@ -100,12 +100,12 @@ const Mix& find_mix(std::string_view written) {
     std::vector<std::string_view> names;
     std::ranges::transform(mixes, std::back_inserter(names), &Mix::name);
     refuse_options(text::format("berth cannot size the quantisation '{}'", text::excerpt(written)),
-                   "it knows " + text::join(names, ", "));
+                   "berth can size " + text::join(names, ", "));
 }
 
 enum class Use : std::uint8_t { kept, other, table, output, keys, values, mixing, down };
 
-/// `part` is a matrix's name without its block and its ending: "attn_q".
+/// `part` is a matrix's name without its block prefix and its suffix: "attn_q".
 Use use_of_matrix(std::string_view part) {
     if (part == "attn_v" || part == "attn_qkv" || part == "attn_kv_b") {
         return Use::values;
@@ -257,7 +257,7 @@ private:
     const Mix& mix_;
     std::uint64_t blocks_ = 0;
     bool has_experts_ = false;
-    bool has_eight_experts_ = false;  ///< llama-quantize takes such a model for Mixtral.
+    bool has_eight_experts_ = false;  ///< llama-quantize treats such a model as Mixtral.
     bool has_grouped_heads_ = false;
     bool is_70b_ = false;
     bool is_tied_ = true;

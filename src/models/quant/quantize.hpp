@@ -5,14 +5,14 @@
 
 namespace berth::models::quant {
 
-/// As llama-quantize spells it: "Q4_K_M" for "q4_k". Throws Error for one that berth cannot size.
+/// The name as llama-quantize spells it: "Q4_K_M" for "q4_k". Throws Error if berth cannot size it.
 std::string_view mix_name(std::string_view written);
 
-/// The bits of a weight in the type that most of that mix has. No whole model takes fewer.
+/// The bits per weight of the mix's main type. This is a lower bound for the whole model.
 double fewest_bits(std::string_view mix);
 
-/// Changes the type and size of each matrix of a GGUF model. Throws Error for a model that is
-/// quantised in another way already, as llama-quantize does.
+/// Changes the type and size of each matrix of a GGUF model. Like llama-quantize, it throws Error
+/// if the model is already quantised differently.
 void quantize(Weights& weights, std::string_view mix);
 
 }  // namespace berth::models::quant

@@ -13,7 +13,7 @@
 namespace berth::models::quant {
 namespace {
 
-/// How far the parameters that follow from the config may be from those in the checkpoint.
+/// The allowed difference between the config's parameter count and the checkpoint's.
 constexpr double count_tolerance = 0.005;
 
 struct CheckpointParts {
@@ -26,7 +26,7 @@ struct CheckpointParts {
 
 CheckpointParts parts_of_checkpoint(const Weights& weights, const Metadata& config) {
     const std::uint64_t layers = config.count("num_hidden_layers").value_or(0);
-    // The converter drops Gemma 2's copy of its table.
+    // The converter drops Gemma 2's copy of the embedding table.
     const bool keeps_output = config.text("model_type") != "gemma2";
     CheckpointParts parts;
     for (const Tensor& tensor : weights.tensors) {
@@ -54,10 +54,10 @@ void check_convertible(const Header& header) {
     const Metadata& config = header.model.metadata;
     if (header.adapter) {
         refuse_options("--quant is for a whole model, and this is an adapter",
-                       "name its base, " + text::excerpt(header.adapter->base));
+                       "use its base model, " + text::excerpt(header.adapter->base));
     }
     if (header.format != Format::safetensors || gives_no_text(config)) {
-        refuse_options("--quant is for a model that writes text, in safetensors or GGUF");
+        refuse_options("--quant needs a text-generating model in safetensors or GGUF");
     }
     const auto method = config.text("quantization_config.quant_method");
     const bool is_unpacked =
@@ -81,19 +81,19 @@ void convert_checkpoint(Header& header) {
         expected += static_cast<double>(tensor.elements());
     }
     if (std::abs(expected - parts.text_parameters) > count_tolerance * expected) {
-        refuse_options(text::format("by its config.json the model has {:.0f} parameters, and its "
-                                    "files hold {:.0f}, so berth cannot tell how it is converted",
+        refuse_options(text::format("config.json describes {:.0f} parameters, but the files hold "
+                                    "{:.0f}, so berth cannot tell how the model would be converted",
                                     expected, parts.text_parameters),
                        "name a GGUF conversion of it, or leave out --quant");
     }
     if (parts.has_tower) {
         header.notes.emplace_back(
-            "the encoder for images or sound becomes a file of its own, and is not counted");
+            "the image or sound encoder is converted to a separate file, which is not counted");
     }
     if (parts.has_draft) {
         header.notes.emplace_back(
-            "the multi-token prediction layers are not counted; where the converter keeps them, "
-            "its --no-mtp leaves them out");
+            "the multi-token prediction layers are not counted; if the converter keeps them, pass "
+            "it --no-mtp");
     }
     file.path = std::move(header.model.path);
     header.model = std::move(file);
@@ -129,8 +129,8 @@ std::string how_to_get_file(const ModelVariant& variant) {
             text::cut(std::string_view(reference).substr(scheme.size()), '@').first);
     }
     return text::format(
-        "there is no command, since the {} file is yet to be made. Give `berth fit` such a file "
-        "for one: {}",
+        "there is no command, because the {} file does not exist yet. To get a command, run `berth "
+        "fit` on that file. To get the file, {}",
         *variant.options.quant, way);
 }
 

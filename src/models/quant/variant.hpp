@@ -5,11 +5,12 @@
 
 namespace berth::models::quant {
 
-/// Gives the header the keys and tensors of that file, and leaves its format and path as they are.
-/// Throws Error for a model that llama.cpp's tools would refuse, or that berth cannot follow.
+/// Gives the header the keys and tensors of that future file. Its format and path do not change.
+/// Throws Error if llama.cpp's tools would reject the model, or if berth cannot predict their
+/// output.
 void apply(ModelVariant& variant);
 
-/// What to do, since there is no file for a command to name.
+/// Tells the user how to get the file. This replaces the command, which would have no file to name.
 std::string how_to_get_file(const ModelVariant& variant);
 
 }  // namespace berth::models::quant

@@ -17,10 +17,11 @@ void check_place(const Shard& shard, std::size_t index, std::size_t count) {
         std::max<std::uint64_t>(metadata.count("split.count").value_or(1), 1);
     if (its_index != index || its_count != count) {
         throw_error(
-            text::format("{} is shard {} of {} by its header, and {} by its name",
-                         shard.name.empty() ? "the file" : shard.name, its_index + 1, its_count,
-                         count == 1 ? "a whole model" : text::format("{} of {}", index + 1, count)),
-            "all shards must stand in one folder, named as NAME-00001-of-00002.gguf is");
+            text::format(
+                "{} is shard {} of {} according to its header, but {} according to its name",
+                shard.name.empty() ? "the file" : shard.name, its_index + 1, its_count,
+                count == 1 ? "a whole model" : text::format("{} of {}", index + 1, count)),
+            "put all shards in one folder, with names like NAME-00001-of-00002.gguf");
     }
 }
 
@@ -32,7 +33,7 @@ Weights join_shards(std::span<const Shard> shards, std::vector<std::string>& not
     for (std::size_t index = 0; index < shards.size(); ++index) {
         const FileHeader& header = *shards[index].header;
         if (header.format != first.format) {
-            throw_error(shards[index].name + " is in another format than the first shard");
+            throw_error(shards[index].name + " is in a different format from the first shard");
         }
         if (header.format == Format::gguf) {
             check_place(shards[index], index, shards.size());
@@ -46,9 +47,10 @@ Weights join_shards(std::span<const Shard> shards, std::vector<std::string>& not
         check_unique_names(weights.tensors);
         const auto claimed = first.metadata.count("split.tensors.count");
         if (claimed && *claimed != weights.tensors.size()) {
-            throw_error(text::format("the shards hold {} tensors, and the first says {}",
-                                     weights.tensors.size(), *claimed),
-                        "they may come from different uploads: download them again");
+            throw_error(
+                text::format("the shards hold {} tensors, but the first shard says there are {}",
+                             weights.tensors.size(), *claimed),
+                "they may come from different uploads: download them again");
         }
     }
     if (weights.bytes() == 0) {

@@ -1,4 +1,4 @@
-// Makes one set of weights of its files' headers.
+// Combines the headers of a model's files into one set of weights.
 #pragma once
 
 #include "models/readers/parser.hpp"
@@ -6,14 +6,14 @@
 namespace berth::models::readers {
 
 struct Shard {
-    std::string name{};  ///< For messages; empty where they name the file already.
+    std::string name{};  ///< For messages. Empty if the caller's message already names the file.
     const FileHeader* header{};
 };
 
-/// Refuses shards that are not one whole set, and weights without tensors.
+/// Throws Error if the shards are not one complete set, or hold no tensors.
 Weights join_shards(std::span<const Shard> shards, std::vector<std::string>& notes);
 
-/// As the metadata states it, or else the type that holds the most bytes.
+/// The quantisation that the metadata states, or else the type that holds the most bytes.
 std::string quantization_of(const Weights& weights);
 
 }  // namespace berth::models::readers

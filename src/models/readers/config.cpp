@@ -17,7 +17,8 @@ namespace {
 constexpr std::size_t max_config_values = 65'536;
 constexpr std::size_t max_key_size = 256;  // a longer one is a label or a layer's name
 
-/// Python writes these, as in Mamba's "time_step_limit": [0.0, Infinity]. JSON has no such words.
+/// Python writes NaN and Infinity, as in Mamba's "time_step_limit": [0.0, Infinity]. They are not
+/// valid JSON.
 void replace_non_finite(std::string& json) {
     std::string clean;
     bool in_string = false;

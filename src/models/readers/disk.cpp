@@ -18,7 +18,7 @@ public:
     Folder(const std::string& path, os::Deadline deadline)
         : root_(os::real_path(path).value_or(path)), deadline_(deadline) {}
 
-    /// Lists the top, or folders in it.
+    /// Lists these subfolders. The empty name is the top level.
     void add(const std::vector<std::string>& folders = {""}) {
         for (const std::string& inner : folders) {
             for (const std::string& name : os::list_folder(locate(inner))) {
@@ -34,7 +34,8 @@ public:
         return os::kind_of(locate(path)) != os::FileKind::missing;
     }
 
-    /// A link is not followed: in the Hugging Face cache, only its own name finds the other shards.
+    /// Does not follow links: in the Hugging Face cache, the other shards can be found only from
+    /// the link's name.
     [[nodiscard]] std::string locate(const std::string& path) const override {
         return path.empty() ? root_ : text::concat(root_, root_.ends_with('/') ? "" : "/", path);
     }
@@ -71,7 +72,7 @@ private:
     std::vector<std::string> paths_;
 };
 
-/// The folder, with its separator, and the name.
+/// Splits a path into its folder, with the separator, and its name.
 std::pair<std::string, std::string> split_path(const std::string& path) {
     // A backslash separates on Windows, and may be part of a name elsewhere.
     std::size_t start = path.find_last_of("/\\") + 1;
@@ -113,7 +114,8 @@ std::vector<Header> read_folder(const std::string& path, std::string_view select
                                 const ReadOptions& options) {
     Folder folder(path, options.deadline);
     folder.add();
-    // A large model's quantisations each have a folder, as do ONNX files and a pipeline's parts.
+    // Look in subfolders too: a large model's quantisations, ONNX files and a pipeline's parts each
+    // have one.
     const bool is_pipeline = folder.has(pipeline_index);
     std::vector<std::string> inner;
     std::ranges::copy_if(folder.paths(), std::back_inserter(inner), [&](const std::string& name) {
@@ -134,7 +136,7 @@ Header read_model_file(const std::string& path, const ReadOptions& options) {
     }
     const std::string folder_path = os::real_path(given_folder).value_or(given_folder);
     const std::string folder_name = os::name_of(folder_path);
-    // In such a folder as "Q4_K_M", the projector is one level up.
+    // For a file in a folder such as "Q4_K_M", the projector is one level up.
     const bool is_nested =
         !folder_name.empty() && quantization_label(folder_name + "/") == upper(folder_name);
     Folder folder(is_nested ? os::folder_of(folder_path) + "/" : folder_path, options.deadline);

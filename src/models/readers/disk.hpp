@@ -5,7 +5,7 @@
 
 namespace berth::models::readers {
 
-/// A fault's message does not name the file.
+/// Error messages do not include the file's name.
 FileHeader read_file_header(const std::string& path, os::Deadline deadline);
 std::string read_small_file(const std::string& path, Bytes limit);
 
@@ -13,7 +13,7 @@ std::string read_small_file(const std::string& path, Bytes limit);
 std::vector<Header> read_folder(const std::string& path, std::string_view selector,
                                 const ReadOptions& options);
 
-/// The model that a file belongs to, with its other shards and its companions.
+/// Reads the model that a file belongs to, including its other shards, projector and draft.
 Header read_model_file(const std::string& path, const ReadOptions& options);
 
 }  // namespace berth::models::readers

@@ -22,7 +22,7 @@ constexpr std::uint64_t length_size = sizeof(std::uint64_t);
 constexpr std::uint64_t smallest_key = length_size + 4 + 1;
 constexpr std::uint64_t smallest_tensor = length_size + 4 + 4 + 8;
 
-/// In the order of GGUF's numbers for them.
+/// In the order of GGUF's type numbers.
 enum class Kind : std::uint8_t {
     u8,
     i8,
@@ -65,8 +65,8 @@ double read_number(GgufCursor& cursor, Kind kind) {
     }
 }
 
-/// Each step reads one small item, and changes nothing until it has all of it. So a step that
-/// meets the end of a piece is simply taken again on the next.
+/// Each step reads one small item, and changes no state until the item is complete. A step that
+/// reaches the end of a piece is therefore simply retried on the next piece.
 class GgufParser : public Parser {
 public:
     GgufParser(std::uint64_t file_size, ArraySizes* arrays)
@@ -126,7 +126,8 @@ private:
         }
     }
 
-    /// Reads a count, which is believed only where that many of the smallest items have room.
+    /// Reads a count, and rejects it unless the file has room for that many items of the smallest
+    /// size.
     std::uint64_t read_count(std::string_view what, std::uint64_t smallest,
                              std::uint64_t most = UINT64_MAX) {
         const auto count = cursor_.read<std::uint64_t>();
@@ -152,12 +153,12 @@ private:
         const std::string_view name =
             cursor_.bytes(read_count("bytes in a name", 1, max_name_size));
         if (has_jumped_ && text::printable(name) != name) {
-            throw_error("a jump over an array has landed among numbers");
+            throw_error("the size of a skipped array was wrong");
         }
         return name;
     }
 
-    /// Skips a long one.
+    /// A long string is skipped, and gives nullopt.
     std::optional<std::string_view> read_string() {
         const std::uint64_t size = read_count("bytes in a string", 1);
         if (size > max_kept_string) {
@@ -183,10 +184,12 @@ private:
         if (version != 0 && version % (1U << 24U) == 0) {
             version >>= 24U;
             cursor_.swap_bytes();
-            header.notes.emplace_back("the file is big-endian, and runs only on such a machine");
+            header.notes.emplace_back(
+                "the file is big-endian, so it runs only on a big-endian machine");
         }
         if (version != 2 && version != 3) {
-            throw_error(text::format("GGUF version {}, and berth reads versions 2 and 3", version));
+            throw_error(text::format(
+                "GGUF version {} is not supported; berth reads versions 2 and 3", version));
         }
         tensors_left_ = read_count("tensors", smallest_tensor, max_tensors);
         keys_left_ = read_count("keys", smallest_key, max_keys);
@@ -265,7 +268,7 @@ private:
         Strings& array = *strings_;
         const bool is_long = array.count > Metadata::max_kept_items;
         if (array.left > 0 && is_long) {
-            // Nearly all of a header's time is spent here, on the vocabulary.
+            // Nearly all parsing time is spent here, on the vocabulary.
             do {
                 cursor_.skip(read_count("bytes in a string", 1));
             } while (--array.left > 0 && cursor_.holds(length_size));
@@ -292,9 +295,9 @@ private:
                              tensors.size() + 1, tensors.size() + tensors_left_));
         }
         if (dimensions > max_dimensions) {
-            throw_error(
-                text::format("the file is corrupt: tensor {} has {} dimensions, and {} is the most",
-                             in_quotes(tensor.name), dimensions, max_dimensions));
+            throw_error(text::format(
+                "the file is corrupt: tensor {} has {} dimensions, but the limit is {}",
+                in_quotes(tensor.name), dimensions, max_dimensions));
         }
         tensor.shape.resize(dimensions);
         std::ranges::generate(tensor.shape, [&] { return cursor_.read<std::uint64_t>(); });
@@ -305,7 +308,7 @@ private:
     }
 
     std::uint64_t file_size_;
-    std::uint64_t limit_;  // where the header must have ended
+    std::uint64_t limit_;  // the header must end by this offset
     ArraySizes* arrays_;
     GgufCursor cursor_;
     std::uint64_t position_ = 0;  // after the last whole step

@@ -13,7 +13,7 @@ namespace berth::models::readers {
 
 class GgufCursor {
 public:
-    /// Thrown where the piece ends before the value does.
+    /// Thrown when the piece ends before the value does.
     struct NeedsMore : std::exception {
         explicit NeedsMore(std::uint64_t up_to) : end(up_to) {}
         std::uint64_t end;
@@ -30,7 +30,7 @@ public:
     [[nodiscard]] std::uint64_t position() const { return start_ + used_; }
     [[nodiscard]] bool holds(std::uint64_t size) const { return used_ + size <= piece_.size(); }
 
-    /// It may pass the piece's end. Like `bytes`, it takes only a size that was checked.
+    /// May move past the piece's end. As for `bytes`, the caller must have checked `size`.
     void skip(std::uint64_t size) { used_ += size; }
 
     void require(std::uint64_t size) const {

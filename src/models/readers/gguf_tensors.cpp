@@ -32,7 +32,7 @@ constexpr auto tensor_types = std::to_array<TensorType>({
     {41, "Q1_0", 128, 18},    {42, "Q2_0", 64, 18},
 });
 
-/// By the numbers of `llama_ftype`; those that were withdrawn are empty.
+/// Indexed by `llama_ftype`. Withdrawn types are empty.
 constexpr auto file_types = std::to_array<std::string_view>({
     "F32",   "F16",     "Q4_0",      "Q4_1",   "",       "",        "",       "Q8_0",   "Q5_0",
     "Q5_1",  "Q2_K",    "Q3_K_S",    "Q3_K_M", "Q3_K_L", "Q4_K_S",  "Q4_K_M", "Q5_K_S", "Q5_K_M",
@@ -57,7 +57,7 @@ std::uint64_t alignment_of(const Metadata& metadata) {
 void set_known_type(Tensor& tensor, const TensorType& type) {
     const std::uint64_t row = tensor.shape.empty() ? 1 : tensor.shape.front();
     if (row % type.block_elements != 0) {
-        refuse_tensor(tensor, text::format("has rows of {}, and {} needs a multiple of {}", row,
+        refuse_tensor(tensor, text::format("has rows of {}, but {} needs a multiple of {}", row,
                                            type.name, type.block_elements));
     }
     tensor.type = type.name;

@@ -10,8 +10,8 @@ struct TensorPlace {
     std::uint64_t offset = 0;  ///< From the start of the data.
 };
 
-/// Gives each tensor its type and size, and refuses any that overlap or leave the file.
-/// Returns where the last one ends, with its padding.
+/// Sets each tensor's type and size. Throws Error if tensors overlap or extend past the file.
+/// Returns where the last one ends, including padding.
 std::uint64_t size_tensors(FileHeader& header, const std::vector<TensorPlace>& places,
                            std::uint64_t header_size, std::uint64_t file_size);
 

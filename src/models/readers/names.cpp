@@ -39,7 +39,7 @@ ShardName split_shard_name(std::string_view path) {
     return {.stem = whole, .ending = ending};
 }
 
-/// Lower case, and cut at each dash, dot and space.
+/// Lower-cases the name, and splits it at dashes, dots and spaces.
 std::vector<std::string> words_of(std::string_view name) {
     std::string spaced = text::lower(name);
     std::ranges::replace_if(spaced, [](char each) { return each == '-' || each == '.'; }, ' ');
@@ -59,7 +59,7 @@ bool is_quantization(std::string_view word) {
            (word.size() == 2 || word[2] == '_');
 }
 
-/// The end of a word, where an underscore joins it to the model's name: "llama_q4_0".
+/// Finds a quantisation that an underscore joins to the model's name: "q4_0" in "llama_q4_0".
 std::string_view quantization_in(std::string_view word) {
     while (!word.empty() && !is_quantization(word)) {
         word = text::cut(word, '_').second;
@@ -86,8 +86,8 @@ int bits_of(std::string_view path) {
         .value_or(0);
 }
 
-/// Which model a file's name speaks of: "gemma34b" for "mmproj-gemma-3-4b-f16.gguf".
-std::string subject_of(std::string_view path) {
+/// The model that a file name refers to: "gemma34b" for "mmproj-gemma-3-4b-f16.gguf".
+std::string model_name_in(std::string_view path) {
     constexpr std::array<std::string_view, 5> filler = {"ggml", "mmproj", "mtp", "model", "ud"};
     std::string variant;
     for (const std::string& word : words_of(os::name_of(stem_of(path)))) {
@@ -99,7 +99,7 @@ std::string subject_of(std::string_view path) {
     return variant;
 }
 
-/// With its slash, or empty at the top.
+/// Includes the trailing slash. Empty at the top level.
 std::string_view folder_part(std::string_view path) {
     return path.substr(0, path.rfind('/') + 1);
 }
@@ -130,7 +130,7 @@ bool is_pickle_name(std::string_view path) {
 
 Role role_of_gguf(std::string_view path) {
     const std::string name = text::lower(os::name_of(path));
-    // macOS leaves a "._" file beside each that it copies to a foreign disk.
+    // macOS leaves a "._" file beside each file that it copies to a non-Apple file system.
     if (!name.ends_with(".gguf") || name.starts_with("._")) {
         return Role::other;
     }
@@ -185,23 +185,23 @@ std::string quantization_label(std::string_view path) {
 }
 
 bool is_named_after(std::string_view path, std::string_view model) {
-    const std::string variant = subject_of(model);
-    return !variant.empty() && text::contains(subject_of(path), variant);
+    const std::string variant = model_name_in(model);
+    return !variant.empty() && text::contains(model_name_in(path), variant);
 }
 
 Companions::Companions(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) {
         const Role role = role_of_gguf(path);
         if (role == Role::model) {
-            model_subjects_.insert(subject_of(path));
+            model_subjects_.insert(model_name_in(path));
         } else if (role != Role::other) {
-            candidates_.push_back({path, role, subject_of(path), bits_of(path)});
+            candidates_.push_back({path, role, model_name_in(path), bits_of(path)});
         }
     }
 }
 
 std::string Companions::of(const std::string& model, Role role) const {
-    const std::string variant = subject_of(model);
+    const std::string variant = model_name_in(model);
     const int bits = bits_of(model);
     std::string best;
     std::tuple<bool, std::size_t, bool, int> best_rank{};
@@ -214,7 +214,8 @@ std::string Companions::of(const std::string& model, Role role) const {
             !model.starts_with(folder_part(each.path))) {
             continue;
         }
-        // Names aside, as llama.cpp chooses: the nearest folder, then the nearest number of bits.
+        // After a matching name, choose as llama.cpp does: the nearest folder, then the nearest
+        // number of bits.
         const std::tuple rank{is_named_so, folder_part(each.path).size(), each.variant == variant,
                               -std::abs(each.bits - bits)};
         if (best.empty() || rank > best_rank) {

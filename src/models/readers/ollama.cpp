@@ -37,8 +37,8 @@ private:
     os::Deadline deadline_;
 };
 
-/// Ollama ignores letter case. Each part is looked for among a folder's names, so none can lead
-/// out.
+/// Ollama ignores case. Each part is matched against a folder's listing, so it cannot escape the
+/// store.
 std::optional<std::string> find_manifest(const std::string& store,
                                          const std::vector<std::string_view>& parts) {
     std::string path = store + "/manifests";
@@ -58,7 +58,7 @@ std::optional<std::string> find_manifest(const std::string& store,
     return path;
 }
 
-/// By what stands last in their media type.
+/// Keyed by the last part of the media type.
 using Blobs = std::multimap<std::string, Blob>;
 
 Blobs layers_of(std::string_view manifest) {
@@ -108,7 +108,7 @@ Header read_layers(std::string_view name, const Blobs& layers, const BlobSource&
             "pull one of the model's GGUF tags");
     }
     if (!layers.contains("model")) {
-        throw_error("has no weights to run here, as is so for a model in Ollama's cloud");
+        throw_error("has no local weights; it may be a model that runs in Ollama's cloud");
     }
     const auto first = [&](const std::string& kind) { return layers.lower_bound(kind)->second; };
     Header header{.name = std::string(name)};
@@ -143,7 +143,7 @@ std::optional<Header> read_from_registry(std::string_view written, const OllamaN
         const bool is_unread =
             error.code() == ErrorCode::network || error.code() == ErrorCode::timed_out;
         throw is_unread
-            ? Error(error.code(), text::concat("not in Ollama's store here, and ", error.what()),
+            ? Error(error.code(), text::concat("not in the local Ollama store, and ", error.what()),
                     error.hint())
             : error;
     }
@@ -151,19 +151,19 @@ std::optional<Header> read_from_registry(std::string_view written, const OllamaN
 
 [[noreturn]] void refuse_absent(const OllamaName& name, const std::vector<std::string>& folders,
                                 bool asked_registry) {
-    const std::string also = asked_registry ? text::concat(", nor has ", name.host) : "";
+    const std::string also = asked_registry ? text::concat(", and neither has ", name.host) : "";
     for (const std::string& store : folders) {
         const auto folder = find_manifest(store, {name.host, name.owner, name.model});
         std::vector<std::string> tags = os::list_folder(folder.value_or(""));
         std::ranges::sort(tags);
         if (!tags.empty()) {
             throw_error("Ollama's store has no tag " + in_quotes(name.tag) + also,
-                        "it has " + text::excerpt(text::join(tags, ", "), 600));
+                        "its tags are " + text::excerpt(text::join(tags, ", "), 600));
         }
     }
     const std::string problem = "no such model can be read in " + text::join(folders, " or ");
     if (asked_registry) {
-        throw_error(text::concat(problem, ", and ", name.host, " has none"),
+        throw_error(text::concat(problem, ", and ", name.host, " does not have it"),
                     "check the name and the tag, or set OLLAMA_MODELS to the server's folder");
     }
     throw_error(problem, "`ollama pull` it, or set OLLAMA_MODELS to the server's folder");
@@ -178,7 +178,7 @@ std::vector<std::string> ollama_stores(const ReadOptions& options) {
         return {given};
     }
     std::vector<std::string> folders{home_folder(options) + "/.ollama/models"};
-    // Where the Linux service keeps its own.
+    // The Linux service has its own store.
     if (const std::string service(service_store); os::is_native_path(service)) {
         folders.push_back(service);
     }

@@ -1,11 +1,12 @@
-// Ollama's models: from its store, so the server need not run, or else from its registry.
+// Reads Ollama models from the local store, or else from the registry. The server need not be
+// running.
 #pragma once
 
 #include "models/header.hpp"
 
 namespace berth::models::readers {
 
-/// Where the model's metadata holds the `num_ctx` of its Modelfile.
+/// The metadata key for the Modelfile's `num_ctx`.
 inline constexpr std::string_view own_context_key = "ollama.num_ctx";
 
 /// The store of Ollama's Linux service.

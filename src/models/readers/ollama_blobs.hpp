@@ -1,4 +1,4 @@
-// Where the layers of a model of Ollama's are kept: its store, or a registry.
+// The source of an Ollama model's layers: the local store, or a registry.
 #pragma once
 
 #include "models/readers/parser.hpp"

@@ -1,4 +1,4 @@
-// The names of Ollama's models, and the ways in which people paste them.
+// Parses Ollama model names, including pasted URLs.
 #pragma once
 
 #include <optional>
@@ -14,10 +14,11 @@ struct OllamaName {
     std::string_view tag = "latest";
 };
 
-/// Takes [HOST/][NAMESPACE/]MODEL[:TAG], and refers to it. Empty where Ollama would refuse it.
+/// Parses [HOST/][NAMESPACE/]MODEL[:TAG]. The result points into `written`. Empty if Ollama would
+/// reject the name.
 std::optional<OllamaName> parse_ollama_name(std::string_view written);
 
-/// "ollama:NAME" for MODEL:TAG or the address of a page at ollama.com, unless a file has that name.
+/// Converts MODEL:TAG or an ollama.com URL to "ollama:NAME", unless a file has that name.
 std::optional<std::string> as_ollama_reference(const std::string& written);
 
 }  // namespace berth::models::readers

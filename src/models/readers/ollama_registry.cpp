@@ -65,7 +65,7 @@ std::string OllamaRegistry::read_text(const Blob& blob, Bytes limit) const {
     }
     const os::HttpRequest request{.url = file.url, .max_reply_bytes = limit.count()};
     std::string content = std::move(get({request}, {}, options_.deadline).front().body);
-    // A proxy's own page must not be kept.
+    // A wrong size may mean a proxy's error page, which must not be cached.
     if (content.size() == file.size) {
         cache_.store_text(file, content);
     }
@@ -82,7 +82,7 @@ void OllamaRegistry::explain(const std::string& url, const os::HttpReply& reply,
                     "the model may have just changed: try again");
     }
     if (reply.status == 401) {
-        throw_error("the registry wants a login for it (" + answer + ")",
+        throw_error("the registry requires a login for this model (" + answer + ")",
                     "check the name; berth reads a private model once `ollama pull` has stored it");
     }
 }

@@ -1,4 +1,4 @@
-// A model that is not pulled yet, read by the requests that `ollama pull` sends.
+// Reads a model that is not pulled yet, with the same requests that `ollama pull` sends.
 #pragma once
 
 #include "models/readers/hub/cache.hpp"
@@ -12,7 +12,7 @@ bool may_ask_registry(const ReadOptions& options);
 
 class OllamaRegistry final : public BlobSource, private hub::Client {
 public:
-    /// It refers to the options.
+    /// Keeps a reference to the options.
     OllamaRegistry(const OllamaName& name, const ReadOptions& options);
 
     /// Empty where the registry has no such model or tag.
@@ -29,7 +29,7 @@ private:
 
     const ReadOptions& options_;
     hub::Cache cache_;
-    std::string repository_;  ///< Its address.
+    std::string repository_;  ///< The repository's URL.
     std::string manifest_;
 };
 

@@ -13,10 +13,10 @@ namespace {
 constexpr std::size_t max_pipeline_parts = 64;
 constexpr std::size_t max_onnx_variants = 64;
 
-/// A failed download leaves a pointer or a page of about this size.
+/// A failed download leaves a Git LFS pointer or an error page of about this size.
 constexpr Bytes placeholder_size = 4_KiB;
 
-/// In the order of choice. A plain name has none of the others.
+/// In order of preference. A plain name has none of these suffixes.
 constexpr auto precisions =
     std::to_array<std::string_view>({".fp16", ".bf16", ".fp32", ".fp8", ".non_ema", ".ema"});
 
@@ -33,7 +33,7 @@ Metadata read_json(Store& store, const std::string& path) {
     return values;
 }
 
-/// Optimum exports "encoder_model_q4.onnx" with "decoder_model_merged_q4.onnx" and its kind.
+/// Optimum exports pairs, such as "encoder_model_q4.onnx" and "decoder_model_merged_q4.onnx".
 void join_encoders_and_decoders(const Store& store, std::vector<VariantFiles>& plans) {
     constexpr std::string_view encoder = "encoder_model";
     bool has_pairs = false;
@@ -111,7 +111,7 @@ std::optional<VariantFiles> plan_pipeline(Store& store) {
     const Metadata index = read_json(store, pipeline_index);
     std::size_t parts = 0;
     for (const auto& [part, value] : index.values) {
-        // A part is its library and its class.
+        // Each part is listed as [library, class].
         const std::vector<std::string> names = index.texts(part);
         const std::string config = part + "/config.json";
         if (names.size() != 2 || !stays_inside(part) ||
@@ -199,8 +199,7 @@ std::optional<Adapter> adapter_in(Store& store, const std::string& path, const W
         .targets = config.texts("target_modules")};
     if (adapter.base.empty()) {
         throw_error(
-            "an adapter, which runs only with its base model, and no adapter_config.json names "
-            "that",
+            "this is an adapter, which needs a base model, but no adapter_config.json names one",
             "size the base model instead; the adapter adds " + to_string(Bytes{weights.bytes()}));
     }
     for (const Tensor& tensor : weights.tensors) {
@@ -209,7 +208,7 @@ std::optional<Adapter> adapter_in(Store& store, const std::string& path, const W
     return adapter;
 }
 
-void add_mistrals_params(Metadata& metadata, std::string json) {
+void add_mistral_params(Metadata& metadata, std::string json) {
     constexpr auto names = std::to_array<std::pair<const char*, const char*>>(
         {{"dim", "hidden_size"},
          {"n_layers", "num_hidden_layers"},

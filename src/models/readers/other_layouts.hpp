@@ -8,27 +8,27 @@ namespace berth::models::readers {
 /// Empty unless the store has a pipeline's index, and weights in the folders that it names.
 std::optional<VariantFiles> plan_pipeline(Store& store);
 
-/// For a store with no other model: an adapter, or pickles beside a config, or ONNX files.
+/// Used when the store has no other model. Finds an adapter, pickles with a config, or ONNX files.
 std::vector<VariantFiles> plan_other_layouts(Store& store);
 
 std::vector<std::string> pickles_beside(const Store& store, const std::string& neighbour);
 
-/// The file, and those in which it keeps its weights.
+/// The ONNX file and its external weight files.
 std::vector<std::string> onnx_files_of(const Store& store, const std::string& path);
 
-/// Of "X.safetensors", "X.fp16.safetensors" and their kind, those that are loaded by default.
+/// Among "X.safetensors", "X.fp16.safetensors" and so on, keeps only the files loaded by default.
 void keep_one_precision(std::vector<std::string>& files);
 
 /// Empty for a file with a header that berth reads.
 std::optional<Format> format_without_header(std::string_view path);
 
-/// Stands for a file that is never opened, as one tensor of the config's type.
+/// Represents a file that is never opened as one tensor of the config's type.
 Tensor tensor_of_file(Store& store, const std::string& path, const Metadata& config);
 
-/// Empty unless the weights are an adapter's. Throws Error where nothing names its base.
+/// Empty unless the weights are an adapter. Throws Error if its base model is not named.
 std::optional<Adapter> adapter_in(Store& store, const std::string& path, const Weights& weights);
 
-/// Puts the keys of Mistral's params.json under transformers' names.
-void add_mistrals_params(Metadata& metadata, std::string json);
+/// Adds the keys of Mistral's params.json under transformers' names.
+void add_mistral_params(Metadata& metadata, std::string json);
 
 }  // namespace berth::models::readers

@@ -25,9 +25,8 @@ constexpr std::uint64_t bytes_to_tell_format = 128;
         refuse_pickle();
     }
     if (start.starts_with("PK\3\4")) {
-        throw_error(
-            "a zip archive, such as PyTorch saves its pickle files in, which berth never loads",
-            "use the model's safetensors or GGUF files");
+        throw_error("a zip archive, probably a PyTorch pickle file, which berth never loads",
+                    "use the model's safetensors or GGUF files");
     }
     for (const std::string_view magic : {"lmgg", "fmgg", "tjgg"}) {
         if (start.starts_with(magic)) {
@@ -35,7 +34,7 @@ constexpr std::uint64_t bytes_to_tell_format = 128;
         }
     }
     if (start.find_first_not_of('\0') == std::string_view::npos) {
-        throw_error("starts with zeros, as a download does that has not finished",
+        throw_error("starts with zeros, so it is probably an unfinished download",
                     "download it again");
     }
     const std::string_view line = text::trim(text::cut(start, '\n').first);
@@ -50,7 +49,7 @@ std::unique_ptr<Parser> parser_for(std::string_view start, std::uint64_t size, A
     if (start.starts_with("GGUF")) {
         return make_gguf_parser(size, arrays);
     }
-    // safetensors has no magic number: a length that is far from filling its 64 bits, then JSON.
+    // safetensors has no magic number. Look for a small 64-bit length followed by JSON.
     if (start.size() > 8 && (start.substr(4, 5) == "\0\0\0\0{"sv || start.substr(8, 2) == "{\"")) {
         return make_safetensors_parser(size);
     }
@@ -91,7 +90,7 @@ void refuse_cut_off(std::uint64_t file_size, std::uint64_t needed) {
 }
 
 void refuse_pickle() {
-    throw_error("a pickle file, which berth never opens since loading one can run code",
+    throw_error("a pickle file, which berth never opens because loading it can run code",
                 "use the model's safetensors or GGUF files, or name a folder with its config.json");
 }
 
@@ -99,21 +98,21 @@ void refuse_if_placeholder(std::string_view start) {
     start.remove_prefix(start.starts_with("\xEF\xBB\xBF") ? 3 : 0);
     start = text::trim(start);
     if (start.starts_with("version https://git-lfs")) {
-        throw_error("a Git LFS pointer, and not the file that it stands for", "run `git lfs pull`");
+        throw_error("a Git LFS pointer, not the model file itself", "run `git lfs pull`");
     }
     if (start.starts_with("Invalid username or password") || start.starts_with("Access to model")) {
         throw_error(
-            "the Hub's refusal of a download without access, and not the file",
+            "the Hub's \"access denied\" message, not the model file",
             "check the repository's name, accept its terms, and download it again with a token");
     }
     if (start.starts_with("Entry not found") || start.starts_with("Repository not found")) {
-        throw_error("the Hub's answer for a file that it does not have, and not the file",
+        throw_error("the Hub's \"not found\" message, not the model file",
                     "check the address, and download it again");
     }
     for (const std::string_view tag : {"<!doctype", "<html", "<head", "<body", "<?xml", "<!--"}) {
         if (text::starts_with_ignoring_case(start, tag)) {
-            throw_error("an HTML page, such as a server sends for an error or a login",
-                        "download it again; on the Hub, from /resolve/ and not from /blob/");
+            throw_error("an HTML page, probably a server's error or login page",
+                        "download it again; on the Hub, use the /resolve/ URL instead of /blob/");
         }
     }
 }

@@ -1,5 +1,5 @@
-// Parsing one file's header. A parser says which bytes it wants and never fetches them, so the
-// same code reads a disk in small pieces and many remote files side by side.
+// Parses one file's header. A parser asks for byte ranges and never fetches them, so the same code
+// reads local files in small pieces and many remote files in parallel.
 #pragma once
 
 #include <berth/bytes.hpp>
@@ -11,7 +11,7 @@
 
 namespace berth::models::readers {
 
-/// With the limit on shards, it keeps every sum of sizes or elements within 64 bits.
+/// Together with the limit on shards, this keeps every sum of sizes or elements within 64 bits.
 inline constexpr Bytes max_file_size = 16_TiB;
 
 struct FileHeader {
@@ -26,7 +26,7 @@ struct Range {
     std::uint64_t size = 0;
 };
 
-/// The bytes that each long array of strings takes, by its key and its number of items.
+/// The size in bytes of each long string array, by its key and item count.
 using ArraySizes = std::map<std::pair<std::string, std::uint64_t>, std::uint64_t>;
 
 /// The parser of one format.
@@ -34,21 +34,22 @@ class Parser {
 public:
     virtual ~Parser() = default;
 
-    /// Takes bytes from the start of the range last asked for, at first from the file's start.
-    /// Returns what it needs next, which lies within the file, or nothing once it has finished.
+    /// Takes bytes that start at the last requested range, or at offset 0 on the first call.
+    /// Returns the next range needed, which lies within the file, or nullopt when finished.
     virtual std::optional<Range> feed(std::string_view bytes, FileHeader& header) = 0;
 };
 
-/// Tells the format by the content, and reads it. All faults are Errors with invalid_input.
+/// Detects the format from the content, and parses it. Bad input throws Error with invalid_input.
 class FileParser {
 public:
-    /// With `arrays`, a GGUF parser jumps over the arrays that it finds there, and adds the others.
-    /// The caller must then try again without it on any fault.
+    /// With `arrays`, a GGUF parser skips the arrays listed there and records the others. If
+    /// parsing then fails, the caller must retry without `arrays`.
     explicit FileParser(std::uint64_t file_size, ArraySizes* arrays = nullptr);
 
     [[nodiscard]] bool finished() const { return !wanted_; }
 
-    /// What to feed next: about `size` bytes, but no less than it needs and none past the end.
+    /// The next range to feed: about `size` bytes, but at least what the parser needs and never
+    /// past the end of the file.
     [[nodiscard]] Range next(std::uint64_t size) const;
     void feed(std::string_view bytes);
     [[nodiscard]] FileHeader take() { return std::move(header_); }
@@ -66,16 +67,16 @@ private:
 [[noreturn]] void refuse_cut_off(std::uint64_t file_size, std::uint64_t needed);
 [[noreturn]] void refuse_pickle();
 
-/// Refuses a Git LFS pointer or a web page, which failed downloads leave in a file's place.
+/// Throws for a Git LFS pointer or a web page, which failed downloads leave instead of the file.
 void refuse_if_placeholder(std::string_view start);
 
-/// Refuses a shape with more elements than any file could hold.
+/// Throws if the shape has more elements than any file could hold.
 void check_shape(const Tensor& tensor);
 
-/// Refuses a name that two tensors have.
+/// Throws if two tensors have the same name.
 void check_unique_names(std::span<const Tensor> tensors);
 
-/// A name from a file, cut short and in quotes.
+/// Shortens and quotes a name that came from a file.
 std::string in_quotes(std::string_view name);
 
 }  // namespace berth::models::readers

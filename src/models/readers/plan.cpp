@@ -24,7 +24,7 @@ void add_companions(VariantFiles& plan, const Companions& companions) {
     plan.draft = shards_for(Role::draft);
 }
 
-/// One for each set of shards, which it stands for by any one of them.
+/// One plan per set of shards. Each plan names any one shard of its set.
 std::vector<VariantFiles> gguf_plans(const Store& store) {
     std::vector<VariantFiles> plans;
     std::set<std::string> stems;
@@ -59,7 +59,7 @@ std::vector<VariantFiles> select(std::vector<VariantFiles> plans, std::string_vi
     return exact.empty() ? dynamic : exact;
 }
 
-/// As shards_of, with the shard 0 that some publishers start from.
+/// Like shards_of(), but includes shard 0, which some publishers use.
 std::vector<std::string> safetensors_shards(const Store& store, const std::string& path) {
     const std::string first = with_shard_number(path, 1);
     std::vector<std::string> shards = shards_of(first);
@@ -81,7 +81,7 @@ std::vector<std::string> safetensors_beside(Store& store, const std::string& nei
         std::ranges::transform(files, files.begin(),
                                [&](const std::string& name) { return beside(index, name); });
     }
-    // A converter that joins the shards often copies their index along.
+    // A converter that merges the shards often copies their old index too.
     const auto is_there = [&](const std::string& path) { return store.has(path); };
     if (store.has(single) && std::ranges::none_of(files, is_there)) {
         return {single};
@@ -109,7 +109,7 @@ std::vector<std::string> safetensors_beside(Store& store, const std::string& nei
     return files;
 }
 
-/// The same, with the missing shards that their names call for.
+/// Like safetensors_beside(), but includes missing shards that the file names imply.
 std::vector<std::string> checkpoint_beside(Store& store, const std::string& neighbour) {
     std::vector<std::string> files = safetensors_beside(store, neighbour);
     if (store.has(beside(neighbour, index_name))) {
@@ -129,7 +129,8 @@ std::vector<std::string> checkpoint_beside(Store& store, const std::string& neig
     return {all.begin(), all.end()};
 }
 
-/// Without a config or an index, files make one model only where their names say so.
+/// Without a config or an index, files form one model only if their names show that they are
+/// shards.
 std::vector<VariantFiles> safetensors_plans(Store& store) {
     const std::vector<std::string> files = checkpoint_beside(store, "");
     if (!files.empty() && (store.has(std::string(index_name)) || store.has("config.json") ||
@@ -154,7 +155,7 @@ std::vector<VariantFiles> safetensors_plans(Store& store) {
     for (const std::string& path : store.paths()) {
         for (const std::string_view ending : {".crdownload", ".part", ".download", ".incomplete"}) {
             if (has_ending(path, ending)) {
-                throw_error("holds only a download that has not finished: " + in_quotes(path),
+                throw_error("holds only an unfinished download: " + in_quotes(path),
                             "finish the download");
             }
         }
@@ -166,9 +167,9 @@ std::vector<VariantFiles> safetensors_plans(Store& store) {
     const auto is_gguf = [](const std::string& path) { return has_ending(path, ".gguf"); };
     const auto gguf = std::ranges::find_if(store.paths(), is_gguf);
     throw_error("holds no GGUF or safetensors model",
-                gguf == store.paths().end()
-                    ? ""
-                    : "by its name, " + in_quotes(*gguf) + " only goes with a model");
+                gguf == store.paths().end() ? ""
+                                            : "judging by its name, " + in_quotes(*gguf) +
+                                                  " is a companion file, not a model");
 }
 
 [[noreturn]] void refuse_selector(const std::vector<VariantFiles>& plans,
@@ -179,8 +180,9 @@ std::vector<VariantFiles> safetensors_plans(Store& store) {
         names.emplace_back(plan.name);
     }
     throw_error("has no GGUF quantisation " + in_quotes(selector),
-                names.empty() ? "leave out the colon and what follows it"
-                              : "it has " + text::excerpt(text::join(names, ", "), 600));
+                names.empty()
+                    ? "leave out the colon and what follows it"
+                    : "its quantisations are " + text::excerpt(text::join(names, ", "), 600));
 }
 
 }  // namespace
@@ -191,7 +193,7 @@ std::vector<std::string> weights_beside(Store& store, const std::string& neighbo
 }
 
 std::vector<VariantFiles> plan_variants(Store& store, std::string_view selector) {
-    // Beside its parts, a pipeline often has the same weights again in one file.
+    // A pipeline often also has a single-file copy of its weights, so check for a pipeline first.
     if (auto pipeline = selector.empty() ? plan_pipeline(store) : std::nullopt) {
         return {std::move(*pipeline)};
     }
@@ -239,7 +241,8 @@ VariantFiles plan_variant_of(Store& store, const std::string& path) {
         const bool is_one_model = has_config || store.has(beside(path, index_name));
         if (describes_folder && files.empty()) {
             throw_error(
-                "has no safetensors weights beside it, and berth takes sizes only from tensors");
+                "has no safetensors weights in its folder, and berth needs the tensors to size a "
+                "model");
         }
         const bool is_checkpoint = describes_folder || (is_one_model && holds(files, path));
         plan.shards = is_checkpoint ? files : safetensors_shards(store, path);

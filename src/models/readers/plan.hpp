@@ -1,4 +1,4 @@
-// Which files make up each variant of a model, told from their names.
+// Works out from file names which files make up each variant of a model.
 #pragma once
 
 #include "models/readers/store.hpp"
@@ -15,10 +15,10 @@ struct VariantFiles {
     std::vector<std::string> projector{};
     std::vector<std::string> draft{};
     bool is_whole_folder = false;  ///< Whether an engine is given the folder, and not a file.
-    bool is_pipeline = false;      ///< Its shards are then those of all its parts.
+    bool is_pipeline = false;      ///< If so, the shards are those of all its parts.
 };
 
-/// Never empty: it throws an Error that says what the store holds instead.
+/// Never empty. If there is no model, it throws an Error that says what the store holds instead.
 std::vector<VariantFiles> plan_variants(Store& store, std::string_view selector);
 VariantFiles plan_variant_of(Store& store, const std::string& path);
 

@@ -1,4 +1,4 @@
-// Tells what kind of place a model's name stands for.
+// Decides whether a model reference is a file, a folder, a Hub repository or an Ollama name.
 #include "models/readers/disk.hpp"
 #include "models/readers/hub/reference.hpp"
 #include "models/readers/hub/repository.hpp"
@@ -23,7 +23,7 @@ bool is_file_name(std::string_view path) {
 [[noreturn]] void refuse_missing(const std::string& path) {
     if (text::contains(path, "://")) {
         throw_error(
-            "berth reads no such web address",
+            "berth cannot read a model from this URL",
             "give the address of a model's page at huggingface.co or ollama.com, or hf:ORG/REPO");
     }
     if (os::read_link(path)) {
@@ -32,7 +32,7 @@ bool is_file_name(std::string_view path) {
     throw_error("no such file or folder", forms);
 }
 
-/// "hf:..." for ORG/REPO or the address of a page on the Hub. A mistyped path is not sent there.
+/// Converts ORG/REPO or a Hub page URL to "hf:...". A mistyped local path is not sent to the Hub.
 std::optional<std::string> as_hub_reference(const std::string& written) {
     const std::string name(text::trim(written));
     const bool names_hub = text::contains_ignoring_case(name, "huggingface.co/") ||
@@ -79,7 +79,8 @@ std::vector<Header> read_any(const std::string& reference, const ReadOptions& op
     refuse_missing(reference);
 }
 
-/// An adapter on disk sends no request, and one on the Hub opens no file here.
+/// A local adapter never causes a network request, and an adapter on the Hub never opens a local
+/// path.
 std::vector<Header> read_base_of(const Header& header, ReadOptions options) {
     const Adapter& adapter = *header.adapter;
     const bool is_on_disk = header.repository.empty();
@@ -93,16 +94,17 @@ std::vector<Header> read_base_of(const Header& header, ReadOptions options) {
         bases = is_folder ? read_any_folder(adapter.base, options)
                           : hub::read_repository(adapter.base, options);
     } catch (const Error& error) {
-        throw_error(is_on_disk && !is_folder
-                        ? problem + ", which is not on this disk"
-                        : text::concat(problem, ", which cannot be read: ", error.what()),
-                    "an adapter runs only with its base model; size that, as in `berth fit " +
-                        text::excerpt(adapter.base) + "`");
+        throw_error(
+            is_on_disk && !is_folder
+                ? problem + ", which is not on this disk"
+                : text::concat(problem, ", which cannot be read: ", error.what()),
+            "an adapter runs only with its base model; size the base model with `berth fit " +
+                text::excerpt(adapter.base) + "`");
     }
     std::erase_if(bases,
                   [](const Header& base) { return base.format == Format::gguf || base.adapter; });
     if (bases.empty()) {
-        throw_error(problem + ", which has no whole model for transformers");
+        throw_error(problem + ", which has no complete model that transformers can load");
     }
     bases.resize(1);
     bases.front().adapter = adapter;

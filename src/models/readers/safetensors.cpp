@@ -113,14 +113,13 @@ private:
             length |= std::uint64_t{static_cast<unsigned char>(bytes[index])} << (8 * index);
         }
         if (length > file_size_ - prefix_size) {
-            throw_error(
-                text::format("the file is cut off or corrupt: it claims a header of {} bytes, "
-                             "and has {} in all",
-                             length, file_size_),
-                "download it again");
+            throw_error(text::format("the file is cut off or corrupt: it claims a header of {} "
+                                     "bytes, but has only {} in total",
+                                     length, file_size_),
+                        "download it again");
         }
         if (Bytes{length} > max_json_size) {
-            throw_error(text::format("it claims a header of {}, and the limit is {}",
+            throw_error(text::format("it claims a header of {}, but the limit is {}",
                                      to_string(Bytes{length}), to_string(max_json_size)));
         }
         return length;

@@ -1,4 +1,4 @@
-// One safetensors file: a length, and that much JSON.
+// Parses one safetensors file: a length, followed by that many bytes of JSON.
 #pragma once
 
 #include "models/readers/parser.hpp"

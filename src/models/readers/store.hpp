@@ -9,10 +9,10 @@
 
 namespace berth::models::readers {
 
-/// A fault in one file spoils only the variants that need the file.
+/// An error in one file affects only the variants that need that file.
 using HeaderOrError = std::variant<FileHeader, Error>;
 
-/// Paths are relative to its top.
+/// Paths are relative to the store's root.
 class Store {
 public:
     virtual ~Store() = default;
@@ -23,26 +23,27 @@ public:
         return std::ranges::binary_search(paths(), path);
     }
 
-    /// The path as an engine is given it; an empty one stands for the top.
+    /// The path to pass to an engine. An empty path means the root.
     [[nodiscard]] virtual std::string locate(const std::string& path) const = 0;
 
     virtual std::uint64_t size_of(const std::string& path) = 0;
     virtual std::string read_text(const std::string& path, Bytes limit) = 0;
 
-    /// In the same order. It throws only for what spoils them all, such as the deadline.
+    /// Results are in the order of `paths`. Throws only for a failure that affects all files, such
+    /// as a timeout.
     virtual std::vector<HeaderOrError> read_headers(const std::vector<std::string>& paths) = 0;
 
-    /// Called for each header or copy of one that is kept, to bound the memory of them all.
+    /// Call for each header that is kept or copied. Throws if they take too much memory in total.
     void account_for(const Metadata& metadata, std::span<const Tensor> tensors);
 
 private:
     Bytes kept_;
 };
 
-/// The same error, with the file or model that it is about before it.
+/// The same error, prefixed with the name of the file or model.
 Error about(std::string_view variant, const Error& error);
 
-/// Runs `work`, and names `variant` in any fault that it finds in the input.
+/// Runs `work`, and prefixes any input error with `variant`.
 template <class Work>
 auto reading(std::string_view variant, const Work& work) {
     try {

@@ -13,7 +13,8 @@
 namespace berth::models::readers {
 namespace {
 
-/// A projector ends in the model's own width, so one that never has it is for another model.
+/// A projector's output has the model's width. If no tensor has that width, it belongs to another
+/// model.
 bool can_feed(const Weights& projector, const Metadata& model) {
     const auto width = model.count(
         text::concat(model.text("general.architecture").value_or(""), ".embedding_length"));
@@ -21,17 +22,17 @@ bool can_feed(const Weights& projector, const Metadata& model) {
     if (!width || stated == width) {
         return true;
     }
-    bool is_told = stated.has_value();
+    bool has_evidence = stated.has_value();
     for (const Tensor& tensor : projector.tensors) {
         // The encoder's own tensors have that length only by chance.
         if (!tensor.name.starts_with("v.") && !tensor.name.starts_with("a.")) {
             if (holds(tensor.shape, *width)) {
                 return true;
             }
-            is_told = true;
+            has_evidence = true;
         }
     }
-    return !is_told;
+    return !has_evidence;
 }
 
 void account_for(Store& store, const Header& header) {
@@ -45,7 +46,7 @@ void account_for(Store& store, const Header& header) {
 
 class Reader {
 public:
-    /// `named` is the file that the caller's messages name already.
+    /// `named` is the file that the caller's messages already name.
     Reader(Store& store, const std::vector<VariantFiles>& plans, std::string named = {})
         : store_(store), named_(std::move(named)) {
         std::vector<std::string> paths;
@@ -75,7 +76,7 @@ public:
         if (header.projector && !can_feed(*header.projector, header.model.metadata)) {
             header.projector.reset();
             header.notes.push_back(plan.projector.front() +
-                                   " is left out: it is for a model of another width");
+                                   " is left out: it is for a model with a different hidden size");
         }
         return header;
     }
@@ -93,15 +94,16 @@ private:
                 header.model.tensors.push_back(tensor_of_file(store_, path, header.model.metadata));
             }
             header.notes.emplace_back(
-                "its weights are not opened, so their number comes from the files' sizes and "
-                "config.json");
+                "berth does not open these weight files, so the parameter count comes from their "
+                "sizes and config.json");
         } else {
             header.model = weights(shards, header.notes);
             header.format = std::get<FileHeader>(outcomes_.at(first)).format;
         }
         if (header.model.metadata.text("general.architecture") == "clip") {
-            throw_error("a projector for images or sound, and not a model",
-                        "name the model's own file; a projector beside it is counted");
+            throw_error(
+                "this is a projector for images or sound, not a model",
+                "name the model's own file; berth then counts a projector in the same folder");
         }
         if (header.format == Format::safetensors) {
             add_configs(header.model.metadata, first);
@@ -112,7 +114,7 @@ private:
         return header;
     }
 
-    /// The files of each part stand together.
+    /// The files of each part must be adjacent in `files`.
     Header read_pipeline(const std::vector<std::string>& files) {
         Header header{.format = Format::safetensors, .is_pipeline = true};
         add_config_file(header.model.metadata, pipeline_index, "");
@@ -131,7 +133,8 @@ private:
             sizes.push_back(text::concat(folder, " ", to_string(Bytes{part.model.bytes()})));
             first = end;
         }
-        header.notes.push_back("it is the sum of its parts: " + text::join(sizes, ", "));
+        header.notes.push_back("the size is the sum of the pipeline's parts: " +
+                               text::join(sizes, ", "));
         return header;
     }
 
@@ -172,7 +175,7 @@ private:
         return joined;
     }
 
-    /// The model runs without one that is broken.
+    /// A broken companion is only a warning, because the model runs without it.
     std::optional<Weights> companion(const std::vector<std::string>& paths, Header& header) const {
         try {
             return paths.empty() ? std::nullopt : std::optional(weights(paths, header.notes));
@@ -196,16 +199,17 @@ private:
         const std::string params = beside(shard, "params.json");
         if (!add_config_file(metadata, beside(shard, "config.json"), "") && store_.has(params)) {
             reading(params, [&] {
-                add_mistrals_params(metadata, store_.read_text(params, max_config_size));
+                add_mistral_params(metadata, store_.read_text(params, max_config_size));
             });
         }
         lift_text_config(metadata);
-        // An embedder's limit on its input may stand in these alone.
+        // An embedding model's input limit may appear only in these files.
         add_config_file(metadata, beside(shard, "sentence_bert_config.json"), "sentence_bert.");
         if (metadata.text("position_embedding_type") == "absolute") {
             add_config_file(metadata, beside(shard, "tokenizer_config.json"), "tokenizer.");
         }
-        // Before transformers knew of them, each method kept its settings in a file of its own.
+        // Before transformers supported them, quantisation methods kept their settings in separate
+        // files.
         constexpr std::array<std::pair<std::string_view, std::string_view>, 3> older = {
             {{"quantize_config.json", "gptq"},
              {"quant_config.json", "awq"},

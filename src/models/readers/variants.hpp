@@ -5,11 +5,12 @@
 
 namespace berth::models::readers {
 
-/// Every variant, or those whose quantisation or file `selector` names. One that cannot be read
-/// is left out with a note, unless none is left. Each one's name is a selector that finds it.
+/// Reads every variant, or those whose quantisation or file `selector` names. An unreadable variant
+/// is skipped with a note, unless none would be left. Each variant's name is a selector that finds
+/// it again.
 std::vector<Header> read_variants(Store& store, std::string_view selector);
 
-/// The one that a file belongs to.
+/// Reads the variant that a file belongs to.
 Header read_variant_of(Store& store, const std::string& path);
 
 }  // namespace berth::models::readers

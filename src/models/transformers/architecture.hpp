@@ -26,7 +26,8 @@ enum class Layout : std::uint8_t {
 enum class QueryNorm : std::uint8_t { none, each_head, all_heads };
 enum class Head : std::uint8_t { next_token, masked_token, classifier };
 
-/// Of a layer's linear parts. One that is empty is fused into the one before it, or is absent.
+/// The names of a layer's linear modules. An empty name means that the module is absent, or fused
+/// into the previous one.
 struct Names {
     std::string_view query{};
     std::string_view key{};
@@ -47,7 +48,7 @@ struct Family {
     bool is_verified = true;
 };
 
-/// Layers that allocate alike.
+/// Layers with the same allocation pattern.
 struct LayerGroup {
     bool has_window = false;
     bool has_experts = false;
@@ -81,22 +82,23 @@ struct Architecture {
     bool drops_embeddings = false;
     bool is_in_4_bits = false;  ///< Whether bitsandbytes has quantised the checkpoint.
 
-    /// What the checkpoint has beyond the model of its config, such as an encoder for images.
+    /// Parameters in the checkpoint that the config's model does not use, such as an image encoder.
     double idle_parameters = 0;
     double adapter_bytes = 0;
 
     [[nodiscard]] bool is_encoder() const { return family.layout == Layout::after_sum; }
 };
 
-/// Empty where the type is unknown and its tensors are not Llama's, or the config lacks a size.
+/// Empty if the type is unknown and its tensors are not like Llama's, or if the config lacks a
+/// size.
 std::optional<Architecture> architecture_of(const Weights& weights);
 
 bool is_known_type(std::string_view model_type);
 
-/// Those of its layers' linear parts, as LoRA's targets name them.
+/// The names of the model's linear modules, as used in LoRA targets.
 std::vector<std::string_view> linear_names(const Architecture& model);
 
-/// As peft matches: by the whole name, or its end after a dot.
+/// Matches as peft does: the whole name, or a suffix that follows a dot.
 bool is_named(std::string_view name, std::string_view target);
 
 }  // namespace berth::models::torch

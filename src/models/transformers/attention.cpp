@@ -42,7 +42,7 @@ Tensor Forward::attention(const LayerParameters& layer, const Tensor& x, Tensor&
         key = tape_.keep_in_cache(key);
         value = tape_.keep_in_cache(value);
     }
-    // No fused kernel takes 32-bit numbers with fewer keys than queries.
+    // No fused kernel supports 32-bit numbers with fewer key heads than query heads.
     const bool has_mask = needs_mask(layer.group.has_window);
     const bool has_no_kernel =
         !trains_ && query.size == single && !has_mask && model_.kv_heads != model_.heads;

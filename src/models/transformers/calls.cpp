@@ -18,7 +18,8 @@ std::string_view python_flag(bool is_on) {
     return is_on ? "True" : "False";
 }
 
-/// An adapter's config may name anything, and the calls are there to be pasted.
+/// Names may come from an adapter's config, and users paste the calls, so quotes and backslashes
+/// are removed.
 std::vector<std::string> as_python(std::vector<std::string> names) {
     for (std::string& name : names) {
         std::erase_if(name, [](char letter) { return letter == '"' || letter == '\\'; });

@@ -4,7 +4,7 @@
 
 namespace berth::models::torch {
 
-/// The calls of transformers and peft that the options stand for, as Python.
+/// The Python calls to transformers and peft that correspond to the options.
 std::vector<std::string> assumed_calls(const Architecture& model, const ModelOptions& options,
                                        bool is_split);
 

@@ -100,7 +100,7 @@ Tensor Forward::hidden_states() {
         x = tape_.repeat(each.group.count, block, std::move(x));
     }
     x = model_.is_encoder() ? x : norm(x);
-    // A checkpoint needs them again.
+    // Gradient checkpointing needs these again in the backward pass.
     if (!options_.gradient_checkpointing) {
         shared_.clear();
     }
@@ -150,7 +150,7 @@ Tensor Forward::norm(const Tensor& x, double length) {
     return tape_.cast(wide, x.size);
 }
 
-/// The weight is unpacked for a moment in each pass, and nothing is saved.
+/// The weight is unpacked temporarily in each pass, and nothing is saved.
 Tensor Forward::linear_in_4_bits(const Linear& layer, const Tensor& x) {
     const double matrix = layer.inputs * layer.outputs;
     const Tensor input = tape_.cast(x, half);
@@ -241,7 +241,7 @@ Tensor Forward::expert_weights(const Linear& layer) {
     return tape_.apply({{left, right}, layer.weight.count, size, {left, right}});
 }
 
-/// Autocast does not reach a grouped product.
+/// Autocast does not apply to a grouped product.
 Tensor Forward::grouped(const Linear& layer, const Tensor& weights, const Tensor& x) {
     if (layer.is_in_4_bits) {
         return linear(layer, x);
@@ -257,7 +257,7 @@ Tensor Forward::experts(const LayerParameters& layer, const Tensor& x) {
     const double rows = tokens_ * model_.used_experts;
     const Tensor scores = linear(layer.router, x);
     const Tensor chances = tape_.apply({{scores}, scores.count, single, {}, true});
-    // Mixtral alone leaves the chosen experts' shares in 32 bits.
+    // Only Mixtral keeps the chosen experts' routing weights in 32 bits.
     const Tensor shares =
         tape_.apply({{chances}, rows, model_.family.type == "mixtral" ? single : scores.size});
     const Tensor first_weights = expert_weights(layer.experts.gate);

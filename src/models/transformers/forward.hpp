@@ -5,14 +5,14 @@
 
 namespace berth::models::torch {
 
-/// Each statement stands for one of the libraries', so that each tensor lives as long as theirs.
+/// Each statement mirrors one in those libraries, so that tensors have the same lifetimes.
 class Forward {
 public:
-    /// It refers to all four. The options' defaults are filled in.
+    /// Keeps references to all four arguments. The options must have their defaults filled in.
     Forward(Tape& tape, const Architecture& model, const Parameters& parameters,
             const ModelOptions& options);
 
-    /// As Trainer calls the model.
+    /// The forward pass as Trainer runs it.
     Tensor loss();
 
     /// The first pass of generate(), or an encoder's only one.

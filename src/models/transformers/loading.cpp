@@ -14,10 +14,11 @@ constexpr std::int64_t max_sequence = 1 << 24;
 constexpr int max_batch = 65536;
 constexpr int max_rank = 4096;
 
-/// How far a checkpoint may differ from its config by norms, biases and heads that are not loaded.
+/// The allowed difference between a checkpoint and its config, from norms, biases and unloaded
+/// heads.
 constexpr double tolerance = 0.03;
 
-/// As from_pretrained() chooses: the config's, or else the weights' own.
+/// Chooses as from_pretrained() does: the config's dtype, or else that of the weights.
 Dtype dtype_of(const Header& header) {
     const Metadata& config = header.model.metadata;
     const std::string_view stated =
@@ -29,7 +30,7 @@ Dtype dtype_of(const Header& header) {
                                                                                    : Dtype::bf16;
 }
 
-/// A new fine-tune of an adapter goes on with that adapter's shape, unless another is given.
+/// Training an existing adapter keeps its rank and targets, unless others are given.
 void fill_in_training(ModelVariant& variant) {
     ModelOptions& options = variant.options;
     options.count = options.count.value_or(1);
@@ -44,7 +45,7 @@ void fill_in_training(ModelVariant& variant) {
     }
 }
 
-/// Returns why only the weights can be sized, or nothing.
+/// Returns why only the weights can be sized, or an empty string on success.
 std::string read_architecture(ModelVariant& variant) {
     const Header& header = variant.header;
     const auto kind = variant.network.facts.kind;
@@ -61,12 +62,13 @@ std::string read_architecture(ModelVariant& variant) {
     return {};
 }
 
-/// Adds what the checkpoint has beyond its config's model. Returns whether the two agree.
+/// Adds the weights that the checkpoint has beyond its config's model. Returns whether the
+/// checkpoint and the config agree.
 bool compare_with_checkpoint(ModelVariant& variant) {
     Architecture& model = *variant.architecture;
-    double stored = 0;  // As in 16 bits.
+    double stored = 0;  // Counted as if every weight had 16 bits.
     for (const models::Tensor& tensor : variant.header.model.tensors) {
-        // Old checkpoints keep attention's masks, and some a second copy of a tied matrix.
+        // Old checkpoints store attention masks, and some store a second copy of a tied matrix.
         const bool is_mask = tensor.name.ends_with(".bias") && tensor.shape.size() == 4;
         const bool is_copy = model.is_tied && (tensor.name == "lm_head.weight" ||
                                                tensor.name.ends_with("decoder.weight"));
@@ -79,14 +81,15 @@ bool compare_with_checkpoint(ModelVariant& variant) {
     std::vector<std::string>& notes = variant.network.notes;
     if (stored > modelled * (1 + tolerance)) {
         model.idle_parameters = (stored - modelled) / half;
-        notes.push_back(text::format(
-            "{} of the checkpoint, such as an encoder for images, is loaded and does no work",
-            to_string(to_bytes(stored - modelled))));
+        notes.push_back(
+            text::format("{} of the checkpoint, such as an image encoder, is loaded but not used",
+                         to_string(to_bytes(stored - modelled))));
         return false;
     }
     if (stored < modelled * (1 - tolerance)) {
         notes.emplace_back(
-            "the checkpoint has fewer weights than its config describes; the config's are sized");
+            "the checkpoint has fewer weights than its config describes, so berth sizes the "
+            "config's model");
         return false;
     }
     return true;
@@ -107,7 +110,7 @@ void check_targets(const Architecture& model, const ModelOptions& options) {
         }
         refuse_options(
             text::format("the model has no linear layer '{}'", text::excerpt(targets.front())),
-            "it has " + text::join(ends, ", "));
+            "its linear layers are " + text::join(ends, ", "));
     }
 }
 
@@ -142,8 +145,8 @@ void load(ModelVariant& variant) {
     network.facts.active_parameters = facts.active_parameters;
     if (!model.family.is_verified) {
         network.notes.push_back(
-            text::format("berth has no rule for this type; its layers have the tensors of {}, so "
-                         "it is sized as that",
+            text::format("berth has no rule for this model type; its layers have the same tensors "
+                         "as {}, so it uses that type's rules",
                          model.family.type));
     }
     const bool is_as_configured = compare_with_checkpoint(variant);
@@ -179,7 +182,7 @@ void check(const ModelVariant& variant) {
         static_cast<double>(options.sequence.value_or(options.context.value_or(0) / sequences));
     if (model.family.learns_positions && model.positions > 0 && length > model.positions) {
         refuse_options(
-            text::format("the model has positions for {} tokens a sequence", model.positions));
+            text::format("the model supports at most {} tokens per sequence", model.positions));
     }
     check_targets(model, options);
 }

@@ -9,7 +9,7 @@ namespace berth::models::torch {
 void load(ModelVariant& variant);
 void check(const ModelVariant& variant);
 
-/// peft passes over them, as long as one target names a layer.
+/// The LoRA targets that match no layer. peft ignores them, as long as one target matches.
 std::vector<std::string> unmatched_targets(const Architecture& model, const ModelOptions& options);
 
 }  // namespace berth::models::torch

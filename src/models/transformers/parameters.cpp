@@ -13,7 +13,7 @@ constexpr double nf4_size = 0.5 + (1.0 / 64) + (4.0 / 64 / 256);
 constexpr double least_8_bit_count = 4096;
 constexpr double state_size_in_8_bits = 1 + (4.0 / 256);
 
-/// prepare_model_for_kbit_training widens all that is not quantised.
+/// prepare_model_for_kbit_training casts all unquantised weights to 32 bits.
 int stored_size_for(const ModelOptions& options) {
     return options.train == TrainMethod::qlora || options.dtype == Dtype::fp32 ? single : half;
 }
@@ -77,7 +77,7 @@ void Parameters::add_optimizer(double rows, double columns, int size, bool is_em
     double state = 0;
     switch (options_.optimizer) {
         case Optimizer::adamw_torch:
-            // It takes the square roots of all second moments at once.
+            // This optimizer takes the square roots of all second moments at once.
             totals.optimizer_scratch += times_ * count * size;
             [[fallthrough]];
         case Optimizer::adamw_torch_fused:
@@ -154,7 +154,7 @@ LayerParameters Parameters::add_layer(LayerGroup group) {
         group, add_linear(names.query, width, names.key.empty() ? queries + (2 * keys) : queries),
         add_linear(names.key, width, keys), add_linear(names.value, width, keys),
         add_linear(names.attention_out, queries, width)};
-    // Its norms and biases.
+    // The layer's norms and biases.
     add(model_.family.norm == Norm::layer ? 13 : 2, width, stored_size_, trains_all_);
     if (!group.has_experts) {
         layer.dense = add_feed_forward(model_.inner);
@@ -167,7 +167,7 @@ LayerParameters Parameters::add_layer(LayerGroup group) {
     FeedForward& experts = layer.experts;
     experts.gate = add_matrix(width, 2 * model_.expert_inner, model_.experts);
     experts.down = add_matrix(model_.expert_inner, width, model_.experts);
-    // peft doubles the rank where one matrix is two of the checkpoint's.
+    // peft doubles the rank for a matrix that fuses two of the checkpoint's.
     if (is_target(names.gate) || is_target("w1")) {
         add_adapter(experts.gate, 2.0 * options_.lora_rank);
     }
@@ -179,7 +179,7 @@ LayerParameters Parameters::add_layer(LayerGroup group) {
 
 void Parameters::add_head() {
     if (model_.head == Head::classifier) {
-        // peft trains a new head whole.
+        // peft trains all weights of a new head.
         transform = {model_.width, model_.is_encoder() ? model_.width : 1};
         transform.weight =
             add(transform.outputs, model_.width, stored_size_, options_.train.has_value());

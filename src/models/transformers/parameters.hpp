@@ -9,7 +9,7 @@
 namespace berth::models::torch {
 
 struct Linear {
-    double inputs = 0;  ///< 0 for one that is absent.
+    double inputs = 0;  ///< 0 if the module is absent.
     double outputs = 0;
     double experts = 1;
     Tensor weight{};
@@ -19,7 +19,8 @@ struct Linear {
     Tensor lora_b{};
 };
 
-/// Without an `up`, the gate holds both. Without a gate, it is two matrices and an activation.
+/// If `up` is absent, `gate` holds both matrices. If `gate` is absent, the part is two matrices and
+/// an activation.
 struct FeedForward {
     Linear gate{};
     Linear up{};
@@ -28,11 +29,11 @@ struct FeedForward {
 
 struct LayerParameters {
     LayerGroup group{};
-    Linear query{};  ///< Without a key, it holds all three.
+    Linear query{};  ///< If `key` is absent, this holds all three.
     Linear key{};
     Linear value{};
     Linear attention_out{};
-    FeedForward dense{};  ///< Beside experts, the shared one.
+    FeedForward dense{};  ///< In a layer with experts, the shared expert.
     Linear router{};
     FeedForward experts{};
 };
@@ -44,7 +45,7 @@ struct Totals {
     double optimizer_state = 0;
     double optimizer_scratch = 0;
 
-    // As FSDP gathers them.
+    // The units in which FSDP gathers weights.
     double largest_layer = 0;
     double outside_layers = 0;
 };
@@ -54,13 +55,13 @@ bool shards(const ModelOptions& options);
 
 class Parameters {
 public:
-    /// The options' defaults are filled in.
+    /// The options must have their defaults filled in.
     Parameters(const Architecture& model, const ModelOptions& options);
 
-    /// Each norm has its own.
+    /// Returns a new weight on each call, because each norm has its own.
     [[nodiscard]] Tensor norm_weight() const;
 
-    /// The first and the last layer stand alone, since the peaks are at the ends.
+    /// The first and last layers are modelled separately, because the peaks occur there.
     std::vector<LayerParameters> layers;
     Tensor embedding;
     Tensor positions;
@@ -82,7 +83,7 @@ private:
     const Architecture& model_;
     const ModelOptions& options_;
     bool trains_all_;
-    int stored_size_;   ///< Of a weight that is not quantised.
+    int stored_size_;   ///< Bytes per unquantised weight.
     int compute_size_;  ///< FSDP gathers 32-bit weights as 16-bit ones, except under QLoRA.
     double times_ = 1;
     double gathered_ = 0;

@@ -18,11 +18,12 @@ StepMemory memory_of_inference(const Architecture& model, const ModelOptions& op
             weights};
 }
 
-/// It is a later step, so the optimizer has its state. The peak is in the passes, or in the update.
+/// Models a step after the first, so the optimizer state exists. The peak is in the passes or in
+/// the update.
 StepMemory memory_of_training(const Architecture& model, const ModelOptions& options) {
     const double gpus = *options.count;
     const double share = shards(options) ? 1 / gpus : 1;
-    // FSDP computes gradients in 16 bits, and keeps its part in the weights' own type.
+    // FSDP computes gradients in 16 bits, and keeps its shard in the weights' own type.
     const bool widens =
         shards(options) && options.train == TrainMethod::full && options.dtype == Dtype::fp32;
     const bool accumulates = options.accumulation > 1;
@@ -39,26 +40,26 @@ StepMemory memory_of_training(const Architecture& model, const ModelOptions& opt
     // DDP keeps a second copy of the gradients, in the buckets that it sends.
     const double buckets = gpus > 1 && !shards(options) ? totals.gradients : 0;
     const double gradients = totals.gradients * share;
-    const Parts lasting{.weights = totals.weights * share,
-                        .gradients = buckets,
-                        .optimizer = totals.optimizer_state * share};
+    const Parts persistent{.weights = totals.weights * share,
+                           .gradients = buckets,
+                           .optimizer = totals.optimizer_state * share};
 
-    Parts passes = lasting;
+    Parts passes = persistent;
     passes.activations = tape.at_peak().activations;
     passes.gradients += accumulates ? gradients : tape.at_peak().gradients;
     if (shards(options)) {
-        // It gathers what lies outside the layers, the layer at work, and the next one.
+        // FSDP gathers the weights outside the layers, the current layer and the next one.
         passes.weights += totals.outside_layers + (2 * totals.largest_layer);
-        // Between updates, Trainer leaves the gradients whole.
+        // Between updates, Trainer does not shard the gradients.
         passes.gradients += accumulates ? totals.gradients - gradients : 0;
     }
-    Parts update = lasting;
+    Parts update = persistent;
     update.gradients += gradients;
     update.optimizer += totals.optimizer_scratch * share;
     return {passes.total() > update.total() ? passes : update,
-            {passes.weights, std::max(passes.gradients, update.gradients), lasting.optimizer,
+            {passes.weights, std::max(passes.gradients, update.gradients), persistent.optimizer,
              tape.most_activations()},
-            lasting.total()};
+            persistent.total()};
 }
 
 }  // namespace

@@ -22,11 +22,11 @@ struct Parts {
 
 struct StepMemory {
     Parts at_peak{};
-    Parts largest{};     ///< Each part at its own largest.
-    double lasting = 0;  ///< What is allocated once, and never freed.
+    Parts largest{};        ///< Each part's own peak.
+    double persistent = 0;  ///< What is allocated once, and never freed.
 };
 
-/// The options' defaults are filled in.
+/// The options must have their defaults filled in.
 StepMemory memory_of_step(const Architecture& model, const ModelOptions& options);
 
 }  // namespace berth::models::torch

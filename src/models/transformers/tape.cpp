@@ -32,9 +32,9 @@ struct Tape::Step {
     std::vector<std::shared_ptr<Storage>> saved{};
     double scratch = 0;
 
-    /// Its gradients have its result's shape and type at first, and are then summed or cast.
+    /// Gradients start with the result's shape and type, and are then summed or cast.
     bool is_elementwise = false;
-    bool is_sum = false;  ///< Its inputs get its own gradient, not a copy.
+    bool is_sum = false;  ///< The inputs share the result's gradient without a copy.
     std::function<void()> action{};
 };
 
@@ -102,7 +102,7 @@ Tensor Tape::autocast(const Tensor& x, int size) {
     if (!settings_.autocast) {
         return x;
     }
-    // Its cache of parameters holds what a checkpoint would have dropped.
+    // Autocast's parameter cache keeps a copy that checkpointing would otherwise free.
     if (will_recompute_ && size < x.size && x.gradient && x.gradient->is_of_parameter) {
         change(&Usage::activations, x.count * size);
         kept_by_autocast_ += x.count * size * times_;

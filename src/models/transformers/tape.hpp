@@ -1,5 +1,5 @@
-// PyTorch's autograd, reduced to sizes. A tensor counts for as long as something refers to it, so
-// code that follows a model's forward() finds the peak that PyTorch would have.
+// PyTorch's autograd, reduced to sizes. A tensor is counted while something refers to it, so code
+// that mirrors a model's forward() finds the same peak as PyTorch.
 #pragma once
 
 #include <array>
@@ -29,16 +29,16 @@ struct Gradient;
 struct Tensor {
     double count = 0;
     int size = half;
-    std::shared_ptr<Storage> storage{};  ///< Null for a weight, and for what is too small to count.
-    std::shared_ptr<Gradient> gradient{};  ///< Null where it needs none.
+    std::shared_ptr<Storage> storage{};  ///< Null for weights, and for tensors too small to count.
+    std::shared_ptr<Gradient> gradient{};  ///< Null if no gradient is needed.
 
     [[nodiscard]] double bytes() const { return count * size; }
 };
 
-/// An operation, as far as memory can tell.
+/// The memory behaviour of one operation.
 struct Operation {
     std::vector<Tensor> inputs{};
-    double count = 0;  ///< Of its result, like the size.
+    double count = 0;  ///< `count` and `size` describe the result.
     int size = half;
     std::vector<Tensor> saved{};  ///< For the backward pass.
     bool saves_result = false;
@@ -50,14 +50,14 @@ public:
     using Block = std::function<Tensor(Tensor)>;
 
     struct Settings {
-        bool records = false;  ///< False is torch.no_grad().
+        bool records = false;  ///< False acts like torch.no_grad().
         bool autocast = false;
 
-        /// Of a parameter's gradient, the part that stays once it is computed.
+        /// The fraction of a parameter's gradient that is kept after it is computed.
         double gradient_share = 1;
     };
 
-    /// It must outlive its tensors.
+    /// The tape must outlive its tensors.
     explicit Tape(Settings settings);
     Tape(const Tape&) = delete;
     Tape& operator=(const Tape&) = delete;
@@ -72,10 +72,10 @@ public:
     Tensor apply(const Operation& operation);
     Tensor cast(const Tensor& x, int size);
 
-    /// To that size under autocast, and otherwise not at all.
+    /// Casts to `size` under autocast, and otherwise does nothing.
     Tensor autocast(const Tensor& x, int size);
 
-    /// An operation on each number that saves nothing, such as a product with a constant.
+    /// An elementwise operation that saves nothing, such as multiplying by a constant.
     Tensor scale(const Tensor& x);
     Tensor add(const Tensor& left, const Tensor& right);
     Tensor multiply(const Tensor& left, const Tensor& right);
@@ -85,13 +85,13 @@ public:
     /// A slice or an expansion, which shares the memory.
     Tensor view(const Tensor& x, double count);
 
-    /// A copy that stays, as the cache of keys and values does.
+    /// A copy that is never freed, like the KV cache.
     Tensor keep_in_cache(const Tensor& x);
 
     /// Runs the block now without saving anything, and again in the backward pass.
     Tensor checkpoint(const Block& block, const Tensor& x);
 
-    /// Runs the block once, and counts what it leaves behind so many times, in both passes.
+    /// Runs the block once, and counts what it leaves allocated `times` times, in both passes.
     Tensor repeat(double times, const Block& block, Tensor x);
 
     /// Frees the copies of parameters that autocast has kept.

@@ -1,4 +1,4 @@
-// The engine transformers: what PyTorch allocates, and what to reserve for that.
+// The transformers engine: what PyTorch allocates, and how much to reserve for it.
 #include "core/device.hpp"
 #include "models/engine.hpp"
 #include "models/transformers/calls.hpp"
@@ -16,12 +16,12 @@ namespace berth::models {
 namespace torch {
 namespace {
 
-/// The cache has the weights' type, whatever is asked.
+/// The cache always has the weights' type, whichever type is requested.
 constexpr auto cache_types = std::to_array<CacheType>({{"f16", 2}, {"bf16", 2}, {"auto", 2}});
 
 /// Allowances. The caching allocator cannot always reuse what a step has freed.
-constexpr double slack_of_passing = 0.25;
-constexpr double slack_of_lasting = 0.01;
+constexpr double slack_of_temporary = 0.25;
+constexpr double slack_of_persistent = 0.01;
 constexpr double cuda_context = 640 * mebibyte;
 constexpr double nccl_buffers = gibibyte;
 constexpr double python_process = 2 * gibibyte;
@@ -65,9 +65,9 @@ public:
         const bool is_eager =
             std::ranges::any_of(plan.gpus, [&](const Device* gpu) { return has_no_kernel(*gpu); });
         Part part = part_on(gpus, is_eager);
-        const double lasting = step_on(gpus, is_eager).lasting / (options_.train ? 1 : gpus);
+        const double persistent = step_on(gpus, is_eager).persistent / (options_.train ? 1 : gpus);
         part.overhead =
-            (slack_of_lasting * lasting) + (slack_of_passing * (part.total() - lasting));
+            (slack_of_persistent * persistent) + (slack_of_temporary * (part.total() - persistent));
         plan.host_part = plan.gpus.empty() ? part : Part{};
         plan.host_part.overhead += python_process * (options_.train ? gpus : 1);
         part.overhead += cuda_context + (options_.train && gpus > 1 ? nccl_buffers : 0);
@@ -81,30 +81,30 @@ public:
             "the rules are those of transformers 5.17, peft 0.22 and PyTorch 2.13 on CUDA"};
         if (!options_.train && model_.head == Head::next_token) {
             all.emplace_back(
-                "generate() gets prompts that fill the context, which is its worst case");
+                "the prompts given to generate() fill the context, which is the worst case");
         }
         if (model_.head != Head::next_token) {
-            all.emplace_back(
-                model_.head == Head::masked_token
-                    ? "it predicts masked tokens, as its config says; a classifier takes less"
-                    : "its head is a small classifier, or gives vectors");
+            all.emplace_back(model_.head == Head::masked_token
+                                 ? "the model predicts masked tokens, as its config says; a "
+                                   "classifier takes less memory"
+                                 : "the model ends in a small classifier, or outputs vectors");
         }
         if (!options_.packed && options_.batch.value_or(options_.parallel) > 1) {
             all.emplace_back(
-                "sequences are padded, so attention needs a mask; --packed says that none is");
+                "sequences are padded, so attention needs a mask; give --packed if they are not");
         }
         if (trains_without_autocast(options_)) {
             all.emplace_back(
-                "it trains in 16 bits throughout; under FSDP, bf16=True would keep 32-bit weights, "
-                "which --dtype fp32 sizes");
+                "training uses 16 bits throughout; under FSDP, bf16=True would keep 32-bit "
+                "weights, so give --dtype fp32 to size that");
         }
         if (options_.train) {
             all.emplace_back("evaluation is not counted");
         }
         if (with_gpus) {
             all.emplace_back(
-                "the reserve adds a quarter of what a step frees again, and 640 MiB for the driver "
-                "(1 GiB more for training on several GPUs)");
+                "the amount to reserve adds 25% to a step's temporary memory, and 640 MiB for the "
+                "driver (1 GiB more for training on several GPUs)");
         }
         return all;
     }
@@ -118,16 +118,17 @@ public:
         const Device* gpu = plan != nullptr && !plan->gpus.empty() ? plan->gpus.front() : nullptr;
         if (gpu != nullptr && has_no_kernel(*gpu)) {
             all.push_back(
-                text::format("{} has no bf16 arithmetic, so it is slow and attention saves its "
-                             "scores; --dtype fp16 avoids both",
+                text::format("{} has no bf16 arithmetic, so it is slow and attention uses more "
+                             "memory; --dtype fp16 avoids both",
                              label(*gpu)));
         } else if (gpu != nullptr && !gpu->reachable_by(Accelerator::cuda)) {
             all.push_back(text::format(
-                "the rules are CUDA's, and PyTorch may allocate otherwise on {}", label(*gpu)));
+                "berth's rules are for CUDA, and PyTorch may allocate differently on {}",
+                label(*gpu)));
         }
         for (const std::string& target : unmatched_targets(model_, options_)) {
             all.push_back(text::format(
-                "'{}' names no linear layer of this model, so no adapter is counted for it",
+                "'{}' matches no linear layer of this model, so no adapter is counted for it",
                 text::excerpt(target)));
         }
         if (options_.sharding == Sharding::fsdp && options_.count == 1) {
@@ -151,13 +152,14 @@ public:
         const auto sequences = static_cast<std::uint64_t>(options_.parallel);
         if (longest &&
             options_.sequence.value_or(options_.context.value_or(0) / sequences) > *longest) {
-            all.push_back(text::format("the model was trained for {} tokens a sequence", *longest));
+            all.push_back(
+                text::format("the model was trained for {} tokens per sequence", *longest));
         }
         return all;
     }
 
     [[nodiscard]] std::string why_not_on_cpu() const override {
-        return options_.train ? ", and berth plans no training on a CPU" : "";
+        return options_.train ? ", and berth does not plan training on a CPU" : "";
     }
 
     [[nodiscard]] bool estimates_speed() const override { return false; }
@@ -172,7 +174,7 @@ private:
         return sum;
     }
 
-    /// Before Ampere, SDPA has a fused kernel for fp16 alone.
+    /// Before Ampere, SDPA has a fused kernel only for fp16.
     [[nodiscard]] bool has_no_kernel(const Device& gpu) const {
         return gpu.compute_capability && gpu.compute_capability < ComputeCapability{8, 0} &&
                options_.dtype != Dtype::fp16;
@@ -189,7 +191,7 @@ private:
         return steps_.at(key);
     }
 
-    /// The live tensors on each of so many GPUs. For inference they divide the layers.
+    /// The live tensors on each GPU. For inference, the layers are divided among the GPUs.
     [[nodiscard]] Part part_on(int gpus, bool is_eager = false) const {
         const Parts& peak = step_on(gpus, is_eager).at_peak;
         const double own_layers = options_.train ? layers() : std::ceil(layers() / gpus);

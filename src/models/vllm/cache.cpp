@@ -1,5 +1,5 @@
-// vLLM has one pool of equal blocks. It puts layers of one kind into groups, a block holds a page
-// for each layer of a group, and a sequence takes some blocks for each group.
+// vLLM has one pool of equal-sized blocks. It groups layers of the same kind. A block holds one
+// page for each layer of a group, and a sequence takes some blocks for each group.
 #include "models/vllm/cache.hpp"
 
 #include <algorithm>
@@ -35,7 +35,7 @@ double token_bytes(const Layer& layer, const CacheSetting& setting) {
         // The last 64 numbers stay in 16 bits, and there are 16 bytes of scales.
         return layer.key_length + 64 + 16 + layer.index_bytes;
     }
-    // Where the GPUs outnumber the heads, several hold the same one.
+    // If there are more GPUs than heads, several GPUs hold the same head.
     const double heads = std::max(std::floor(layer.kv_heads / setting.gpus), 1.0);
     return (heads * (layer.key_length + layer.value_length) * setting.number_size) +
            layer.index_bytes;
@@ -45,7 +45,7 @@ double state_bytes(const Layer& layer, const CacheSetting& setting) {
     return layer.common_state + ((layer.state - layer.common_state) / setting.gpus);
 }
 
-/// A window is kept beside the two batches that may be under way.
+/// A windowed layer keeps its window plus the two batches that may be in flight.
 double blocks_of(const CacheKind& kind, double block, const CacheSetting& setting) {
     if (kind.window == 0) {
         return std::ceil(setting.length / block);
@@ -54,14 +54,14 @@ double blocks_of(const CacheKind& kind, double block, const CacheSetting& settin
     return std::ceil(std::min(kept, setting.length) / block) + (kind.is_chunked ? 0 : 1);
 }
 
-/// The layers of the rarest kind, or of the commonest where that wastes less on padding.
+/// A group has as many layers as the rarest kind, or as the commonest if that needs less padding.
 double group_size(const std::map<CacheKind, double>& kinds) {
     const auto [rarest, commonest] =
         std::ranges::minmax_element(kinds, {}, [](const auto& kind) { return kind.second; });
     return commonest->second < 1.5 * rarest->second ? commonest->second : rarest->second;
 }
 
-/// Every page is as large as the largest, so a smaller token gets a longer block.
+/// All pages have the size of the largest, so a kind with smaller tokens gets longer blocks.
 double grouped_cache(const std::map<CacheKind, double>& kinds, double state, double alignment,
                      const CacheSetting& setting) {
     const double largest_token = kinds.rbegin()->first.token;
@@ -133,7 +133,7 @@ double sequence_cache(const Network& network, const CacheSetting& setting) {
             alignment = layer.is_latent() ? latent_block_tokens : alignment;
         }
         fixed += state_bytes(layer, setting);
-        if (layer.state > 0 && !network.hears_an_encoder) {
+        if (layer.state > 0 && !network.has_cross_attention) {
             ++kinds[{}];
             largest_state = std::max(largest_state, state_bytes(layer, setting));
         }

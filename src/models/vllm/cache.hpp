@@ -13,7 +13,7 @@ struct CacheSetting {
     int generation;      ///< The GPU's major compute capability, or 0.
 };
 
-/// The bytes that vLLM wants free before it takes one sequence of the full length.
+/// The cache that vLLM requires for one sequence of full length.
 double sequence_cache(const Network& network, const CacheSetting& setting);
 
 }  // namespace berth::models::vllm

@@ -48,7 +48,7 @@ constexpr auto dropped_classes = std::to_array<DroppedClasses>({
      "MambaForCausalLM TeleChat2ForCausalLM TeleChat3ForCausalLM TeleFLMForCausalLM"},
 });
 
-/// The values of `quant_method` that it reads.
+/// The values of `quant_method` that vLLM supports.
 constexpr auto known_methods = std::to_array<std::string_view>(
     {"auto-round", "awq", "compressed-tensors", "experts_int8", "fbgemm_fp8", "fp8", "gptq",
      "humming", "modelopt", "mxfp4", "mxfp8", "quark", "torchao", "w4afp8"});
@@ -63,7 +63,7 @@ std::optional<std::string_view> last_release_for(const Metadata& config) {
     return std::nullopt;
 }
 
-/// Empty where it reads the quantisation.
+/// Names the quantisation if vLLM does not support it. Otherwise empty.
 std::string unread_quantization(const Metadata& config) {
     const std::string method =
         text::lower(config.text("quantization_config.quant_method").value_or(""));
@@ -101,8 +101,8 @@ std::vector<std::string> checkpoint_warnings(const Metadata& config) {
     if (config.has("auto_map.AutoConfig") &&
         !torch::is_known_type(config.text("model_type").value_or(""))) {
         all.emplace_back(
-            "the model brings code of its own. If vLLM does not know its type, the "
-            "command needs --trust-remote-code, which runs that code");
+            "the model includes its own code. If vLLM does not know the model's type, the command "
+            "needs --trust-remote-code, which runs that code");
     }
     return all;
 }

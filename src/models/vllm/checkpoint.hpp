@@ -5,7 +5,7 @@
 
 namespace berth::models::vllm {
 
-/// What the command needs beyond this release as it comes, a sentence for each.
+/// One sentence for each thing that the command needs beyond a stock install of this release.
 std::vector<std::string> checkpoint_warnings(const Metadata& config);
 
 }  // namespace berth::models::vllm

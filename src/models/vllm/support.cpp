@@ -19,7 +19,7 @@ constexpr ComputeCapability ampere{8, 0};
 constexpr ComputeCapability ada{8, 9};
 constexpr ComputeCapability hopper{9, 0};
 
-/// Their `factor` is in max_position_embeddings already.
+/// For these types, max_position_embeddings already includes `factor`.
 constexpr auto unstretched_ropes =
     std::to_array<Name>({"su", "longrope", "llama3", "yarn", "deepseek_yarn",
                          "deepseek_llama_scaling", "proportional"});
@@ -55,8 +55,8 @@ bool is_multiple(double whole, double part) {
     return std::fmod(whole, part) == 0;
 }
 
-/// The weights of a row that share a scale. A slice must hold whole groups, except under GPTQ,
-/// whose kernels pad theirs.
+/// How many weights of a row share a scale. A slice must hold whole groups, except under GPTQ,
+/// whose kernels pad them.
 double scale_group(const Metadata& config) {
     const std::string compressed = "quantization_config.config_groups.group_0.weights.";
     for (const std::string& key :
@@ -77,8 +77,8 @@ bool heads_divide(const Layer& layer, double gpus) {
     return is_multiple(layer.heads, gpus) && is_multiple(std::max(layer.kv_heads, gpus), fewer);
 }
 
-/// On Ampere only FlashInfer reads an 8-bit cache. It has four head sizes, one for a whole model,
-/// and no attention sinks.
+/// On Ampere, only FlashInfer reads an 8-bit cache. It supports four head sizes, one size per
+/// model, and no attention sinks.
 bool suits_flashinfer(const ModelVariant& variant) {
     constexpr std::array head_sizes{64.0, 128.0, 256.0, 512.0};
     const Name type = type_of(variant.header.model.metadata);

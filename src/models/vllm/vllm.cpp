@@ -1,5 +1,5 @@
-// How vLLM holds a model: every GPU has a slice of every layer, and takes a share of its total
-// memory that is fixed at the start.
+// How vLLM holds a model. Every GPU has a slice of every layer, and vLLM takes a fixed fraction of
+// each GPU's total memory at startup.
 #include "core/device.hpp"
 #include "models/engine.hpp"
 #include "models/kind.hpp"
@@ -19,7 +19,8 @@
 namespace berth::models {
 namespace {
 
-// Allowances. These two exist before vLLM measures, so they lie outside its share.
+// Allowances. The first two are allocated before vLLM measures memory, so they are outside its
+// fraction.
 constexpr double driver_overhead = 512 * mebibyte;
 constexpr double nccl_overhead = 1664 * mebibyte;
 
@@ -67,7 +68,7 @@ public:
     }
 
     [[nodiscard]] std::optional<double> room(const Device& device, When when) const override {
-        // A share needs a total.
+        // vLLM takes a fraction of total memory, so the total must be known.
         return is_cpu(device) || total_of(device) > 0 ? Rules::room(device, when) : std::nullopt;
     }
 
@@ -141,14 +142,15 @@ public:
 
     [[nodiscard]] std::vector<std::string> assumptions(bool with_gpus) const override {
         std::vector<std::string> all{text::format("the rules are those of vLLM {}", vllm::release),
-                                     "the CPU alone needs vLLM's build for CPUs"};
+                                     "running on the CPU alone needs vLLM's CPU build"};
         if (with_gpus) {
-            all.emplace_back("vLLM takes the share of each GPU that the command names");
+            all.emplace_back(
+                "vLLM takes the fraction of each GPU that --gpu-memory-utilization sets");
             all.emplace_back(
                 "the driver and captured graphs take 1.5 GiB of each GPU, or 4.6 GiB in a split");
         }
         if (variant_.header.format == Format::gguf) {
-            all.emplace_back("vLLM has its GGUF plugin, which is experimental");
+            all.emplace_back("vLLM's experimental GGUF plugin is installed");
         }
         return all;
     }
@@ -158,8 +160,8 @@ public:
         if (plan != nullptr && !plan->gpus.empty() &&
             !plan->lead().reachable_by(Accelerator::cuda)) {
             all.emplace_back(
-                "berth does not check that vLLM supports this GPU; its rules were "
-                "compared with the build for NVIDIA's alone");
+                "berth does not check that vLLM supports this GPU; the rules were checked only "
+                "against vLLM's NVIDIA build");
         }
         if (plan != nullptr && is_widened(plan->gpus)) {
             all.emplace_back("vLLM runs this model in 32 bits here: the GPU has no bfloat16");
@@ -173,15 +175,16 @@ public:
             return std::nullopt;
         }
         return text::format(
-            "vLLM {} is installed, and these rules are for {}: an older one may run on a V100, "
-            "lack this model, or size its cache otherwise",
+            "vLLM {} is installed, but these rules are for {}: the older release may run on a "
+            "V100, lack this model, or size its cache differently",
             text::excerpt(*installed.version), vllm::release);
     }
 
     [[nodiscard]] std::vector<std::string> hints(const Plan& miss,
                                                  const Devices& gpus) const override {
         std::vector<std::string> all;
-        // The margins that berth keeps may make up for the miss.
+        // A small miss may be within the allowance for CUDA graphs, which --enforce-eager turns
+        // off.
         double over = 0;
         for (std::size_t index = 0; index < miss.gpus.size(); ++index) {
             const double has = to_double(memory_of(*miss.gpus[index], When::now).value_or(Bytes{}));
@@ -213,17 +216,18 @@ public:
             !make_rules(variant_, {Engine::llama_cpp, 1})->can_use(gpu)) {
             return why;
         }
-        return why + "; llama.cpp can, with a GGUF of the model, which --quant Q4_K_M sizes";
+        return why + "; llama.cpp can, with a GGUF of the model (size one with --quant Q4_K_M)";
     }
 
     [[nodiscard]] std::string why_not_on(int gpus) const override {
         return vllm::divides_among(variant_, gpus)
                    ? ""
-                   : ": their number must divide its heads and widths";
+                   : ": the number of GPUs must divide the model's heads and widths";
     }
 
     [[nodiscard]] std::string why_not_on_cpu() const override {
-        return variant_.header.format == Format::gguf ? ", and it runs no GGUF file on a CPU" : "";
+        return variant_.header.format == Format::gguf ? ", and it cannot run a GGUF file on a CPU"
+                                                      : "";
     }
 
 private:
@@ -233,14 +237,14 @@ private:
         return !gpus.empty() && vllm::needs_32_bits(config(), *gpus.front());
     }
 
-    /// What each of these GPUs holds. With none, it is the whole model under the smallest batch.
+    /// What each of these GPUs holds. With no GPUs, returns the whole model at the smallest batch.
     [[nodiscard]] Part slice(const Devices& gpus) const {
         const Device* first = gpus.empty() ? nullptr : gpus.front();
         const double slices = std::max(static_cast<double>(gpus.size()), 1.0);
         const double widening = is_widened(gpus) ? 2 : 1;
         const double sequences = options_.parallel;
         const auto length = static_cast<double>(length_);
-        // Its code for Falcon ignores the cache's type.
+        // vLLM's Falcon code ignores the cache type.
         const bool has_8_bits = number_size_ < 2 && config().text("model_type") != "falcon";
         const vllm::CacheSetting setting{.length = length,
                                          .batch = std::min(batch_limit(first), sequences * length),
@@ -264,7 +268,7 @@ private:
         return part;
     }
 
-    /// The least share, the same for all GPUs, that holds a slice on each.
+    /// The smallest percentage of memory, the same for all GPUs, that holds a slice on each.
     static double percent(const Devices& gpus, const Part& each) {
         const double needs =
             each.total() + graphs_overhead + (gpus.size() > 1 ? exchange_overhead : 0);
@@ -323,7 +327,7 @@ void check_for_vllm(const ModelVariant& variant) {
     const auto longest = variant.network.longest_sequence();
     if (longest && *variant.options.context / sequences > *longest) {
         refuse_options(
-            text::format("vLLM refuses more than the {} tokens a sequence that this model allows",
+            text::format("vLLM refuses more than the {} tokens per sequence that this model allows",
                          *longest),
             text::format("give --context {} or less", *longest * sequences));
     }

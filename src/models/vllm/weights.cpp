@@ -16,8 +16,8 @@ double experts_tile(int generation) {
     return generation == 9 ? 32 : 1;
 }
 
-/// Where a slice cuts a group of weights, the groups are halved until none is cut, and each half
-/// gets a copy of the scale.
+/// If a slice would cut a group of weights, the groups are halved until none is cut. Each half gets
+/// a copy of the scale.
 double with_repeated_scales(const Metadata& config, double inner) {
     const auto group = config.count("quantization_config.group_size").value_or(0);
     if (group == 0) {
@@ -81,7 +81,7 @@ void drop_unused_tensors(Weights& weights) {
 double weights_slice(const ModelVariant& variant, double gpus, int generation) {
     const Network& network = variant.network;
     const double padding = experts_padding(variant.header.model.metadata, gpus, generation);
-    // All GPUs together hold some weights several times.
+    // Some weights are copied to several GPUs.
     double all = network.weights() + (network.common * (gpus - 1));
     for (const Layer& layer : network.layers) {
         const double kv_copies =

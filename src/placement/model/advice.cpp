@@ -16,7 +16,7 @@ std::string size_text(double bytes) {
     return to_string(to_bytes(bytes));
 }
 
-/// Tries other options, for a better plan than the one found.
+/// Tries other options, to find a better plan than the current one.
 class Trials {
 public:
     Trials(const ModelVariant& variant, std::span<const NodeDevices> nodes, const Requirement& need,
@@ -47,7 +47,7 @@ public:
         }
         std::optional<std::string> hint;
         while (high - low > 1) {
-            // The least is tried first, since most often none will do.
+            // Try the shortest context first, because usually none fits.
             const std::uint64_t middle = hint ? low + ((high - low) / 2) : 1;
             ModelOptions options = variant_.options;
             options.context = middle * step;
@@ -86,7 +86,8 @@ private:
     bool wants_gpus_;
 };
 
-/// A clause for a checkpoint that --quant could size, with a type of about so many bits at most.
+/// Suggests a --quant type of at most about `bits` bits. Empty if --quant cannot size this
+/// checkpoint.
 std::string quant_to_try(const ModelVariant& variant, double bits) {
     constexpr auto usual = std::to_array<std::pair<double, std::string_view>>(
         {{8.5, "Q8_0"}, {6.6, "Q6_K"}, {5.7, "Q5_K_M"}, {4.9, "Q4_K_M"}, {4.0, "Q3_K_M"}});
@@ -106,14 +107,14 @@ std::optional<std::string> smaller_weights(const ModelVariant& variant,
     const double weights = variant.network.weights();
     const auto parameters = static_cast<double>(variant.network.facts.parameters);
     const double room = weights - miss.lacking;
-    // A crude quantisation is worth a mention only where nothing else runs.
+    // Suggest a very low-bit quantisation only if nothing else fits.
     const double fewest_bits = fits_already ? 3 : 1.6;
     if (parameters == 0 || 8 * room / parameters < fewest_bits) {
         return std::nullopt;
     }
     const double bits = 8 * room / parameters;
     return text::format(
-        "a quantisation of about {} ({:.1f} bits a weight) would fit {}{}", size_text(room), bits,
+        "a quantisation of about {} ({:.1f} bits per weight) would fit {}{}", size_text(room), bits,
         miss.plan.runs_on_cpu() ? "there" : describe(miss.plan), quant_to_try(variant, bits));
 }
 
@@ -162,16 +163,17 @@ std::string explain_miss(const ModelVariant& variant, const SearchResult& result
                             rules->why_not_on_cpu());
     }
     const auto& [plan, lacking] = *result.nearest;
-    std::string words = text::format("it is {} short {}", size_text(lacking), describe(plan));
+    std::string words =
+        text::format("it needs {} more to fit {}", size_text(lacking), describe(plan));
     if (variant.options.train) {
-        words += text::format("; with the allocator's slack and the driver it takes {}{}",
+        words += text::format("; including allocator and driver overhead, it uses {}{}",
                               size_text(plan.parts.front().total()),
-                              plan.gpus.size() > 1 ? " of each" : "");
+                              plan.gpus.size() > 1 ? " on each GPU" : "");
     }
     const auto ram = plan.host != nullptr && plan.host->usable() ? plan.host->memory.available_bytes
                                                                  : std::nullopt;
     if (ram && plan.host_part.total() > to_double(*ram)) {
-        words += text::format("; that takes {} of RAM, and {} is available",
+        words += text::format("; that placement needs {} of RAM, and {} is available",
                               size_text(plan.host_part.total()), to_string(*ram));
     }
     return words;
@@ -201,14 +203,14 @@ std::vector<std::string> advise(const ModelVariant& variant, const SearchResult&
         return hints;
     }
     if (best != nullptr) {
-        add(text::format("it is {} short of running wholly {}", size_text(miss->lacking),
+        add(text::format("it needs {} more to run entirely {}", size_text(miss->lacking),
                          describe(miss->plan)));
     } else if (result.needs_host) {
         add(text::format("a host with {} of RAM available would run it {}; try --assume-ram",
                          size_text(result.needs_host->host_part.total()),
                          describe(*result.needs_host)));
     }
-    // Other options are tried on the node that came nearest, and not on a whole fleet.
+    // Other options are tried only on the node that came closest, not on the whole fleet.
     const auto node = std::ranges::find_if(nodes, [&](const NodeDevices& each) {
         return each.host == &miss->plan.lead() || holds(each.gpus, &miss->plan.lead());
     });

@@ -1,4 +1,5 @@
-// The words of an answer about a model: where it goes, or by how much it misses and what to change.
+// Writes the text of an answer about a model: where it fits, or how much it lacks and what to
+// change.
 #pragma once
 
 #include "placement/model/search.hpp"
@@ -17,8 +18,8 @@ const Plan* best_when_idle(const SearchResult& result);
 /// A device of the plan whose available memory is unknown, if any.
 const Device* unread_device(const Plan& plan);
 
-/// What would make the model fit, or bring it wholly onto GPUs. Options are tried before they are
-/// named.
+/// Suggests changes that make the model fit, or move it entirely onto GPUs. Each suggested option
+/// has been checked to work.
 std::vector<std::string> advise(const ModelVariant& variant, const SearchResult& result,
                                 std::span<const NodeDevices> nodes, const Requirement& need = {});
 

@@ -1,11 +1,11 @@
-// One variant's part of an answer, for a list of many models. fit.cpp has it.
+// Builds one variant's entry in a list of many models. Defined in fit.cpp.
 #pragma once
 
 #include "placement/model/search.hpp"
 
 namespace berth::placement {
 
-/// With that placement alone, which fits now, and with no advice.
+/// The result has only the given placement, which must fit now, and no hints.
 Variant with_one_placement(const Inventory& inventory, const ModelVariant& source,
                            const RankedPlan& option);
 

@@ -15,7 +15,7 @@ namespace {
 
 using DeviceSet = std::unordered_set<const Device*>;
 
-/// Such a server tells of its models, and not of its hardware.
+/// An Ollama server reports its models, but not its hardware.
 bool is_ollama_server(const Device& device) {
     return device.location == Location::network && !device.memory.total_bytes &&
            !device.memory.available_bytes && holds(device.runtimes, "ollama");
@@ -46,7 +46,7 @@ std::unordered_set<std::string_view> nodes_holding(const Inventory& inventory, c
     return nodes;
 }
 
-/// A CPU takes a part of a model unless it is excluded by name.
+/// The CPU may run part of a model unless `exclude` names it.
 std::vector<NodeDevices> nodes_for(const std::vector<Candidate>& candidates,
                                    const Inventory& inventory, const Requirement& need) {
     DeviceSet allowed;
@@ -95,10 +95,10 @@ VariantSearch search_variants(std::span<const ModelVariant> variants,
 
 std::string reason_against(const Device& device, const VariantSearch& found) {
     if (is_ollama_server(device)) {
-        return "its Ollama does not hold the model";
+        return "its Ollama server does not have the model";
     }
     if (!found.rules) {
-        return found.variant != nullptr ? "the model's need for memory is unknown"
+        return found.variant != nullptr ? "the model's memory needs are unknown"
                                         : "the model is not stored here";
     }
     if (!is_cpu(device) && !(is_gpu(device) && found.rules->can_use(device))) {
@@ -117,12 +117,12 @@ std::string reason_against(const Device& device, const VariantSearch& found) {
     const Bytes needs =
         to_bytes(is_cpu(device) ? alone->host_part.total() : alone->parts.front().total());
     if (needs <= *device.memory.available_bytes) {
-        return "is in no placement of the model that meets the need";
+        return "is not part of any placement of the model that meets the need";
     }
     const auto [has, wanted] = contrast(*device.memory.available_bytes, needs);
-    return text::concat(
-        "has ", has, " available, needs ", wanted,
-        found.variant->options.train ? " to train the model alone" : " to hold the model alone");
+    return text::concat("has ", has, " available, needs ", wanted,
+                        found.variant->options.train ? " to train the model by itself"
+                                                     : " to hold the whole model");
 }
 
 Devices devices_of(const Plan& plan) {
@@ -144,7 +144,7 @@ void accept(const Plan& plan, const VariantSearch& found, Resolution& answer) {
     }
     const ModelOptions& options = variant.options;
     const std::string how =
-        options.train ? text::format("for training by {} with batches of {} x {} tokens",
+        options.train ? text::format("for {} training with batches of {} x {} tokens",
                                      to_string(*options.train), *options.batch, *options.sequence)
                       : text::format("under {} with a context of {} tokens",
                                      to_string(*options.engine), *options.context);
@@ -168,7 +168,7 @@ std::vector<Candidate> choose_for_model(std::vector<Candidate>& candidates,
     const auto holds_it = [&](const Candidate& each) {
         return is_ollama_server(*each.device) && holders.contains(each.device->node);
     };
-    // A server that holds the model goes before a device that would have to download it.
+    // Prefer a server that already has the model to a device that would have to download it.
     const bool is_only_there = std::ranges::any_of(candidates, holds_it) &&
                                std::ranges::all_of(contents.variants, [](const ModelVariant& each) {
                                    return each.header.model.path.empty();
@@ -203,8 +203,9 @@ std::vector<Candidate> choose_for_model(std::vector<Candidate>& candidates,
         accept(*best, found, answer);
     } else if (!servers.empty()) {
         count = 1;
-        answer.reason = text::format("the Ollama on {} holds the model; its hardware is unknown",
-                                     servers.front().device->node);
+        answer.reason =
+            text::format("the Ollama server on {} has the model; its hardware is unknown",
+                         servers.front().device->node);
     } else if (found.rules && !candidates.empty()) {
         answer.hints = advise(*found.variant, found.result, nodes, need);
         answer.hints.insert(answer.hints.begin(), explain_miss(*found.variant, found.result));

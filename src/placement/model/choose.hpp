@@ -1,4 +1,4 @@
-// Needs that name a model.
+// Resolves a need that names a model.
 #pragma once
 
 #include <berth/resolve.hpp>

@@ -87,7 +87,7 @@ Placement to_placement(const Inventory& inventory, const ModelVariant& source, c
     return result;
 }
 
-Variant introduce(const ModelVariant& source) {
+Variant describe_variant(const ModelVariant& source) {
     const Network& network = source.network;
     Variant variant{.model = network.facts,
                     .options = source.options,
@@ -99,10 +99,10 @@ Variant introduce(const ModelVariant& source) {
     return variant;
 }
 
-/// Weights that no node could hold are a "no", whatever else is unknown.
-void judge_by_weights(Variant& variant, const Network& network,
-                      std::span<const NodeDevices> nodes) {
-    variant.reason = "only its weights can be sized, so it is unknown whether it fits";
+/// If no node can hold even the weights, the answer is "no" although the rest cannot be sized.
+void evaluate_by_weights(Variant& variant, const Network& network,
+                         std::span<const NodeDevices> nodes) {
+    variant.reason = "berth can size only its weights, so it is unknown whether it fits";
     Bytes most;
     for (const NodeDevices& node : nodes) {
         Devices devices = node.gpus;
@@ -148,7 +148,7 @@ const Device* of_unknown_memory(const Rules& rules, const SearchResult& result,
     return nullptr;
 }
 
-/// vLLM's users count the context for each request.
+/// vLLM counts context per request, so its users may expect --context to do the same.
 void warn_of_short_sequences(Variant& variant) {
     constexpr std::uint64_t short_sequence = 1024;
     const auto sequences = static_cast<std::uint64_t>(variant.options.parallel);
@@ -157,14 +157,14 @@ void warn_of_short_sequences(Variant& variant) {
     if (sequences > 1 && variant.model.kind == ModelKind::generator &&
         each < std::min(short_sequence, variant.model.trained_context.value_or(0))) {
         variant.warnings.push_back(
-            text::format("--context counts all sequences together, so each has {} tokens; "
-                         "--context {} gives each {}",
+            text::format("--context is shared by all sequences, so each has {} tokens; --context "
+                         "{} gives each {}",
                          each, context * sequences, context));
     }
 }
 
-void judge(Variant& variant, const ModelVariant& source, const Inventory& inventory,
-           std::span<const NodeDevices> nodes) {
+void evaluate(Variant& variant, const ModelVariant& source, const Inventory& inventory,
+              std::span<const NodeDevices> nodes) {
     const auto rules = make_rules(source, source.options);
     variant.memory = rules->memory();
     const bool with_gpus = std::ranges::any_of(nodes, [&](const NodeDevices& node) {
@@ -202,8 +202,8 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
         variant.fits = false;
         variant.reason = explain_miss(source, result);
         if (const Plan* idle = best_when_idle(result)) {
-            // The first hint says what the reason now does.
-            variant.hints.front() = "as things are, " + variant.reason;
+            // The first hint would repeat the new reason, so replace it.
+            variant.hints.front() = "right now, " + variant.reason;
             variant.reason = "it fits when idle, " + describe(*idle);
         }
         if (result.nearest) {
@@ -217,7 +217,7 @@ void judge(Variant& variant, const ModelVariant& source, const Inventory& invent
 Variant with_one_placement(const Inventory& inventory, const ModelVariant& source,
                            const RankedPlan& option) {
     const auto rules = make_rules(source, source.options);
-    Variant variant = introduce(source);
+    Variant variant = describe_variant(source);
     variant.memory = rules->memory();
     std::ranges::move(rules->assumptions(!option.plan.gpus.empty()),
                       std::back_inserter(variant.assumptions));
@@ -244,18 +244,18 @@ Fit fit(const Inventory& inventory, const Model& model) {
     std::ranges::copy(contents.diagnostics, std::back_inserter(answer.diagnostics));
     std::vector<std::optional<Strategy>> strategies;
     for (const models::ModelVariant& source : contents.variants) {
-        Variant& variant = answer.variants.emplace_back(placement::introduce(source));
+        Variant& variant = answer.variants.emplace_back(placement::describe_variant(source));
         if (placement::is_draft_model(source, contents.variants)) {
             answer.diagnostics.push_back(
                 {"model", Level::warning, "model_files",
-                 variant.model.reference +
-                     " has under half the parameters of the largest variant, so it is never chosen",
-                 "name it alone to run it"});
+                 variant.model.reference + " has under half the parameters of the largest variant, "
+                                           "so it is never chosen automatically",
+                 "to run it, name it explicitly"});
         }
         if (variant.accuracy == Accuracy::unknown) {
-            placement::judge_by_weights(variant, source.network, nodes);
+            placement::evaluate_by_weights(variant, source.network, nodes);
         } else {
-            placement::judge(variant, source, inventory, nodes);
+            placement::evaluate(variant, source, inventory, nodes);
         }
         strategies.push_back(variant.fits == true ? std::optional(variant.placements[0].strategy)
                                                   : std::nullopt);

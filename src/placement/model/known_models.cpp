@@ -15,14 +15,14 @@ namespace berth {
 namespace placement {
 namespace {
 
-struct Rung {
+struct QuantStep {
     std::string_view mix;
-    bool may_use_cpu;  ///< With a CPU's bandwidth, all beyond Q4_K_M costs more than it is worth.
+    bool may_use_cpu;  ///< On a CPU, types larger than Q4_K_M are too slow to be worth it.
 };
 
-constexpr auto usual_rungs = std::to_array<Rung>(
+constexpr auto usual_quant_steps = std::to_array<QuantStep>(
     {{"Q8_0", false}, {"Q6_K", false}, {"Q5_K_M", false}, {"Q4_K_M", true}, {"Q3_K_M", true}});
-constexpr auto packed_rungs = std::to_array<Rung>({{"MXFP4_MOE", true}});
+constexpr auto packed_quant_steps = std::to_array<QuantStep>({{"MXFP4_MOE", true}});
 
 bool is_on_gpus(Strategy strategy) {
     return strategy <= Strategy::split;
@@ -36,7 +36,7 @@ public:
               return device.usable() || device.status == DeviceStatus::busy;
           })) {
         for (NodeDevices& node : nodes_) {
-            // An integrated GPU has more room than the card beside it, and a fraction of its speed.
+            // An integrated GPU has more memory than a discrete card, but is far slower.
             const auto is_integrated = [](const Device* gpu) { return draws_on_host(*gpu); };
             if (!std::ranges::all_of(node.gpus, is_integrated)) {
                 std::erase_if(node.gpus, is_integrated);
@@ -50,7 +50,7 @@ public:
         }
     }
 
-    /// The same one as fit() chooses.
+    /// Chooses the same variant as fit() does.
     [[nodiscard]] std::optional<Variant> best_of(const std::vector<ModelVariant>& variants) const {
         std::vector<std::optional<RankedPlan>> plans;
         std::vector<std::optional<Strategy>> strategies;
@@ -65,19 +65,20 @@ public:
         return with_one_placement(inventory_, variants[*chosen], *plans[*chosen]);
     }
 
-    /// The finest that the GPUs hold alone, or else the finest that may use the CPU.
+    /// The highest-quality quantisation that fits on the GPUs alone, or else the highest that fits
+    /// with the CPU's help.
     [[nodiscard]] std::optional<Variant> best_of(known::TableModel& model,
                                                  const ModelOptions& options) const {
-        const auto rungs =
-            model.is_packed() ? std::span<const Rung>(packed_rungs) : std::span(usual_rungs);
+        const auto steps = model.is_packed() ? std::span<const QuantStep>(packed_quant_steps)
+                                             : std::span(usual_quant_steps);
         std::optional<Variant> with_cpu;
-        for (const Rung& rung : rungs) {
-            const bool wants_gpus = with_cpu || !rung.may_use_cpu;
-            const double least = model.parameters() * quant::fewest_bits(rung.mix) / 8;
+        for (const QuantStep& step : steps) {
+            const bool wants_gpus = with_cpu || !step.may_use_cpu;
+            const double least = model.parameters() * quant::fewest_bits(step.mix) / 8;
             if (least > (wants_gpus ? most_on_gpus_ : most_on_node_)) {
                 continue;
             }
-            const ModelVariant variant = model.variant(rung.mix, options);
+            const ModelVariant variant = model.variant(step.mix, options);
             const auto best = best_plan(variant);
             if (best && is_on_gpus(best->plan.strategy)) {
                 return with_one_placement(inventory_, variant, *best);
@@ -94,7 +95,7 @@ private:
         return device != nullptr ? to_double(memory_of(*device, When::now).value_or(Bytes{})) : 0;
     }
 
-    /// Empty too where the model was not trained for as long a context as was asked for.
+    /// Also empty if the requested context is longer than the model was trained for.
     [[nodiscard]] std::optional<RankedPlan> best_plan(const ModelVariant& variant) const {
         const ModelOptions& options = variant.options;
         const auto each =
@@ -113,7 +114,8 @@ private:
     double most_on_node_ = 0;
 };
 
-/// Those on this disk, then the table's; in each, those that lean least on the CPU, largest first.
+/// Locally stored models come before the table's. Within each set, models that use the CPU least
+/// come first, and then the largest.
 bool is_listed_before(const Variant& left, const Variant& right) {
     const auto group = [](const Variant& variant) {
         const Strategy strategy = variant.placements.front().strategy;
@@ -130,12 +132,12 @@ bool is_listed_before(const Variant& left, const Variant& right) {
 }  // namespace placement
 
 Fit fit_known_models(const Inventory& inventory, const ModelOptions& options) {
-    const ModelOptions heeded = models::checked({.context = options.context,
-                                                 .parallel = options.parallel,
-                                                 .kv_type = options.kv_type,
-                                                 .flash_attention = options.flash_attention});
+    const ModelOptions used_options = models::checked({.context = options.context,
+                                                       .parallel = options.parallel,
+                                                       .kv_type = options.kv_type,
+                                                       .flash_attention = options.flash_attention});
     const placement::ModelList list(inventory);
-    const models::known::StoredModels stored = models::known::read_stored_models(heeded);
+    const models::known::StoredModels stored = models::known::read_stored_models(used_options);
     Fit answer{.complete = placement::is_certain(inventory, {}),
                .diagnostics = inventory.diagnostics};
     std::ranges::copy(stored.diagnostics, std::back_inserter(answer.diagnostics));
@@ -148,7 +150,7 @@ Fit fit_known_models(const Inventory& inventory, const ModelOptions& options) {
         add(list.best_of(variants));
     }
     models::known::for_each_table_model(
-        [&](models::known::TableModel& model) { add(list.best_of(model, heeded)); });
+        [&](models::known::TableModel& model) { add(list.best_of(model, used_options)); });
     std::ranges::stable_sort(answer.variants, placement::is_listed_before);
     if (!answer.variants.empty()) {
         answer.best = 0;

@@ -10,7 +10,8 @@ constexpr std::uint64_t largest_batch = 65536;
 
 bool holds_with(const ModelVariant& variant, const ModelOptions& options, Plan plan, When when) {
     const auto rules = make_rules(variant, options);
-    // To rearrange an offloaded model would trade its speed for context.
+    // An offloaded model keeps its layout: moving more layers to the CPU would trade speed for
+    // context.
     if (plan.strategy == Strategy::split) {
         const auto arranged = rules->arrange(std::move(plan), when);
         return arranged && rules->fits(*arranged, when);
@@ -19,7 +20,8 @@ bool holds_with(const ModelVariant& variant, const ModelOptions& options, Plan p
     return rules->fits(plan, when);
 }
 
-/// The largest that fits of `most`, the multiples of `step` below it, and `asked`, which does.
+/// Returns the largest value that fits among `most`, the multiples of `step` below it, and `asked`.
+/// `asked` is known to fit.
 template <class Fits>
 std::uint64_t largest_fitting(std::uint64_t asked, std::uint64_t step, std::uint64_t most,
                               const Fits& fits) {
@@ -29,7 +31,7 @@ std::uint64_t largest_fitting(std::uint64_t asked, std::uint64_t step, std::uint
     std::uint64_t low = asked / step;
     std::uint64_t high = (most + step - 1) / step;
     while (high - low > 1) {
-        // The answer is most often a few times what was asked, and far from the limit.
+        // The answer is usually a few times `asked` and far below `most`, so search low first.
         const std::uint64_t middle = std::min(low + ((high - low) / 2), (low * 4) + 1);
         (fits(middle * step) ? low : high) = middle;
     }

@@ -1,4 +1,4 @@
-// How much larger a job the devices of a plan that fits would still hold.
+// Finds how much larger a job could be and still fit on the devices of its plan.
 #pragma once
 
 #include "placement/model/search.hpp"
@@ -7,7 +7,7 @@ namespace berth::placement {
 
 std::uint64_t max_context(const ModelVariant& variant, const Plan& plan, When when);
 
-/// The sequences keep their length.
+/// The length of each sequence stays the same.
 int max_batch(const ModelVariant& variant, const Plan& plan, When when);
 
 /// For training.

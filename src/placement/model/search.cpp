@@ -17,10 +17,11 @@ namespace {
 /// llama.cpp's own limit.
 constexpr std::size_t most_gpus = 16;
 
-/// For one number of GPUs, beside the roomiest group.
+/// The limit for each number of GPUs. The group with the most memory is always tried too.
 constexpr int max_plans_tried = 256;
 
-/// Such a GPU often has much room and little speed, so it goes after several with their own.
+/// A GPU that shares host memory is often large but slow, so it ranks after a split over discrete
+/// GPUs.
 bool is_on_shared_memory(const Plan& plan) {
     return plan.strategy == Strategy::one_gpu && draws_on_host(plan.lead());
 }
@@ -89,7 +90,7 @@ public:
     }
 
 private:
-    /// Among the equally good single GPUs of the best node, the chooser has the last word.
+    /// If the best node has several equally good single GPUs, choose_gpus() picks among them.
     void spare_linked_gpus() {
         const Plan* best = result_.best_now();
         if (best == nullptr || best->strategy != Strategy::one_gpu) {
@@ -131,14 +132,14 @@ private:
         return found;
     }
 
-    [[nodiscard]] Devices roomiest(Devices pool, std::size_t count, When when) const {
+    [[nodiscard]] Devices with_most_memory(Devices pool, std::size_t count, When when) const {
         std::ranges::stable_sort(pool, std::greater(),
                                  [&](const Device* gpu) { return room(gpu, when); });
         pool.resize(std::min(count, pool.size()));
         return pool;
     }
 
-    /// The best group of the fewest GPUs that hold it.
+    /// Finds the best group among those with the fewest GPUs that hold the model.
     bool split(const Devices& gpus, When when) {
         bool found = false;
         for (const auto& [accelerator, pool] : by_accelerator(gpus, when)) {
@@ -147,8 +148,9 @@ private:
                 if (count_ && std::cmp_not_equal(count, *count_)) {
                     continue;
                 }
-                const Devices largest = roomiest(pool, count, when);
-                // A hopeless count matters only as a miss: the most that an engine could use.
+                const Devices largest = with_most_memory(pool, count, when);
+                // Skip counts that cannot fit, except the largest usable one, which is reported as
+                // a miss.
                 const bool is_most = count_ || count == most || count == std::bit_floor(most);
                 if (!is_most && total_room(largest, when) < least_needed_) {
                     continue;
@@ -204,7 +206,7 @@ private:
         std::vector<Devices> groups;
         const auto count = count_ ? static_cast<std::size_t>(*count_) : most_gpus;
         for (const auto& [accelerator, pool] : by_accelerator(gpus, when)) {
-            groups.push_back(roomiest(pool, std::min(count, most_gpus), when));
+            groups.push_back(with_most_memory(pool, std::min(count, most_gpus), when));
         }
         for (const Device* gpu : gpus) {
             if ((is_mig_slice(*gpu) || draws_on_host(*gpu)) && !holds_alone(gpu, when)) {
@@ -236,7 +238,7 @@ private:
         return counted && available >= need_.total_vram.value_or(Bytes{});
     }
 
-    /// Adds the plan if it fits, and says whether it did.
+    /// Adds the plan and returns true if it fits.
     bool attempt(Strategy strategy, Devices gpus, When when) {
         std::optional<Plan> plan = fitting_plan(strategy, std::move(gpus), when);
         if (plan) {
@@ -245,9 +247,9 @@ private:
         return plan.has_value();
     }
 
-    /// A plan that does not fit is noted as a miss.
+    /// A plan that does not fit is recorded as a miss.
     std::optional<Plan> fitting_plan(Strategy strategy, Devices gpus, When when) {
-        // In the drivers' order, which not every visibility variable can change.
+        // Use the driver's order, because some visibility variables cannot reorder GPUs.
         std::ranges::sort(gpus, {}, [](const Device* gpu) {
             return std::tie(gpu->driver_index, gpu->pci, gpu->id);
         });
@@ -288,7 +290,7 @@ private:
     const Requirement& need_;
     std::optional<int> count_;
     double
-        least_needed_;  ///< No split takes less than the weights that a token reads, or the cache.
+        least_needed_;  ///< A lower bound for any split: the weights read per token, or the cache.
     const NodeDevices* node_ = nullptr;
     SearchResult result_;
 };
@@ -338,7 +340,8 @@ SearchResult search(const Rules& rules, std::span<const NodeDevices> nodes,
 bool is_draft_model(const ModelVariant& variant, std::span<const ModelVariant> variants) {
     const Header& header = variant.header;
     return std::ranges::any_of(variants, [&](const ModelVariant& other) {
-        // A folder may hold any models, so there it must also be named after the large one.
+        // A folder may hold unrelated models, so there a draft must also be named after the large
+        // model.
         return header.format == Format::gguf && other.header.format == Format::gguf &&
                variant.network.facts.parameters < other.network.facts.parameters / 2 &&
                (!header.repository.empty() ||
@@ -348,8 +351,8 @@ bool is_draft_model(const ModelVariant& variant, std::span<const ModelVariant> v
 
 std::optional<std::size_t> choose_variant(std::span<const ModelVariant> variants,
                                           std::span<const std::optional<Strategy>> strategies) {
-    // Under 3 bits a weight the quality falls fast, and beyond Q8_0 it gains next to nothing.
-    // With a CPU's bandwidth, all beyond Q4_K_M costs more time than it is worth.
+    // Quality drops fast below 3 bits per weight, and barely improves above Q8_0. On a CPU, types
+    // larger than Q4_K_M are too slow to be worth it.
     struct Class {
         Strategy worst;
         double fewest_bits;

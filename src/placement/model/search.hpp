@@ -20,7 +20,8 @@ struct NodeDevices {
     bool may_run_on_cpu = true;
 };
 
-/// In the order of the nodes' names. `may_use` chooses the GPUs, and whether a CPU may work alone.
+/// Sorted by node name. `may_use` selects the GPUs, and decides whether a CPU may run the model
+/// alone.
 std::vector<NodeDevices> devices_by_node(const Inventory& inventory, Policy policy,
                                          const std::function<bool(const Device&)>& may_use);
 
@@ -29,13 +30,14 @@ struct RankedPlan {
 
     Plan plan;
     bool fits_now;
-    Candidate rank;  ///< That of its least device, with the plan's own speed.
+    Candidate rank;  ///< The rank of the plan's worst device, with the plan's own speed.
 };
 
 struct SearchResult {
     std::vector<RankedPlan> options{};  ///< Best first.
 
-    /// Of the plans that do not fit now, the one that lacks least; and that among those on GPUs.
+    /// A plan that does not fit now. `nearest` is the one that lacks the least memory, and
+    /// `nearest_on_gpus` is the nearest of those that use only GPUs.
     struct Miss {
         Plan plan;
         double lacking;
@@ -43,7 +45,7 @@ struct SearchResult {
     std::optional<Miss> nearest{};
     std::optional<Miss> nearest_on_gpus{};
 
-    /// A plan that needs only RAM on a host whose memory is unknown.
+    /// A plan whose GPUs have room, but whose host has an unknown amount of RAM.
     std::optional<Plan> needs_host{};
 
     [[nodiscard]] const Plan* best_now() const {
@@ -51,15 +53,16 @@ struct SearchResult {
     }
 };
 
-/// Of the need it heeds what concerns a group: the count, the totals, the accelerator, the policy.
+/// Uses only the parts of the need that concern a group: count, totals, accelerator and policy.
 SearchResult search(const Rules& rules, std::span<const NodeDevices> nodes,
                     const Requirement& need = {});
 
-/// Whether it has under half the parameters of another of the same model. Quantising keeps them, so
-/// it is a draft under a name of its own, and never the one to run.
+/// Whether the variant has under half the parameters of another variant of the same model.
+/// Quantising does not change the parameter count, so such a file is a draft model and is never
+/// chosen.
 bool is_draft_model(const ModelVariant& variant, std::span<const ModelVariant> variants);
 
-/// Takes the best way in which each variant fits now, and gives the index of the one to run.
+/// Returns the index of the variant to run. `strategies` has each variant's best way to fit now.
 std::optional<std::size_t> choose_variant(std::span<const ModelVariant> variants,
                                           std::span<const std::optional<Strategy>> strategies);
 

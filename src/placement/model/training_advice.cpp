@@ -13,7 +13,7 @@ namespace {
 constexpr int most_gpus_advised = 16;
 constexpr std::uint64_t shortest_advised = 256;
 
-/// The flags that turn the one into the other.
+/// The command-line flags that turn `asked` into `changed`.
 std::string flags_between(const ModelOptions& asked, const ModelOptions& changed) {
     std::vector<std::string> flags;
     if (changed.train != asked.train) {
@@ -84,7 +84,7 @@ public:
     }
 
 private:
-    /// Where it would run, in words.
+    /// Describes where the job would run with these options.
     std::optional<std::string> place_for(const ModelOptions& options) {
         changed_.options = options;
         try {
@@ -98,7 +98,7 @@ private:
             const auto plan =
                 rules->arrange({.strategy = Strategy::split, .gpus = copies}, When::idle);
             return plan && rules->fits(*plan, When::idle)
-                       ? std::optional(describe(*plan) + ", which is more than there are")
+                       ? std::optional(describe(*plan) + ", which is more GPUs than the node has")
                        : std::nullopt;
         }
         Requirement need = need_;
@@ -118,7 +118,8 @@ private:
         return place.has_value();
     }
 
-    /// Halves it until it fits. Each update still sees at least as many sequences.
+    /// Halves the batch until it fits, and raises accumulation so that the effective batch never
+    /// shrinks.
     bool note_with_smaller_batch(ModelOptions options) {
         const std::int64_t in_an_update = std::int64_t{*asked_.batch} * asked_.accumulation;
         while (*options.batch > 1) {
@@ -132,21 +133,21 @@ private:
         return false;
     }
 
-    /// Tries the change alone, and then with those that cost only time.
+    /// Tries the change alone, and then together with the options that cost only time.
     bool note_with_what_it_needs(const ModelOptions& options) {
-        ModelOptions thrifty = options;
-        thrifty.flash_attention = thrifty.gradient_checkpointing = true;
+        ModelOptions low_memory = options;
+        low_memory.flash_attention = low_memory.gradient_checkpointing = true;
         if (note(options)) {
             return true;
         }
-        // Where those are enough by themselves, this change would add nothing.
+        // If those options are enough by themselves, this change adds nothing.
         if (has_harmless_fix_) {
             return false;
         }
-        return (thrifty != options && note(thrifty)) || note_with_smaller_batch(thrifty);
+        return (low_memory != options && note(low_memory)) || note_with_smaller_batch(low_memory);
     }
 
-    /// Each number that the node has, and then powers of two.
+    /// Tries every count up to the node's number of GPUs, and then powers of two.
     void note_with_more_gpus(ModelOptions options) {
         options.sharding = Sharding::fsdp;
         const int first = std::max(std::min(*asked_.count, most_gpus_advised + 1) +
@@ -175,7 +176,7 @@ private:
         }
     }
 
-    /// transformers 5 leaves experts as they are.
+    /// transformers 5 does not quantise experts.
     [[nodiscard]] bool can_quantise() const { return changed_.architecture->experts == 0; }
 
     ModelVariant changed_;
@@ -185,7 +186,7 @@ private:
     const Requirement& need_;
     std::vector<std::string> hints_;
     bool has_harmless_fix_ = false;
-    bool fits_here_ = false;  ///< Whether some hint needs no other machine.
+    bool fits_here_ = false;  ///< Whether some hint works on this node.
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace berth::placement {
 
-/// The changes that were tried on that node and make a fine-tune fit, the least harmful first.
+/// Lists changes that make a fine-tune fit, least harmful first. Each one was checked on `node`.
 std::vector<std::string> advise_on_training(const ModelVariant& variant, const Plan& miss,
                                             const NodeDevices& node, const Requirement& need);
 

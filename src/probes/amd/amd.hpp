@@ -1,4 +1,4 @@
-// AMD GPUs. The kernel alone tells most, so no ROCm need be installed.
+// AMD GPUs. Most facts come from the kernel, so ROCm need not be installed.
 #pragma once
 
 #include "probes/probe.hpp"
@@ -13,7 +13,7 @@ ProbePlan plan_amdgpu(const ProbeContext& context);
 void read_kfd(const ProbeContext& context);
 ProbePlan plan_kfd(const ProbeContext& context);
 
-/// What KFD lacks, and all there is on Windows and WSL.
+/// The facts that KFD lacks. On Windows and WSL, HIP is AMD's only source.
 void read_hip(const ProbeContext& context);
 ProbePlan plan_hip(const ProbeContext& context);
 

@@ -29,8 +29,8 @@ bool looks_like_apu(const os::Machine& machine, const pci::Function& card) {
     return header.size() == 4 && (header[2] == 2 || header[2] == 3);
 }
 
-/// An APU computes in the larger of its carve-out and the system memory that it may map (GTT),
-/// never in their sum. A discrete card's GTT does not count.
+/// An APU's memory is the larger of its carve-out and the system memory that it may map (GTT), not
+/// their sum. A discrete card's GTT does not count.
 void read_memory(const os::Machine& machine, const pci::Function& card, bool apu, Device& device) {
     Pool pool = read_pool(machine, card.folder + "/mem_info_vram");
     Memory& memory = device.memory;
@@ -58,7 +58,7 @@ std::optional<int> highest_level(const os::Machine& machine, const std::string& 
     return highest;
 }
 
-/// The memory controller's count, which newer cards have under another name.
+/// The memory controller's error count. Newer cards use a different file name.
 std::optional<std::uint64_t> uncorrected_errors(const os::Machine& machine,
                                                 const pci::Function& card) {
     for (const char* file : {"/ras/umc_err_count", "/ras/aca_umc"}) {

@@ -123,10 +123,10 @@ void read_kfd(const ProbeContext& context) {
         }
 
         // ROCm skips a node that it cannot open, and numbers the rest without a gap.
-        device.status_reason = obstacle_to_opening(machine, "/dev/kfd");
+        device.status_reason = why_cannot_open(machine, "/dev/kfd");
         if (const auto render = node.get("drm_render_minor"); render && !device.status_reason) {
             device.status_reason =
-                obstacle_to_opening(machine, text::format("/dev/dri/renderD{}", *render));
+                why_cannot_open(machine, text::format("/dev/dri/renderD{}", *render));
         }
         if (!device.status_reason) {
             device.accelerators = {Accelerator::rocm};

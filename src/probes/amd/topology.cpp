@@ -60,7 +60,7 @@ std::vector<KfdNode> gpu_nodes(const os::Machine& machine) {
             nodes.push_back(std::move(node));
         }
     }
-    // Partition 0 looks like a whole card, but for its siblings and the card's mode.
+    // Partition 0 looks like a whole card. Only its siblings or the card's mode reveal it.
     for (KfdNode& node : nodes) {
         if (node.partition || !node.card) {
             continue;

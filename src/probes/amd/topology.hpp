@@ -13,7 +13,7 @@ struct KfdNode {
     std::string folder{};
     std::string properties{};
     std::optional<PciAddress> card{};
-    std::optional<std::uint32_t> partition{};  ///< Set where the card is divided.
+    std::optional<std::uint32_t> partition{};  ///< Set if the card is partitioned.
 
     /// A property, unless it is missing, garbled or zero.
     [[nodiscard]] std::optional<std::uint64_t> get(std::string_view key) const;

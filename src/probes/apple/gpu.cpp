@@ -10,7 +10,7 @@ std::optional<Bytes> unless_zero(Bytes size) {
     return size == Bytes{} ? std::nullopt : std::optional(size);
 }
 
-/// Metal gives no vendor, but its names start with one.
+/// Metal reports no vendor, but each name starts with one.
 std::optional<std::string> vendor_of(std::string_view name) {
     for (const char* vendor : {"apple", "amd", "intel", "nvidia"}) {
         if (text::starts_with_ignoring_case(name, vendor)) {
@@ -22,8 +22,8 @@ std::optional<std::string> vendor_of(std::string_view name) {
 
 }  // namespace
 
-/// The total is the working set, which `iogpu.wired_limit_mb` moves, and not all of the Mac's
-/// memory. Metal counts only this process's use, so what is free stays unknown here.
+/// The total is the working set, which `iogpu.wired_limit_mb` can change, not all of the Mac's
+/// memory. Metal counts only this process's use, so free memory stays unknown here.
 Device to_device(const Gpu& gpu) {
     Device device{
         .name = std::string(text::trim(gpu.name)),

@@ -1,4 +1,4 @@
-// What Metal says of a GPU, and the device that this makes.
+// What Metal reports about a GPU, and its conversion to a Device.
 #pragma once
 
 #include <berth/device.hpp>

@@ -1,4 +1,4 @@
-// The calls to Metal. They release nothing, since the helper that makes them ends at once.
+// The calls to Metal. Nothing is released, because the helper process exits right afterwards.
 #include "drivers/metal.hpp"
 
 #include "probes/apple/apple.hpp"
@@ -25,7 +25,7 @@ public:
         return method(receiver, api_.selector(message), arguments...);
     }
 
-    /// Unknown where the receiver is nil, or too old for the message.
+    /// Empty if the receiver is nil, or too old to support the message.
     template <class Result>
     std::optional<Result> ask(Object receiver, const char* message) const {
         if (send<Flag>(receiver, "respondsToSelector:", api_.selector(message)) == 0) {
@@ -88,7 +88,7 @@ std::vector<Gpu> list_gpus(const metal::Api& api) {
 
 }  // namespace
 
-/// It is never cached: the working set can be changed, and a GPU plugged in, at any time.
+/// Never cached: the working set can change, and a GPU can be plugged in, at any time.
 ProbePlan plan_metal(const ProbeContext& context) {
     return {.wanted = context.machine.find_library(os::KnownLibrary::metal).has_value()};
 }

@@ -183,7 +183,8 @@ void read_memory(const os::Machine& machine, const Groups::Chain& chain, CgroupL
         tighten(limits.memory, limit);
         const auto used = as_limit(
             machine.line(folder + (chain.version2 ? "/memory.current" : "/memory.usage_in_bytes")));
-        // The kernel gives up both lists of cached files before it kills, as MemAvailable assumes.
+        // The kernel reclaims both lists of cached files before it kills a process. MemAvailable
+        // assumes the same.
         Bytes reclaimable;
         for (const char* list : {"inactive_file", "active_file"}) {
             const std::string key = text::concat(chain.version2 ? "" : "total_", list);

@@ -7,13 +7,13 @@
 
 namespace berth::probes::cpu {
 
-/// Each is the tightest over the group and its ancestors, and empty where there is none.
+/// Each limit is the tightest among the group and its ancestors, or empty if there is none.
 struct CgroupLimits {
     std::optional<CpuList> cpus{};
     std::optional<double> quota{};
     std::optional<Bytes> memory{};
 
-    /// The limit less what is used and cannot be reclaimed. Unknown where the use is.
+    /// The limit minus the memory in use that cannot be reclaimed. Empty if the use is unknown.
     std::optional<Bytes> headroom{};
 };
 

@@ -9,10 +9,10 @@ namespace berth::probes::cpu {
 void read_processor(const ProbeContext& context);
 ProbePlan plan_processor(const ProbeContext& context);
 
-/// What this process may use of it now: threads and memory.
+/// The threads and memory that this process may use now.
 void read_limits(const ProbeContext& context);
 
-/// The same probe's figure for free memory, alone.
+/// Only the free memory, as read_limits() reports it.
 std::optional<Bytes> free_memory(const os::Machine& machine);
 
 }  // namespace berth::probes::cpu

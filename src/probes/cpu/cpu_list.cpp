@@ -10,7 +10,7 @@ std::optional<CpuList> parse_cpu_list(std::optional<std::string_view> text) {
         const auto [low, high] = text::cut(range, '-');
         const auto first = text::integer<std::uint16_t>(low);
         const auto last = low == range ? first : text::integer<std::uint16_t>(high);
-        // The kernel's ranges ascend, which also bounds what a garbled file can cost.
+        // The kernel's ranges ascend. Requiring that also bounds the work for a garbled file.
         if (!first || !last || *last < *first || (!cpus.empty() && *first <= cpus.back())) {
             return std::nullopt;
         }

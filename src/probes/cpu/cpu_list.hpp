@@ -12,7 +12,7 @@ std::optional<CpuList> parse_cpu_list(std::optional<std::string_view> text);
 
 std::string format_cpu_list(const CpuList& cpus);
 
-/// Empty where the machine does not say.
+/// Empty if the machine does not report them.
 CpuList online_cpus(const os::Machine& machine);
 
 std::string cpu_folder(int cpu);

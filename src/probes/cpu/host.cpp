@@ -55,7 +55,7 @@ std::optional<std::string> vendor_of(const os::Host& host) {
     return non_empty(text::lower(text::cut(text::trim(host.vendor), ' ').first));
 }
 
-/// Sums a level over its instances. One of unknown size makes the level unknown.
+/// Sums the caches of one level. The total is unknown if any cache's size is.
 std::optional<Bytes> cache_total(const os::Host& host, int level, bool instructions = false) {
     std::optional<Bytes> total;
     for (const os::Cache& cache : host.caches) {

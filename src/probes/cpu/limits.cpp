@@ -30,7 +30,7 @@ void set_memory(const os::Machine& machine, const CgroupLimits& limits, Device& 
     if (limits.memory && limits.memory < memory.total_bytes) {
         set_fact(device, memory.total_bytes, limits.memory, Source::cgroup);
     }
-    // An unknown headroom compares lowest, and rightly makes the free memory unknown.
+    // An unknown headroom compares lowest, so the free memory becomes unknown too, as it should.
     if (limits.memory && limits.headroom < memory.free_bytes) {
         set_fact(device, memory.free_bytes, limits.headroom, Source::cgroup);
     }

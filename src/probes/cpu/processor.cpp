@@ -9,8 +9,8 @@
 namespace berth::probes::cpu {
 namespace {
 
-/// The first CPU of each group that `list_file` describes. Unknown if any list is unreadable.
-/// Core and package ids repeat on some machines, so the lists are what counts.
+/// The first CPU of each group that `list_file` describes. Unknown if any list is unreadable. Core
+/// and package ids are not used, because they repeat on some machines.
 std::optional<CpuList> group_leaders(const os::Machine& machine, const CpuList& cpus,
                                      const std::string& list_file) {
     CpuList leaders;
@@ -60,7 +60,7 @@ std::optional<Bytes>* cache_fact(const os::Machine& machine, const std::string& 
 /// Sums each level over its instances. One unreadable instance makes its level unknown.
 void read_caches(const os::Machine& machine, const CpuList& cpus, Cpu& facts) {
     std::set<std::pair<int, int>> covered;  // (index, cpu)
-    std::set<std::optional<Bytes>*> spoiled;
+    std::set<std::optional<Bytes>*> unknown_levels;
     for (const int cpu : cpus) {
         for (const int index : machine.list_numbered(cpu_folder(cpu) + "/cache", "index")) {
             const std::string folder = text::format("{}/cache/index{}", cpu_folder(cpu), index);
@@ -72,7 +72,7 @@ void read_caches(const os::Machine& machine, const CpuList& cpus, Cpu& facts) {
             const auto size = cache_size(machine, folder);
             const auto sharers = parse_cpu_list(machine.line(folder + "/shared_cpu_list"));
             if (!size || !sharers) {
-                spoiled.insert(total);
+                unknown_levels.insert(total);
                 continue;
             }
             *total = total->value_or(Bytes{}) + *size;
@@ -81,7 +81,7 @@ void read_caches(const os::Machine& machine, const CpuList& cpus, Cpu& facts) {
             }
         }
     }
-    for (auto* total : spoiled) {
+    for (auto* total : unknown_levels) {
         total->reset();
     }
 }
@@ -104,7 +104,7 @@ ProbePlan plan_processor(const ProbeContext& context) {
 void read_processor(const ProbeContext& context) {
     const os::Machine& machine = context.machine;
     Device device{.type = DeviceType::cpu};
-    // The kernel writes each x86 entry on demand and slowly; the first one says it all.
+    // The kernel generates x86 entries slowly, on demand. The first entry has all that is needed.
     std::string cpuinfo = machine.read("/proc/cpuinfo", 8192).value_or("");
     if (!text::value_of(cpuinfo, "flags")) {
         cpuinfo = machine.read("/proc/cpuinfo").value_or("");

@@ -13,7 +13,7 @@ std::vector<pci::Function> cards_of(const os::Machine& machine);
 void read_sysfs(const ProbeContext& context);
 ProbePlan plan_sysfs(const ProbeContext& context);
 
-/// Design from Level Zero, and live facts from its Sysman.
+/// Fixed facts from Level Zero, and live facts from its Sysman API.
 void read_level_zero(const ProbeContext& context);
 ProbePlan plan_level_zero(const ProbeContext& context);
 

@@ -105,7 +105,7 @@ void read_level_zero(const ProbeContext& context) {
                          "Level Zero cannot be loaded: " + api.problem, "reinstall its loader");
         return;
     }
-    // It fails where no driver has a device, which is no fault.
+    // Initialisation fails if no driver has a device, which is not an error.
     if (api.init(ze::init_gpus_only) != ze::success) {
         return;
     }

@@ -8,7 +8,7 @@
 namespace berth::probes::intel {
 namespace {
 
-/// Older drivers take the device's own handle. Newer ones have a list of their own.
+/// Older drivers accept the core device handle. Newer ones have separate Sysman handles.
 ze::Handle sysman_handle(const ze::Api& api, ze::Handle core, const Device& device) {
     if (!collect<ze::Handle>(api.memory_modules, core).empty()) {
         return core;
@@ -42,11 +42,11 @@ void read_free_memory(const ProbeContext& context, const ze::Api& api, ze::Handl
         free = free + Bytes{state->free};
         size = size + Bytes{state->size};
     }
-    // Without CAP_PERFMON the kernel says that all is free, instead of refusing.
+    // Without CAP_PERFMON, the kernel reports all memory as free instead of returning an error.
     if (!modules.empty() && free == size) {
         context.diagnose(
             Level::warning, "memory_withheld",
-            device.pci.value_or(device.name) + ": the kernel does not tell its free memory",
+            device.pci.value_or(device.name) + ": the kernel does not report its free memory",
             "give berth CAP_PERFMON, or use a newer kernel");
     } else if (!modules.empty()) {
         device.memory.free_bytes = free;

@@ -64,7 +64,7 @@ void apply_compute_mode(Device& card, int mode) {
     if (mode != nvml::compute_mode_exclusive) {
         return;
     }
-    // Under MPS the one process is a server that takes everybody's work.
+    // Under MPS, the single process is a server that accepts everyone's work.
     const auto is_server = [](const Process& process) {
         return process.name.value_or("").starts_with("nvidia-cuda-mps");
     };
@@ -82,7 +82,7 @@ void name_processes(const os::Machine& machine, const Device& card, Device& devi
     }
     bool knows_memory = true;
     if (!has_host_pids(machine)) {
-        // The open kernel module gives a container its own numbers, and leaves out other processes.
+        // The open kernel module reports a container's own pids, and omits processes outside it.
         const auto module = machine.line("/proc/driver/nvidia/version");
         const bool is_proprietary = module && !text::contains(*module, "Open Kernel Module");
         const std::string written = card.driver_version.value_or("");

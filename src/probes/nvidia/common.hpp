@@ -6,19 +6,19 @@
 
 namespace berth::probes::nvidia {
 
-/// A card that the NVIDIA driver answers for, and that CUDA therefore reaches.
+/// A card that the NVIDIA driver reports, and that CUDA can therefore use.
 Device driven_card();
 
 /// "12.4" from 12040.
 std::string format_cuda_version(int version);
 
-/// Cards with ECC replace rows of faulty memory from Ampere on. Earlier ones retire its pages.
+/// From Ampere on, cards with ECC remap faulty memory rows. Earlier cards retire pages.
 bool remaps_rows(const Device& card);
 
 /// Sets the status that the card's compute mode implies.
 void apply_compute_mode(Device& card, int mode);
 
-/// Names a card's or a slice's processes, where the driver's numbers are valid in this namespace.
+/// Names the processes of a card or slice, if the driver's pids are valid in this namespace.
 void name_processes(const os::Machine& machine, const Device& card, Device& device);
 
 /// For a card in MIG mode, whose slices take the work.

@@ -163,9 +163,9 @@ void read_cuda(const ProbeContext& context) {
     if (result == cuda::success) {
         result = api.device_count(&count);
     }
-    // Without a card that is the lasting truth, and may be cached. With one it is a fault.
+    // With no card, "no device" is a valid answer and may be cached. With a card it is an error.
     const auto opens = [&](int card) {
-        return !obstacle_to_opening(context.machine, text::format("/dev/nvidia{}", card));
+        return !why_cannot_open(context.machine, text::format("/dev/nvidia{}", card));
     };
     const bool has_cards =
         std::ranges::any_of(context.machine.list_numbered("/dev", "nvidia"), opens);

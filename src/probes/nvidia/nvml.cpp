@@ -44,7 +44,7 @@ public:
           on_bus_(pci::functions_of_driver(context.machine, "nvidia")) {}
 
     void run(unsigned count) {
-        // Fetching a card's handle wakes it, so sleepers are avoided by going by address.
+        // Getting a card's handle wakes it, so go by PCI address and skip sleeping cards.
         if (!context_.may_wake && pci::any_asleep(on_bus_) && api_.handle_by_pci != nullptr) {
             side_by_side(on_bus_.size(), [&](std::size_t index) { read_if_awake(on_bus_[index]); });
         } else {
@@ -56,13 +56,13 @@ public:
         report_links(context_, api_, whole_cards_);
     }
 
-    /// With their addresses, and those in MIG mode among them.
-    [[nodiscard]] const std::map<nvml::Handle, std::string>& sound_cards() const {
-        return sound_cards_;
+    /// The working cards with their addresses, including those in MIG mode.
+    [[nodiscard]] const std::map<nvml::Handle, std::string>& working_cards() const {
+        return working_cards_;
     }
 
-    /// Whether a card awaits a reset, which the driver refuses while a process has it open, or
-    /// has a fault that a fresh start may mend.
+    /// Whether NVML should be closed and reopened: a card needs a reset, which the driver refuses
+    /// while any process has it open, or has a fault that reopening may fix.
     [[nodiscard]] bool needs_fresh_start() const { return needs_fresh_start_; }
 
 private:
@@ -75,7 +75,8 @@ private:
 
     void read_if_awake(const pci::Function& function) {
         if (function.asleep) {
-            context_.diagnose(Level::info, "asleep", function.address + " was left to sleep", "");
+            context_.diagnose(Level::info, "asleep",
+                              function.address + " was skipped, to avoid waking it", "");
             return;
         }
         nvml::Handle handle = nullptr;
@@ -121,7 +122,7 @@ private:
         }
         if (card.pci) {
             const std::scoped_lock lock(mutex_);
-            sound_cards_[handle] = *card.pci;
+            working_cards_[handle] = *card.pci;
         }
         if (slices) {
             mark_sliced(card);
@@ -163,11 +164,11 @@ private:
     std::vector<std::string> answered_;
     std::vector<AnsweredCard> whole_cards_;
     std::map<unsigned, nvml::Result> refused_;
-    std::map<nvml::Handle, std::string> sound_cards_;
+    std::map<nvml::Handle, std::string> working_cards_;
     std::atomic<bool> needs_fresh_start_ = false;
 };
 
-/// Where NVML cannot be started it reports what it can without, and gives nothing.
+/// If NVML cannot start, reports what it can without NVML and returns nullopt.
 std::optional<nvml::Api> start_nvml(const ProbeContext& context) {
     nvml::Api api = nvml::load();
     if (!api.problem.empty()) {
@@ -193,7 +194,7 @@ bool read_nvml_cards(const ProbeContext& context, const nvml::Api& api, XidWatch
     if (xids == nullptr || cards.needs_fresh_start()) {
         return false;
     }
-    for (const auto& [handle, pci] : cards.sound_cards()) {
+    for (const auto& [handle, pci] : cards.working_cards()) {
         xids->watch(context, handle, pci);
     }
     return true;
@@ -225,7 +226,7 @@ std::optional<std::string> nvml_session_key(const os::Machine& machine) {
     if (!library) {
         return std::nullopt;
     }
-    // NVML goes on showing the slices that it found at its start.
+    // NVML keeps showing the MIG slices that existed when it started.
     std::string key = os::stamp(*library) + driver_state(machine);
     for (const pci::Function& card : pci::functions_of_driver(machine, "nvidia")) {
         // An open handle would keep it awake.
@@ -245,7 +246,7 @@ bool read_nvml_in_session(const ProbeContext& context) {
         return false;
     }
     static XidWatch xids;
-    // First, since the card that raised one may hang when it is read.
+    // Report Xid errors first, because the card that raised one may hang when it is read.
     xids.report_new(context);
     if (read_nvml_cards(context, *api, &xids)) {
         return true;

@@ -130,7 +130,7 @@ void NvmlCard::read_metrics(Metrics& metrics) {
     }
 }
 
-/// These calls go to the card's firmware, so only those are made that the card can answer.
+/// These calls go to the card's firmware, so make only those that the card supports.
 void NvmlCard::read_errors(Device& card) {
     Errors& errors = card.errors;
     if (card.memory.ecc == true) {
@@ -190,7 +190,8 @@ void NvmlCard::read_processes(Device& device) {
     std::vector<Process> processes;
     if (add_processes(api_.compute_processes, true, processes)) {
         add_processes(api_.graphics_processes, false, processes);
-        // What a process has taken since must not count as free too, or its lease would shrink.
+        // Read the memory again. Otherwise a process's newest allocations would also count as free,
+        // and its lease would shrink.
         if (!processes.empty()) {
             Memory now;
             read_memory(now);

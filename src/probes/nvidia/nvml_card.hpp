@@ -22,7 +22,7 @@ public:
     /// After read_slices(): whether MIG mode will be switched on or off at the next reset.
     [[nodiscard]] bool has_pending_mig_mode() const { return mig_mode_ != pending_mig_mode_; }
 
-    /// An error that concerns the whole card and not one getter, or success.
+    /// An error that affects the whole card rather than one getter, or success.
     [[nodiscard]] drivers::nvml::Result fault() const { return fault_; }
 
 private:

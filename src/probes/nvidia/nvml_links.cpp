@@ -12,11 +12,11 @@ namespace {
 
 namespace nvml = drivers::nvml;
 
-/// Twice the most that a card has had so far.
+/// Twice as many as any card has so far.
 constexpr unsigned max_nvlinks = 72;
 
-/// The far end of an active link: a PCI address, or `nvswitch`. Empty for any other link, and
-/// unknown where the driver fails.
+/// The far end of an active link: a PCI address, or `nvswitch`. An empty string for any other link,
+/// and nullopt if the driver fails.
 std::optional<std::string> far_end(const nvml::Api& api, nvml::Handle card, unsigned link) {
     int active = 0;
     const nvml::Result result = api.nvlink_state(card, link, &active);
@@ -39,8 +39,8 @@ std::optional<std::string> far_end(const nvml::Api& api, nvml::Handle card, unsi
     return has_address ? std::optional(address_of(remote)) : std::nullopt;
 }
 
-/// One far end on each line. Each link costs calls into the driver, and the answer only changes
-/// with the hardware, so a card whose first link is active is asked once in a boot.
+/// Returns one far end per line. Each link costs driver calls, and links change only with the
+/// hardware, so the answer is cached until reboot if the card's first link is active.
 std::string far_ends(const os::Machine& machine, const nvml::Api& api, const AnsweredCard& card) {
     const std::string first = far_end(api, card.handle, 0).value_or("");
     const auto folder = first.empty() ? std::nullopt : os::cache_folder(machine.variables());

@@ -1,4 +1,4 @@
-// How NVIDIA's cards are joined to each other and to the CPUs.
+// How NVIDIA cards are connected to each other and to the CPUs.
 #pragma once
 
 #include "drivers/nvml.hpp"
@@ -12,7 +12,7 @@ struct AnsweredCard {
     std::string identity;  ///< Changes with the card and with its driver.
 };
 
-/// Reports each card's NVLinks, and whatever sysfs does not say of its place on the PCIe bus.
+/// Reports each card's NVLinks, and any facts about its PCIe position that sysfs lacks.
 void report_links(const ProbeContext& context, const drivers::nvml::Api& api,
                   std::span<const AnsweredCard> cards);
 

@@ -17,7 +17,7 @@ constexpr std::string_view csv = "--format=csv,noheader,nounits";
 constexpr std::string_view ecc_column = "ecc.errors.uncorrected.volatile.total";
 constexpr std::string_view lifetime_ecc_column = "ecc.errors.uncorrected.aggregate.total";
 
-/// One line of CSV, by the names of its columns. "[N/A]" and its kind are unknown.
+/// One CSV line, indexed by column name. Values such as "[N/A]" are unknown.
 class Row {
 public:
     Row(std::string_view line, const std::vector<std::string_view>& columns) {
@@ -72,7 +72,7 @@ public:
     void report_cards() const {
         auto columns = smi_columns(true);
         os::ProcessResult answer = query("--query-gpu=" + text::join(columns, ","));
-        // Drivers before 510 refuse the whole query for this one column.
+        // Drivers before 510 reject the whole query because of this column.
         if (text::contains(answer.output + answer.errors, "compute_cap")) {
             columns = smi_columns(false);
             answer = query("--query-gpu=" + text::join(columns, ","));
@@ -282,7 +282,7 @@ std::vector<Device> parse_smi_slices(std::string_view listing, const Device& car
 void read_smi(const ProbeContext& context, const std::string& nvml_problem) {
     if (const auto program = find_smi(context.machine)) {
         context.diagnose(Level::info, "nvml_unavailable",
-                         "NVML cannot be loaded, so nvidia-smi was asked: " + nvml_problem, "");
+                         "NVML cannot be loaded, so berth used nvidia-smi: " + nvml_problem, "");
         Smi(context, *program).report_cards();
     } else {
         context.diagnose(Level::error, "library_unloadable",

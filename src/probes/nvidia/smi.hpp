@@ -21,7 +21,7 @@ std::optional<Device> parse_smi_card(std::string_view line,
 inline constexpr std::string_view smi_rows_query =
     "--query-remapped-rows=gpu_uuid,remapped_rows.pending,remapped_rows.failure";
 
-/// Adds what the answer to that query says of the card.
+/// Adds the card's facts from the output of that query.
 void parse_smi_rows(std::string_view answer, Device& card);
 
 /// Reads the slices of one card from the output of `nvidia-smi -L`.

@@ -62,7 +62,7 @@ void read_tegra(const ProbeContext& context) {
     const auto folder = gpu_folder(machine);
     if (folder || machine.exists("/etc/nv_tegra_release")) {
         device.driver = "nvgpu";
-        device.status_reason = obstacle_to_opening(machine, "/dev/nvmap");
+        device.status_reason = why_cannot_open(machine, "/dev/nvmap");
     }
     if (device.driver && !device.status_reason) {
         device.accelerators = {Accelerator::cuda};

@@ -9,7 +9,7 @@ namespace {
 
 namespace nvml = drivers::nvml;
 
-/// So that a storm of errors cannot hold up a reading. The rest are left for the next.
+/// Keeps a flood of errors from delaying a reading. The rest are left for the next reading.
 constexpr int max_events_at_once = 1024;
 
 void report_xids(const ProbeContext& context, const std::string& pci, std::vector<Xid> xids) {

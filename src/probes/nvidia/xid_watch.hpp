@@ -14,10 +14,10 @@ public:
     /// NVML must be initialised.
     XidWatch();
 
-    /// Reports an empty list if the driver keeps this card's errors from now on.
+    /// Starts watching a card. If that succeeds, reports an empty list of errors for it.
     void watch(const ProbeContext& context, drivers::nvml::Handle card, const std::string& pci);
 
-    /// Reports the errors since the last call. It does not wait for any.
+    /// Reports the errors since the last call, without waiting.
     void report_new(const ProbeContext& context);
 
 private:

@@ -19,9 +19,9 @@ public:
 
     [[nodiscard]] std::uint64_t type() const { return get<std::uint64_t>(Info::type).value_or(0); }
 
-    /// The kernel says the rest better.
+    /// Reads little, because the kernel is a better source for the other facts.
     [[nodiscard]] Device read_cpu(int ordinal) const {
-        Device device = as_way_to_cpu(Accelerator::opencl, ordinal);
+        Device device = as_cpu_accelerator(Accelerator::opencl, ordinal);
         device.max_threads_per_block = positive(get<std::size_t>(Info::max_work_group_size));
         device.preferred_block_multiple =
             positive(get<std::size_t>(Info::preferred_work_group_multiple));
@@ -83,11 +83,11 @@ private:
         if (device.vendor != "intel" && device.vendor != "amd") {
             device.compute_units = positive(get<std::uint32_t>(Info::compute_units));
         }
-        // Apple's driver gives 1000 whatever the chip.
+        // Apple's driver reports 1000 MHz for every chip.
         if (device.vendor != "apple") {
             device.clock_mhz = positive(get<std::uint32_t>(Info::clock_mhz));
         }
-        // AMD's gives its preferred 256, though 1024 can be launched.
+        // AMD's driver reports its preferred size of 256, though 1024 can be launched.
         if (device.vendor != "amd") {
             device.max_threads_per_block = positive(get<std::size_t>(Info::max_work_group_size));
         }
@@ -104,7 +104,7 @@ private:
         if (const auto corrected = get<std::uint32_t>(Info::error_correction)) {
             device.memory.ecc = *corrected != 0;
         }
-        // A driver may leave out what the hardware has, so only a yes counts.
+        // A driver may omit a feature that the hardware has, so only a yes is recorded.
         if (get<std::uint64_t>(Info::double_config).value_or(0) != 0) {
             device.features[Feature::fp64] = true;
         }
@@ -126,7 +126,7 @@ std::string library_in(std::string_view manifest) {
 }
 
 std::vector<Device> list_devices(const cl::Api& api) {
-    std::vector<Sighting> sightings;
+    std::vector<DriverDevice> driver_devices;
     int platform = 0;
     int ordinal = 0;
     for (const std::vector<cl::Handle>& handles : cl::devices_by_platform(api)) {
@@ -135,15 +135,15 @@ std::vector<Device> list_devices(const cl::Api& api) {
             // Mesa's drivers can offer its software renderer as a GPU.
             const bool is_software = cl::info_text(api, handle, Info::name).starts_with("llvmpipe");
             if ((device.type() & cl::type_cpu) != 0 || is_software) {
-                sightings.push_back({platform, device.read_cpu(ordinal)});
+                driver_devices.push_back({platform, device.read_cpu(ordinal)});
             } else if ((device.type() & cl::type_gpu) != 0) {
-                sightings.push_back({platform, device.read_gpu(ordinal)});
+                driver_devices.push_back({platform, device.read_gpu(ordinal)});
             }
             ++ordinal;
         }
         ++platform;
     }
-    return without_repeats(std::move(sightings));
+    return deduplicate(std::move(driver_devices));
 }
 
 }  // namespace

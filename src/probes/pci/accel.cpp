@@ -41,8 +41,7 @@ void read_accel(const ProbeContext& context) {
             device.memory.unified = true;
         }
         device.clock_mhz = positive(machine.integer<int>(folder + "/npu_max_frequency_mhz"));
-        device.status_reason =
-            obstacle_to_opening(machine, text::format("/dev/accel/accel{}", number));
+        device.status_reason = why_cannot_open(machine, text::format("/dev/accel/accel{}", number));
         if (!device.status_reason) {
             device.status = DeviceStatus::available;
         }

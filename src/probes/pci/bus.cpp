@@ -91,8 +91,8 @@ void read_bus(const ProbeContext& context) {
         if (function.asleep) {
             device.status = DeviceStatus::sleeping;
         } else if (function.vendor != vendor_intel) {
-            // Intel's cards sit behind a bridge of their own, and always say x1.
-            // These two are read from the device itself, which would wake it.
+            // Intel's cards sit behind their own bridge, and always report x1. Reading these two
+            // files accesses the device, which would wake it.
             device.link_width = link_width(machine, function.folder + "/current_link_width");
             device.max_link_width = link_width(machine, function.folder + "/max_link_width");
         }

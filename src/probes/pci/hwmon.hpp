@@ -1,4 +1,4 @@
-// The kernel's sensors of a device, in the form that all its drivers share.
+// Reads a device's sensors through the kernel's hwmon interface.
 #pragma once
 
 #include <berth/device.hpp>

@@ -29,7 +29,7 @@ Function read_function(const os::Machine& machine, const std::string& entry) {
     Function function{.address = to_string(parse_pci_address(entry).value_or(PciAddress{})),
                       .folder = folder_at(entry)};
     const std::string& folder = function.folder;
-    // uevent repeats the ids and the driver, which rescues a partial copy of sysfs.
+    // uevent repeats the ids and the driver, which helps with a partial copy of sysfs.
     const std::string uevent = machine.read(folder + "/uevent").value_or("");
     const auto [vendor, device] = text::cut(text::value_of(uevent, "PCI_ID").value_or(""), ':');
     function.vendor = text::integer<std::uint16_t>(
@@ -82,7 +82,7 @@ std::vector<Function> compute_functions(const os::Machine& machine) {
 }
 
 std::vector<Function> functions_of_driver(const os::Machine& machine, const std::string& driver) {
-    // The driver's own folder spares a walk over the whole bus, but few replays hold it.
+    // The driver's folder avoids scanning the whole bus, but few captures include it.
     std::vector<Function> functions =
         machine.is_live() ? read_functions(machine, machine.list("/sys/bus/pci/drivers/" + driver))
                           : compute_functions(machine);
@@ -112,7 +112,7 @@ void read_status(const os::Machine& machine, const Function& card, Device& devic
     const std::vector<int> minors = machine.list_numbered(card.folder + "/drm", "renderD");
     if (!minors.empty()) {
         device.status_reason =
-            obstacle_to_opening(machine, text::format("/dev/dri/renderD{}", minors.front()));
+            why_cannot_open(machine, text::format("/dev/dri/renderD{}", minors.front()));
     }
     if (!device.status_reason) {
         device.status = card.asleep ? DeviceStatus::sleeping : DeviceStatus::available;

@@ -20,14 +20,14 @@ struct Function {
     std::optional<std::uint16_t> device{};
     std::optional<std::uint8_t> revision{};
     std::optional<std::string> driver{};
-    bool is_display = false;  ///< A display or 3D controller, as against a processing accelerator.
+    bool is_display = false;  ///< A display or 3D controller, rather than a processing accelerator.
     bool asleep = false;
 };
 
 /// The display, 3D and accelerator functions, in the order of their addresses.
 std::vector<Function> compute_functions(const os::Machine& machine);
 
-/// Those that the kernel driver of that name is bound to.
+/// The functions that are bound to this kernel driver.
 std::vector<Function> functions_of_driver(const os::Machine& machine, const std::string& driver);
 
 std::optional<int> numa_node_of(const os::Machine& machine, const std::string& address);
@@ -35,10 +35,10 @@ std::optional<int> numa_node_of(const os::Machine& machine, const std::string& a
 /// Instinct cards are in the class of accelerators, but are GPUs in every other way.
 bool is_gpu(const Function& function);
 
-/// Whether a GPU among them sleeps that a probe could wake, and should not.
+/// Whether any of them is a sleeping GPU that a probe should avoid waking.
 bool any_asleep(const std::vector<Function>& functions);
 
-/// Sets the card's status, or only the reason where this process could not open its render node.
+/// Sets the card's status. If this process cannot open its render node, sets only the reason.
 void read_status(const os::Machine& machine, const Function& card, Device& device);
 
 /// "nvidia", "amd", "intel" and so on, or the number in hex.

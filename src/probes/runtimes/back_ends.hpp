@@ -6,8 +6,8 @@
 
 namespace berth::probes::runtimes {
 
-/// The CPU, and the accelerator of each file in the folder that is named `prefix` and then a back
-/// end: libggml-cuda.so, libonnxruntime_providers_rocm.so, cuda_v12.
+/// Returns the CPU, plus an accelerator for each file in the folder whose name is `prefix` followed
+/// by a back end: libggml-cuda.so, libonnxruntime_providers_rocm.so, cuda_v12.
 std::vector<Accelerator> back_ends_in(const os::Machine& machine, const std::string& folder,
                                       std::string_view prefix);
 

@@ -1,4 +1,4 @@
-// What only importing or loading a runtime can tell. These probes run for the doctor alone.
+// Checks that need to import or load a runtime. Only the doctor runs these probes.
 #include "os/process.hpp"
 #include "probes/runtimes/back_ends.hpp"
 #include "probes/runtimes/python_environment.hpp"
@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view provider_hint =
     "install the libraries and the GPU that it was built for, or use the plain onnxruntime";
 
-/// The loader's own words, which ONNX Runtime logs.
+/// Finds the dynamic loader's error in ONNX Runtime's log.
 std::string missing_library_in(std::string_view log) {
     const std::size_t end = log.find(": cannot open shared object file");
     const std::string_view before = log.substr(0, end);
@@ -89,8 +89,8 @@ void check_onnx_library(const ProbeContext& context) {
     for (const std::string& entry : context.machine.list(folder)) {
         const bool is_provider =
             text::contains(entry, onnx_provider_prefix) && !text::contains(entry, "_shared");
-        // A provider's start-up needs its host, so loading may fail in other ways that mean
-        // nothing.
+        // A provider cannot start outside ONNX Runtime, so only a missing library counts as a
+        // failure.
         const std::string missing =
             is_provider ? missing_library_in(
                               " " + os::Library({text::concat(folder, "/", entry)}).problem())

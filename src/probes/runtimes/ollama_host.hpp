@@ -15,7 +15,7 @@ struct OllamaAddress {
     [[nodiscard]] bool is_loopback() const;
 };
 
-/// Reads OLLAMA_HOST as Ollama does. It is also where the server listens, so "any address"
+/// Parses OLLAMA_HOST as Ollama does. The variable is also the listening address, so "any address"
 /// becomes the loopback.
 OllamaAddress parse_ollama_host(std::string_view value);
 

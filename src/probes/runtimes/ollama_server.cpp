@@ -18,7 +18,7 @@ OllamaAddress address_of(const os::Machine& machine) {
     return parse_ollama_host(machine.variable("OLLAMA_HOST").value_or(""));
 }
 
-/// The URL without a user name and password, which belong in no output.
+/// The URL without its user name and password, which must never be printed.
 std::string shown(OllamaAddress address) {
     address.host.erase(0, address.host.rfind('@') + 1);
     return address.url();
@@ -71,13 +71,13 @@ ProbePlan plan_ollama_server(const ProbeContext& context) {
 
 void read_ollama_server(const ProbeContext& context) {
     const OllamaAddress address = address_of(context.machine);
-    const auto complain = [&](const std::string& problem) {
+    const auto report_problem = [&](const std::string& problem) {
         context.diagnose(Level::warning, "bad_reply",
                          text::format("Ollama at {} cannot be read: {}", shown(address), problem),
                          "start Ollama there, or correct OLLAMA_HOST");
     };
     if (address.scheme != "http" && address.scheme != "https") {
-        complain("its scheme is neither http nor https");
+        report_problem("its scheme is neither http nor https");
         return;
     }
     std::vector<os::HttpRequest> requests;
@@ -91,7 +91,7 @@ void read_ollama_server(const ProbeContext& context) {
         return;
     }
     if (replies[0].status != http_ok) {
-        complain(problem_of(replies[0]));
+        report_problem(problem_of(replies[0]));
         return;
     }
 
@@ -102,14 +102,14 @@ void read_ollama_server(const ProbeContext& context) {
     try {
         ollama.version = non_empty(json::Document(replies[0].body).root()["version"].text());
         if (!ollama.version) {
-            complain("its reply has no version");
+            report_problem("its reply has no version");
         } else if (replies[1].status == http_ok) {
             ollama.models = read_ollama_models(replies[1], replies[2]);
         } else {
-            complain("its list of models gave " + problem_of(replies[1]));
+            report_problem("listing its models failed: " + problem_of(replies[1]));
         }
     } catch (const Error& error) {
-        complain(error.what());
+        report_problem(error.what());
     }
     if (ollama.version) {
         context.report(std::move(ollama));

@@ -8,7 +8,7 @@
 namespace berth::probes::runtimes {
 namespace {
 
-/// How the names of each runtime's processes start.
+/// The prefixes of each runtime's process names.
 constexpr auto process_names = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"ollama", "ollama"},
     {"llama.cpp", "llama-server"},
@@ -29,8 +29,8 @@ std::set<int> kernel_threads(const os::Machine& machine) {
     return pids;
 }
 
-/// A process that has ended has no command line, and one that only asks is no server.
-bool is_at_work(const os::Machine& machine, int pid) {
+/// False for a process that has exited, or that only runs a query such as --version.
+bool is_active_process(const os::Machine& machine, int pid) {
     constexpr std::array questions{"--version", "-v", "--help", "list", "ls", "ps", "show"};
     const std::string line = machine.read(text::format("/proc/{}/cmdline", pid), 4096).value_or("");
     const auto arguments = text::split(line, '\0');
@@ -54,8 +54,8 @@ void read_processes(const ProbeContext& context) {
         const std::string name = machine.line(text::format("/proc/{}/comm", pid)).value_or("");
         for (const auto& [runtime, start] : process_names) {
             bool& found = running[runtime];
-            found =
-                found || (text::starts_with_ignoring_case(name, start) && is_at_work(machine, pid));
+            found = found || (text::starts_with_ignoring_case(name, start) &&
+                              is_active_process(machine, pid));
         }
     }
     for (const auto& [runtime, found] : running) {

@@ -1,4 +1,4 @@
-// Ollama and llama.cpp as installed: each is asked for its version once, and then cached.
+// Installed Ollama and llama.cpp programs. Each is run once for its version, which is then cached.
 #include "os/process.hpp"
 #include "probes/pci/sysfs.hpp"
 #include "probes/runtimes/back_ends.hpp"
@@ -65,15 +65,16 @@ std::optional<std::string> version_in(std::string_view output, std::string_view 
     return std::nullopt;
 }
 
-/// Runs the program with --version. One that cannot start is listed, but serves no device.
+/// Runs the program with --version. A program that cannot start is still listed, but with no
+/// accelerators.
 void report_with_version(const ProbeContext& context, Runtime runtime, std::string_view marker,
                          const os::Environment& settings) {
-    constexpr std::chrono::seconds patience{2};
+    constexpr std::chrono::seconds timeout{2};
     os::Command command{runtime.path.value_or(""), {"--version"}, settings};
     const os::Environment& inherited = context.machine.variables();
     command.environment.insert(inherited.begin(), inherited.end());
     const os::ProcessResult outcome =
-        os::run(command, std::min(context.deadline, os::Clock::now() + patience));
+        os::run(command, std::min(context.deadline, os::Clock::now() + timeout));
     const std::string said = outcome.output + outcome.errors;
     runtime.version = version_in(said, marker);
     if (outcome.end == os::ProcessResult::End::timed_out) {
@@ -130,7 +131,7 @@ void read_llama_cpp(const ProbeContext& context) {
     } else {
         context.report(llama);
         context.diagnose(Level::info, "asleep",
-                         "llama.cpp was not asked for its version, to let a GPU sleep", "");
+                         "llama.cpp's version was not checked, to avoid waking a sleeping GPU", "");
     }
 }
 

@@ -1,4 +1,5 @@
-// The Python that `python` would start, found from files alone: starting it takes far too long.
+// The Python that `python` would start. It is found from files alone, because starting it is too
+// slow.
 #pragma once
 
 #include <berth/inventory.hpp>
@@ -15,7 +16,7 @@ struct PythonEnvironment {
 
 std::optional<PythonEnvironment> find_python(const os::Machine& machine);
 
-/// Its torch, jax, vllm and onnx, those that are installed.
+/// Finds whichever of torch, jax, vllm and onnx are installed.
 std::vector<Runtime> find_packages(const os::Machine& machine, const PythonEnvironment& python);
 
 }  // namespace berth::probes::runtimes

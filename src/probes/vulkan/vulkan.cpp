@@ -64,9 +64,9 @@ public:
         properties_ = query.properties;
     }
 
-    [[nodiscard]] Sighting read(const os::Machine& machine, int ordinal) const {
+    [[nodiscard]] DriverDevice read(const os::Machine& machine, int ordinal) const {
         if (properties_.device_type == vk::type_cpu || properties_.vendor_id == vendor_microsoft) {
-            return {driver_.driver_id, as_way_to_cpu(Accelerator::vulkan, ordinal)};
+            return {driver_.driver_id, as_cpu_accelerator(Accelerator::vulkan, ordinal)};
         }
         Device device{.type = DeviceType::gpu,
                       .accelerators = {Accelerator::vulkan},
@@ -118,8 +118,8 @@ private:
         if (integrated || properties_.device_type == vk::type_discrete) {
             device.memory.unified = integrated;
         }
-        // The budget is the driver's estimate, and being live it cannot be cached. It is only
-        // taken where neither the host's memory nor the kernel driver gives a better figure.
+        // The budget is only an estimate, and it is live, so it prevents caching. Use it only if
+        // neither the host's memory nor the kernel driver gives a better figure.
         const auto kernel_driver =
             machine.link(text::format("/sys/bus/pci/devices/{}/driver", device.pci.value_or("")));
         const bool better_known = integrated || holds(std::array{"nvidia", "amdgpu"},
@@ -235,14 +235,15 @@ void read_vulkan(const ProbeContext& context) {
         }
         return;
     }
-    std::vector<Sighting> sightings;
+    std::vector<DriverDevice> driver_devices;
     for (const vk::Handle handle : collect<vk::Handle>([&](std::uint32_t* count, vk::Handle* into) {
              return api.devices(instance, count, into);
          })) {
-        sightings.push_back(
-            VulkanDevice(api, handle).read(context.machine, static_cast<int>(sightings.size())));
+        driver_devices.push_back(
+            VulkanDevice(api, handle)
+                .read(context.machine, static_cast<int>(driver_devices.size())));
     }
-    for (Device& device : without_repeats(std::move(sightings))) {
+    for (Device& device : deduplicate(std::move(driver_devices))) {
         context.report(std::move(device), Source::vulkan);
     }
 }

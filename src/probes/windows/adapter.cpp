@@ -26,8 +26,8 @@ bool is_on_pci(const Adapter& adapter) {
     return adapter.vendor != 0 && adapter.vendor <= 0xffff;
 }
 
-/// Windows gives no PCI domain. Cards in domains of their own, as in a cloud's machines, then
-/// seem to share an address or to have the host bridge's, and such an address is not passed on.
+/// Windows reports no PCI domain. Cards in separate domains, as on cloud machines, then seem to
+/// share an address or to have the host bridge's. Such addresses are dropped.
 std::optional<std::string> pci_address(const Adapter& adapter, const std::vector<Adapter>& all) {
     if (!adapter.address || std::ranges::count(all, adapter.address, &Adapter::address) > 1) {
         return std::nullopt;
@@ -44,8 +44,8 @@ std::string format_driver_version(std::uint64_t version) {
     return text::format("{}.{}.{}.{}", part(48), part(32), part(16), part(0));
 }
 
-/// An integrated part lives on its carve-out or on its share of the host's memory, whichever is
-/// larger. A card's share is left out: it lies across the bus.
+/// An integrated GPU's memory is the larger of its carve-out and its share of host memory. A
+/// discrete card's share of host memory does not count, because it is across the bus.
 Memory memory_of(const Adapter& adapter) {
     Memory memory{.unified = adapter.is_integrated};
     Bytes total = adapter.dedicated_video_memory;

@@ -1,4 +1,4 @@
-// What DXGI or DXCore says of an adapter, and the device that this makes.
+// What DXGI or DXCore reports about an adapter, and its conversion to a Device.
 #pragma once
 
 #include <berth/device.hpp>
@@ -19,7 +19,8 @@ struct Adapter {
 
     bool is_software = false;
     bool is_npu = false;
-    bool is_indirect_display = false;  ///< A remote or USB screen, under its renderer's name.
+    /// A remote or USB display, listed under its renderer's name.
+    bool is_indirect_display = false;
     std::optional<bool> is_integrated{};
 
     Bytes dedicated_video_memory{};

@@ -16,7 +16,8 @@ std::optional<Answer> ask(const d3dkmt::Api& api, d3dkmt::Handle adapter,
     return api.query(&query) >= 0 ? std::optional(answer) : std::nullopt;
 }
 
-/// The address joins an adapter to NVML's card, which has no LUID, and outlasts a reboot.
+/// The PCI address matches an adapter with NVML's card, which has no LUID. It also survives a
+/// reboot.
 void locate(std::vector<Adapter>& adapters) {
     os::Library library(os::library_names(os::KnownLibrary::gdi));
     d3dkmt::Api api{};

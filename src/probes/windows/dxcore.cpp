@@ -77,7 +77,7 @@ private:
     const dxcore::Adapter& methods_;
 };
 
-/// Adds those with the attribute that are not there yet.
+/// Adds the adapters that have this attribute and are not listed yet.
 void add_adapters(const com::Owned<dxcore::Factory>& factory, const com::Guid& attribute,
                   std::vector<Adapter>& adapters) {
     com::Object<dxcore::List>* made = nullptr;

@@ -41,7 +41,7 @@ std::vector<Adapter> list_adapters(const com::Owned<dxgi::Factory>& factory) {
 
 }  // namespace
 
-/// It is never cached: restarting a driver changes its adapter's LUID.
+/// Never cached: restarting a driver changes its adapter's LUID.
 ProbePlan plan_dxgi(const ProbeContext& context) {
     return {.wanted = context.machine.find_library(os::KnownLibrary::dxgi).has_value()};
 }

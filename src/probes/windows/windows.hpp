@@ -7,11 +7,11 @@ namespace berth::probes::windows {
 
 inline constexpr std::string_view hint = "update or reinstall the graphics driver";
 
-/// It alone knows NPUs, which parts are integrated, and how much memory is in use.
+/// Only DXCore reports NPUs, which GPUs are integrated, and how much memory is in use.
 void read_dxcore(const ProbeContext& context);
 ProbePlan plan_dxcore(const ProbeContext& context);
 
-/// It is on every Windows, and gives the numbers by which DirectML's users name a GPU.
+/// DXGI is on every Windows system, and gives the GPU indices that DirectML uses.
 void read_dxgi(const ProbeContext& context);
 ProbePlan plan_dxgi(const ProbeContext& context);
 

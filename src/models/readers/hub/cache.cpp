@@ -14,14 +14,14 @@
 namespace berth::models::readers::hub {
 namespace {
 
-/// A new entry takes the place of any other with its number, so the folder cannot grow for ever.
+/// A new entry replaces any entry with the same number, so the folder cannot grow without limit.
 constexpr std::size_t max_entries = 8192;
 
 std::size_t digest(std::string_view content) {
     return std::hash<std::string_view>{}(content);
 }
 
-/// The first line of an entry, which shows both another file's entry and a damaged one.
+/// The first line of an entry. It detects both a damaged entry and a collision with another file.
 std::string heading(const std::string& key, std::string_view content) {
     return text::format("berth header {:016x} {:016x}", digest(key), digest(content));
 }
@@ -130,12 +130,12 @@ Cache::Cache(const ReadOptions& options, std::string endpoint) : endpoint_(std::
     }
 }
 
-/// Empty where the file cannot be cached.
+/// Empty if the file cannot be cached.
 std::string Cache::key_of(const RemoteFile& file, std::string_view kind) const {
     if (folder_.empty() || file.hash.empty()) {
         return {};
     }
-    // With the server, since one could otherwise answer for another's files.
+    // The key includes the server, so that one server cannot supply headers for another's files.
     return text::format("{} {} {} {} {}", BERTH_VERSION, kind, endpoint_, file.hash, file.size);
 }
 

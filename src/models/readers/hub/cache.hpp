@@ -1,4 +1,4 @@
-// What was read from the Hub, by the hash of each file, so that an entry is never out of date.
+// Caches what was read from the Hub. Entries are keyed by file hash, so they are never out of date.
 #pragma once
 
 #include "models/readers/hub/listing.hpp"

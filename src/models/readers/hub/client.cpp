@@ -48,14 +48,14 @@ std::string find_token(const ReadOptions& options) {
     }
     if (!std::ranges::all_of(token, [](char each) { return each > ' ' && each <= '~'; })) {
         throw Error(ErrorCode::invalid_argument,
-                    "the Hugging Face token has a space or a character that no token has",
-                    "set HF_TOKEN to the token alone");
+                    "the Hugging Face token contains a space or another invalid character",
+                    "set HF_TOKEN to just the token");
     }
     return token;
 }
 
 /// The variable and its default are those of Hugging Face's own client.
-std::chrono::milliseconds find_patience(const ReadOptions& options) {
+std::chrono::milliseconds find_reply_timeout(const ReadOptions& options) {
     const double seconds = text::number(variable(options, "HF_HUB_DOWNLOAD_TIMEOUT")).value_or(10);
     return std::chrono::milliseconds(static_cast<int>(std::clamp(seconds, 0.001, 600.0) * 1000));
 }
@@ -71,12 +71,12 @@ std::optional<std::chrono::seconds> asked_wait(const os::HttpReply& reply) {
     return seconds ? std::optional(std::chrono::seconds(*seconds)) : std::nullopt;
 }
 
-/// How long to wait before the same request is worth sending again.
+/// How long to wait before retrying. Empty if the request should not be retried.
 std::optional<std::chrono::milliseconds> wait_before_retry(const os::HttpReply& reply,
                                                            int retries) {
     if (reply.status == 0) {
-        // A reply that stalled or broke off, as opposed to a connection that was refused. Each try
-        // at a server that says nothing at all costs the whole wait.
+        // Retry a reply that stalled or broke off, but not a refused connection. A silent server
+        // gets only one retry, because each attempt costs the whole timeout.
         const bool began = !reply.headers.empty();
         const int most = began && reply.timed_out ? max_retries : 1;
         return (began || reply.timed_out) && retries < most ? std::optional(0ms) : std::nullopt;
@@ -110,7 +110,7 @@ Client::Client(const ReadOptions& options, std::string endpoint_variable,
                std::string usual_endpoint)
     : endpoint_variable_(std::move(endpoint_variable)),
       endpoint_(variable(options, endpoint_variable_)),
-      patience_(find_patience(options)) {
+      reply_timeout_(find_reply_timeout(options)) {
     endpoint_.erase(endpoint_.find_last_not_of('/') + 1);
     if (endpoint_.empty()) {
         endpoint_ = std::move(usual_endpoint);
@@ -119,7 +119,7 @@ Client::Client(const ReadOptions& options, std::string endpoint_variable,
         throw Error(ErrorCode::invalid_argument,
                     endpoint_variable_ + " must start with https:// or http://");
     }
-    // Those who work behind a proxy that inspects TLS have set one of these for Python.
+    // Users behind a proxy that inspects TLS have usually set one of these for Python.
     for (const char* name : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
         if (ca_file_.empty() && os::kind_of(variable(options, name)) == os::FileKind::file) {
             ca_file_ = variable(options, name);
@@ -139,7 +139,7 @@ os::HttpRequest Client::prepared(os::HttpRequest request) const {
 std::vector<os::HttpReply> Client::get(std::vector<os::HttpRequest> requests, Bytes expected,
                                        os::Deadline deadline) const {
     const auto allowed =
-        patience_ + std::chrono::seconds(expected.count() / slowest_per_second.count());
+        reply_timeout_ + std::chrono::seconds(expected.count() / slowest_per_second.count());
     std::vector<os::HttpReply> results(requests.size());
     std::vector<Attempt> open(requests.size());
     for (std::size_t index = 0; index < open.size(); ++index) {
@@ -185,8 +185,8 @@ void Client::fail(const std::string& url, const os::HttpReply& reply, os::Deadli
         throw Error(ErrorCode::timed_out, host + " did not answer in time",
                     os::Clock::now() >= deadline
                         ? "check the network, or give a longer --timeout"
-                        : "check the network; HF_HUB_DOWNLOAD_TIMEOUT is the seconds to wait for "
-                          "one reply");
+                        : "check the network, or raise HF_HUB_DOWNLOAD_TIMEOUT (the seconds to "
+                          "wait for each reply)");
     }
     if (reply.status == 0) {
         throw Error(ErrorCode::network,
@@ -199,7 +199,7 @@ void Client::fail(const std::string& url, const os::HttpReply& reply, os::Deadli
     const std::string problem = answer + (said.empty() ? "" : ": " + text::excerpt(said, 200));
     const bool may_pass = reply.status == 429 || reply.status >= 500;
     throw Error(ErrorCode::network, problem,
-                may_pass ? "the server is in trouble: try again later" : check);
+                may_pass ? "the server has a problem: try again later" : check);
 }
 
 void Client::explain(const std::string& url, const os::HttpReply& reply,
@@ -225,17 +225,18 @@ void Client::explain(const std::string& url, const os::HttpReply& reply,
         throw_error("a file that the repository lists was not found (" + answer + ")",
                     "the repository may have just changed: try again");
     }
-    // The Hub does not tell a stranger whether a private repository exists.
+    // The Hub does not reveal whether a private repository exists.
     if (is_hub && (reply.status == 401 || reply.status == 404)) {
         throw_error("the repository was not found, or it is private (" + answer + ")",
-                    token_.empty() ? "check the name; for a private one, set HF_TOKEN"
-                                   : "check the name, and that HF_TOKEN is valid and may read it");
+                    token_.empty()
+                        ? "check the name; for a private repository, set HF_TOKEN"
+                        : "check the name, and that HF_TOKEN is valid and has access to it");
     }
     if (is_hub && reply.status == 403) {
         const std::string_view said = header_of(reply, "x-error-message");
         throw Error(ErrorCode::network,
                     answer + (said.empty() ? "" : ": " + text::excerpt(said, 200)),
-                    "see the repository's page, and check that HF_TOKEN may read it");
+                    "see the repository's page, and check that HF_TOKEN has access to it");
     }
 }
 

@@ -1,4 +1,4 @@
-// Requests to the Hub: its address, the token, redirects, waiting when told to, and its errors.
+// An HTTP client for the Hub. It handles the address, the token, redirects, retries and errors.
 #pragma once
 
 #include <berth/bytes.hpp>
@@ -13,19 +13,19 @@ public:
     explicit Client(const ReadOptions& options);
     virtual ~Client() = default;
 
-    /// Without a slash at its end.
+    /// Has no trailing slash.
     [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
-    /// Side by side. Every reply has the status 200 or 206: any other is thrown as an Error.
-    /// The more bytes are `expected` in all, the longer it waits for them.
+    /// Sends the requests in parallel. Any status other than 200 or 206 throws Error. The timeout
+    /// grows with `expected`, the total size of the replies.
     [[nodiscard]] std::vector<os::HttpReply> get(std::vector<os::HttpRequest> requests,
                                                  Bytes expected, os::Deadline deadline) const;
 
 protected:
-    /// For another server than the Hub, which gets no token. The variable may name its mirror.
+    /// For a server other than the Hub. No token is sent. The variable can name a mirror.
     Client(const ReadOptions& options, std::string endpoint_variable, std::string usual_endpoint);
 
-    /// Throws for a status that has a meaning of its own on this server. `answer` tells the status.
+    /// Throws if the status has a special meaning on this server. `answer` describes the status.
     virtual void explain(const std::string& url, const os::HttpReply& reply,
                          const std::string& answer) const;
 
@@ -38,16 +38,17 @@ private:
     std::string endpoint_;
     std::string token_;
     std::string ca_file_;
-    std::chrono::milliseconds patience_;
+    std::chrono::milliseconds reply_timeout_;
 };
 
-/// Empty where the reply has none. `name` is in lower case.
+/// Empty if the reply has no such header. `name` must be in lower case.
 std::string_view header_of(const os::HttpReply& reply, const std::string& name);
 
-/// Where a redirect or a link leads from `from`. It refuses any but HTTP, and to leave HTTPS.
+/// Resolves a redirect or link against `from`. Throws for a non-HTTP target, or a downgrade from
+/// HTTPS.
 std::string follow(const std::string& from, std::string_view target);
 
-/// With every byte escaped that a URL gives a meaning to, but for those in `kept`.
+/// Percent-encodes every character that is special in a URL, except those in `kept`.
 std::string escaped(std::string_view text, std::string_view kept = {});
 
 }  // namespace berth::models::readers::hub

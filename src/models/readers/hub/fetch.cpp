@@ -14,7 +14,8 @@ constexpr Bytes max_bytes_at_once = 128_MiB;
 constexpr Bytes first_piece = 128_KiB;
 constexpr Bytes largest_piece = 4_MiB;
 
-/// The bytes of `range`, whether the server sent those or began the whole file.
+/// Returns the bytes of `range`, even if the server ignored the range and sent the file from its
+/// start.
 std::string_view piece_of(const os::HttpReply& reply, Range range, std::uint64_t file_size) {
     std::uint64_t start = 0;
     auto size = text::integer<std::uint64_t>(header_of(reply, "content-length"));
@@ -28,11 +29,12 @@ std::string_view piece_of(const os::HttpReply& reply, Range range, std::uint64_t
         refuse_if_placeholder(reply.body);
     }
     if (size && *size != file_size) {
-        throw_error(text::format("the server has {} bytes of it, and lists {}", *size, file_size),
+        throw_error(text::format("the server has {} bytes of this file, but its listing says {}",
+                                 *size, file_size),
                     "the file may have just changed: try again");
     }
     if (start > range.offset || reply.body.size() < range.offset - start + range.size) {
-        throw Error(ErrorCode::network, "the server sent another part of a file than was asked for",
+        throw Error(ErrorCode::network, "the server sent the wrong part of a file",
                     "check the server's address and the proxy variables");
     }
     return std::string_view(reply.body).substr(range.offset - start, range.size);
@@ -57,7 +59,7 @@ public:
                 .keep_start = true};
     }
 
-    /// Empty while it needs more.
+    /// Empty until the header is complete.
     std::optional<HeaderOrError> take(const os::HttpReply& reply) {
         const Range range = parser_.next(piece_.count());
         try {
@@ -73,14 +75,15 @@ public:
         if (parser_.finished()) {
             return parser_.take();
         }
-        // Pieces grow along a vocabulary. After a jump over one, little is left.
+        // Pieces grow while a vocabulary is read. After skipping one, little is left, so they start
+        // small again.
         const Bytes gap = Bytes{parser_.next(0).offset} - Bytes{range.offset + range.size};
         piece_ = gap > 1_MiB ? first_piece : std::min(piece_ * 4, largest_piece);
         return std::nullopt;
     }
 
 private:
-    /// False where it has to start again, since a jump may have landed in the wrong place.
+    /// Returns false if parsing must restart, because a skip may have landed in the wrong place.
     bool feed(std::string_view piece) {
         try {
             parser_.feed(piece);

@@ -1,4 +1,4 @@
-// Reads the headers of remote files by range requests, side by side.
+// Reads the headers of remote files in parallel, with range requests.
 #pragma once
 
 #include "models/readers/hub/listing.hpp"
@@ -6,10 +6,10 @@
 
 namespace berth::models::readers::hub {
 
-/// Takes each file's outcome as it comes, with the file's index.
+/// Called as each file finishes, with the file's index.
 using Receiver = std::function<void(std::size_t index, HeaderOrError outcome)>;
 
-/// `arrays` gains the size of each vocabulary that is read, and spares reading it again.
+/// Records each vocabulary's size in `arrays`, so that later files can skip it.
 void fetch_headers(const Client& client, std::span<const RemoteFile* const> files,
                    ArraySizes& arrays, os::Deadline deadline, const Receiver& receive);
 

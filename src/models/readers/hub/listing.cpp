@@ -59,9 +59,10 @@ Listing list_files(const Client& client, const Reference& reference, os::Deadlin
         try {
             add_page(listing, replies.front().body, files_url);
         } catch (const Error& error) {
-            throw Error(ErrorCode::network,
-                        text::concat("the list of files is not the Hub's: ", error.what()),
-                        "check HF_ENDPOINT and the proxy variables");
+            throw Error(
+                ErrorCode::network,
+                text::concat("the server's file list is not in the Hub's format: ", error.what()),
+                "check HF_ENDPOINT and the proxy variables");
         }
         const auto next = next_page(replies.front());
         if (!next) {

@@ -9,7 +9,7 @@ namespace berth::models::readers::hub {
 struct RemoteFile {
     std::string url{};
     std::uint64_t size = 0;
-    std::string hash{};  ///< Of its content, in hexadecimal; empty where the server gives none.
+    std::string hash{};  ///< The content's hash in hexadecimal. Empty if the server gives none.
 };
 
 /// By path.

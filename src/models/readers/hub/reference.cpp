@@ -17,7 +17,7 @@ bool is_repository(std::string_view name) {
            text::lower(name).find_first_not_of(allowed) == std::string::npos;
 }
 
-/// With `$NAME`, `${NAME}` and a leading `~` filled in, as Hugging Face's own client does.
+/// Expands `$NAME`, `${NAME}` and a leading `~`, as Hugging Face's own client does.
 std::string expanded(std::string_view path, const ReadOptions& options) {
     constexpr std::string_view letters =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
@@ -39,7 +39,7 @@ std::string expanded(std::string_view path, const ReadOptions& options) {
     return result.append(path);
 }
 
-/// Empty where it is not in berth's own form.
+/// Empty unless the text is in berth's own format.
 std::optional<Reference> parse_plain_reference(std::string_view written) {
     const auto [place, selector] =
         text::cut(written.substr(written.starts_with("//") ? 2 : 0), ':');
@@ -56,7 +56,7 @@ std::optional<Reference> parse_plain_reference(std::string_view written) {
     return reference;
 }
 
-/// Whether it is a page's address, a file's path, or has its revision last.
+/// Whether the text is a page URL, a file path, or has its revision at the end.
 bool is_in_another_form(std::string_view written) {
     for (const std::string_view part :
          {"huggingface.co/", "hf.co/", "/tree/", "/blob/", "/resolve/"}) {
@@ -67,7 +67,7 @@ bool is_in_another_form(std::string_view written) {
     return has_ending(written, ".gguf") || text::contains(text::cut(written, ':').second, "@");
 }
 
-/// An address writes a pull request's revision as refs%2Fpr%2F1.
+/// In a URL, a pull request's revision is written refs%2Fpr%2F1.
 std::string with_slashes(std::string_view revision) {
     std::string plain(revision);
     for (std::size_t at = 0; (at = text::lower(plain).find("%2f")) != std::string::npos;) {
@@ -97,7 +97,7 @@ std::optional<std::string> corrected_reference(std::string_view written) {
     }
     if (owner == "datasets" || owner == "spaces" || owner == "collections") {
         throw Error(ErrorCode::invalid_argument,
-                    text::concat("that is a page of the Hub's ", owner, ", and not a model's"));
+                    text::concat("that page is one of the Hub's ", owner, ", not a model"));
     }
     std::string corrected = text::concat(owner, "/", name);
     if (!is_repository(corrected) || text::contains(owner, ".")) {

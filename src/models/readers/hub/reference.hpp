@@ -1,4 +1,4 @@
-// "ORG/REPO[@REVISION][:QUANT]", and the copy of it that Hugging Face's own tools keep on disk.
+// Parses "ORG/REPO[@REVISION][:QUANT]", and finds the copy that Hugging Face's tools keep on disk.
 #pragma once
 
 #include "models/header.hpp"
@@ -14,13 +14,13 @@ struct Reference {
 /// Throws Error.
 Reference parse_reference(std::string_view written);
 
-/// "hf:ORG/REPO:FILE.gguf" for a page's address, or for the way another tool writes it.
+/// Converts a page URL, or another tool's spelling, to "hf:ORG/REPO:FILE.gguf".
 std::optional<std::string> corrected_reference(std::string_view written);
 
-/// A variable that names a file or folder, with `~` and other variables in it filled in.
+/// Reads a variable that holds a path, and expands `~` and other variables in it.
 std::string path_variable(const ReadOptions& options, std::string_view name);
 
-/// HF_HOME, or where it is by default.
+/// HF_HOME, or its default.
 std::string hugging_face_home(const ReadOptions& options);
 
 /// The Hugging Face cache, which holds a folder for each repository.
@@ -29,7 +29,7 @@ std::string hub_cache_folder(const ReadOptions& options);
 /// The repository's folder in the Hugging Face cache, which need not exist.
 std::string cached_repository(const Reference& reference, const ReadOptions& options);
 
-/// The folder of a revision's files inside such a folder.
+/// The folder of a revision's files, inside a cached repository's folder.
 std::optional<std::string> snapshot_in(const std::string& folder, const std::string& revision);
 
 }  // namespace berth::models::readers::hub

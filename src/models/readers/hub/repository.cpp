@@ -48,7 +48,7 @@ public:
             client_.get({{.url = file.url, .max_reply_bytes = limit.count()}}, Bytes{file.size},
                         options_.deadline);
         std::string& content = replies.front().body;
-        // A proxy's own page must not be kept.
+        // A wrong size may mean a proxy's error page, which must not be cached.
         if (content.size() == file.size) {
             cache_.store_text(file, content);
         }
@@ -95,7 +95,7 @@ public:
     }
 
 private:
-    /// Where Hugging Face's tools keep the file once it is whole.
+    /// Where Hugging Face's tools keep the file once it is fully downloaded.
     [[nodiscard]] std::string downloaded(const RemoteFile& file) const {
         return downloads_ + "/blobs/" + file.hash;
     }
@@ -131,7 +131,7 @@ Listing list_or_refuse(const Client& client, const Reference& reference, bool ha
         throw_error(has_copy ? "HF_HUB_OFFLINE is set"
                              : "not in the Hugging Face cache, and HF_HUB_OFFLINE is set");
     }
-    // A network that swallows requests must leave time to read the copy.
+    // If the network drops requests, half the time must remain for reading the local copy.
     const os::Deadline now = os::Clock::now();
     return list_files(client, reference,
                       has_copy ? now + (options.deadline - now) / 2 : options.deadline);
@@ -146,7 +146,7 @@ void name_after(std::vector<Header>& headers, const Reference& reference) {
     }
 }
 
-/// `failure` is why the Hub gave no list.
+/// `failure` is the error from listing the repository on the Hub.
 std::vector<Header> read_copy(const std::string& snapshot, const Reference& reference,
                               const Error& failure, const ReadOptions& options) {
     try {

@@ -5,7 +5,7 @@
 
 namespace berth::models::readers::hub {
 
-/// Where the Hub gives no list of files, it reads the copy in the Hugging Face cache.
+/// Falls back to the Hugging Face cache if the Hub cannot list the files.
 std::vector<Header> read_repository(std::string_view written, const ReadOptions& options);
 
 }  // namespace berth::models::readers::hub
