@@ -63,5 +63,5 @@ cross() {
     for target in "${targets[@]}"; do
         "cross_$target"
     done
-    PYTHONDONTWRITEBYTECODE=1 "$(command -v pytest-3 || echo pytest)" "${tests[@]}"
+    PYTHONDONTWRITEBYTECODE=1 "$(pytest_program)" "--build=$root/build" "${tests[@]}"
 }

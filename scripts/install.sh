@@ -6,8 +6,8 @@ tools=${BERTH_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/berth-dev}
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev rapidjson-dev libcurl4-openssl-dev
     libtomlplusplus-dev libboost1.81-dev libssl-dev pci.ids)
 test_packages=(ccache libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev python3
-    python3-dev python3-pytest python3-jsonschema python3-venv ca-certificates hwloc-nox util-linux
-    time libx11-dev libsqlite3-dev)
+    python3-dev python3-pytest python3-pytest-xdist python3-jsonschema python3-venv ca-certificates
+    hwloc-nox util-linux time jq curl libx11-dev libsqlite3-dev)
 # Real loaders and software drivers, and the headers that berth's declarations are checked against.
 driver_packages=(pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers clinfo mesa-vulkan-drivers
     libvulkan-dev vulkan-tools libze-dev libamdhip64-dev)
@@ -40,8 +40,8 @@ install_packages() {
     "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null </dev/null
 }
 
-# Runs `INSTALLER FOLDER PACKAGES...` once for each list of packages. Where that fails the tests
-# that need the tool skip, which in CI is a failure.
+# Runs `INSTALLER FOLDER PACKAGES...`, unless the folder already holds those packages. If it fails,
+# the tests that need the tool are skipped. In CI that is a failure.
 install_tool() {
     local name=$1 installer=$2
     shift 2
@@ -85,12 +85,12 @@ from_conda_forge() {
     return 1
 }
 
-# As it comes, it writes its own folder into the search path of all that it links.
+# Unchanged, conda-forge's compiler would put its own folder into the RPATH of what it links.
 compiler_from_conda_forge() {
     from_conda_forge "$@" && sed -i 's/-rpath [^}]*//' "$1"/lib/gcc/*/*/specs
 }
 
-# For a server's package, which would enable its service if it were installed.
+# Installing a server's package would enable its service, so it is only unpacked.
 unpack_from_debian() (
     local folder=$1 package
     shift
@@ -137,8 +137,13 @@ install_slurm() {
         liblua5.1-0
 }
 
-install_servers() {
+# CMake looks for these when it configures the tests.
+install_driver_headers() {
     install_packages "${driver_packages[@]}"
+    install_tool onnx-library from_conda_forge 'onnxruntime-cpp=1.24.2=*cpu'
+}
+
+install_servers() {
     install_packages chromium fonts-dejavu-core tmux openssl python3-yaml
     install_tool prometheus unpack_from_debian prometheus
     install_tool web from_pypi 'playwright==1.66.*' 'openapi-spec-validator==0.9.*'
@@ -150,7 +155,6 @@ install_servers() {
     install_tool containerd unpack_from_debian containerd runc busybox-static
     install_tool ollama from_conda_forge 'ollama=0.24.0=cpu*'
     install_llama_cpp
-    install_tool onnx-library from_conda_forge 'onnxruntime-cpp=1.24.2=*cpu'
     install_tool onnx-package from_pypi 'onnxruntime==1.*'
 }
 
@@ -172,7 +176,7 @@ install_vllm() {
     install_tool vllm from_pypi vllm==0.36.0
 }
 
-# The program of the last release, to run beside this one. A clone without that commit does without.
+# Builds an earlier release, to test it beside this one. A clone without that commit skips this.
 build_release() {
     local folder=$1 commit=$2
     mkdir -p "$folder/source" &&

@@ -11,8 +11,8 @@ sources() {
         done
 }
 
+# The argument is a finished build, from which clang-tidy takes its flags.
 lint() (
-    install_linters
     cd "$root" || exit
     echo "dev: linting" >&2
     sources '*.cpp' '*.hpp' '*.cu' '*.c' '*.h' | xargs clang-format-19 --dry-run --Werror
@@ -25,7 +25,7 @@ lint() (
             scripts benchmarks src bindings/python/berth
     fi
     if [[ -d $tools/clang-tidy ]]; then
-        python3 scripts/tidy.py "$tools/clang-tidy/bin/clang-tidy" build "$tools/tidy"
+        python3 scripts/tidy.py "$tools/clang-tidy/bin/clang-tidy" "$1" "$tools/tidy"
     fi
 )
 

@@ -12,8 +12,10 @@ link_package_headers() {
     ln -s "$system"/python3* "$folder/${system##*/}"
 }
 
-package() (
-    rm -rf "$root/dist" "$root"/build/wheel*
+# usage: make_packages FOLDER OPTIMISATION_FLAG PYTHON...
+make_packages() (
+    local dist=$1 optimisation=$2 pythons=("${@:3}") python
+    rm -rf "$dist" "$root"/build/wheel*
     install_packagers
     local tool
     for tool in portable-gcc packagers; do
@@ -22,14 +24,14 @@ package() (
             return
         fi
     done
-    local folder=$root/build/package headers=$root/build/package-headers dist=$root/dist
-    local pythons=("${@:-python3}") python
+    local folder=$root/build/package headers=$root/build/package-headers
     link_package_headers "$headers"
     export CXX=$tools/portable-gcc/bin/x86_64-conda-linux-gnu-g++ CXXFLAGS="-isystem $headers"
     export CMAKE_CXX_COMPILER_LAUNCHER=ccache
     export PATH=$PATH:$tools/packagers/bin
     local settings=(-DBERTH_{cli11,fmt,rapidjson,toml,curl}_INCLUDE_DIR="$headers"
-        -DCMAKE_LIBRARY_ARCHITECTURE=x86_64-linux-gnu)
+        -DCMAKE_LIBRARY_ARCHITECTURE=x86_64-linux-gnu
+        "-DCMAKE_CXX_FLAGS_RELEASE=$optimisation -DNDEBUG")
 
     configure "$folder" --preset release -B "$folder" -DCMAKE_INSTALL_LIBDIR=lib "${settings[@]}"
     compile "$folder"

@@ -1,28 +1,59 @@
-"""Runs clang-tidy on every file of a build, and skips those that passed unchanged before.
+"""Runs clang-tidy on every file of a build, and skips those that have passed unchanged before.
 
 usage: tidy.py CLANG_TIDY BUILD_FOLDER CACHE_FOLDER [PART_OF_PATH...]
+
+Most of clang-tidy's time goes into the standard headers. So the checks run once on each folder,
+which the build compiles as one file. Each source is then also parsed alone, with those headers
+precompiled, for the compiler's warnings and the few checks that only look at the main file.
 """
 
 import functools
 import hashlib
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+MAIN_FILE_CHECKS = "misc-unused-using-decls,misc-unused-alias-decls,bugprone-suspicious-include"
+PRECOMPILED_HEADERS = ["algorithm", "chrono", "functional", "map", "memory", "stop_token", "vector"]
+# A precompiled header only serves files that are parsed with the same options.
+PRECOMPILED_FLAGS = ["-std=c++20", "-O0", "-fPIC", "-fvisibility=hidden"]
 
 
-def included_files(build: Path) -> dict[str, list[Path]]:
-    """For each object file, its source and every header, as the last build recorded them."""
+@dataclass
+class Unit:
+    """One run of the compiler: a source, or a generated file that includes a folder's sources."""
+
+    file: Path
+    flags: list[str]
+    sources: list[Path]
+    dependencies: list[Path]
+
+
+def read_units(build: Path) -> list[Unit]:
     listing = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
-    files: dict[str, list[Path]] = {}
+    dependencies = {}
     for entry in filter(str.strip, listing.split("\n\n")):
         heading, *paths = entry.strip().splitlines()
-        files[heading.partition(":")[0]] = [build / path.strip() for path in paths]
-    return files
+        dependencies[heading.partition(":")[0]] = [build / path.strip() for path in paths]
+
+    units = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        _, *flags, _, output, _, _ = shlex.split(entry["command"])  # CXX FLAGS -o OUTPUT -c FILE
+        included = re.findall(r'#include "(.*)"', file.read_text())
+        sources = list(map(Path, included)) if file.parent.name == "Unity" else [file]
+        sources = [each for each in sources if ROOT in each.parents and build not in each.parents]
+        if sources:
+            units.append(Unit(file, flags, sources, dependencies.get(output, [])))
+    return units
 
 
 @functools.cache
@@ -30,47 +61,71 @@ def digest_of(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
-def fingerprint(command: str, files: list[Path], version: bytes) -> str:
-    digest = hashlib.sha256(version + command.replace(str(ROOT), "").encode())
-    for path in [ROOT / ".clang-tidy", ROOT / "tests/.clang-tidy", *files]:
+def fingerprint(unit: Unit, version: bytes) -> str | None:
+    """None where the build has not recorded what the unit includes, or that is out of date."""
+    if not unit.dependencies or not all(map(Path.exists, unit.dependencies)):
+        return None
+    digest = hashlib.sha256(version + " ".join(unit.flags).replace(str(ROOT), "").encode())
+    for path in [ROOT / ".clang-tidy", ROOT / "tests/.clang-tidy", *unit.dependencies]:
         digest.update(digest_of(path))
     return digest.hexdigest()
 
 
+def precompile(tidy: Path, folder: Path) -> Path:
+    header, output = folder / "standard.hpp", folder / "standard.pch"
+    header.write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED_HEADERS))
+    clang = [tidy.with_name("clang"), "--no-default-config", "--driver-mode=g++"]
+    options = [*PRECOMPILED_FLAGS, "--gcc-toolchain=/usr", "-fpch-instantiate-templates"]
+    subprocess.run([*clang, *options, header, "-o", output], check=True)
+    return output
+
+
+def arguments_for(unit: Unit, precompiled: Path) -> list[list[str | Path]]:
+    """The runs of clang-tidy that check a unit."""
+    if unit.sources == [unit.file]:
+        return [[unit.file, "--", *unit.flags]]
+    # The generated file is not beside its sources, so their configuration must be named.
+    folder = ROOT / "tests" if ROOT / "tests" in unit.sources[0].parents else ROOT
+    whole = [f"--config-file={folder}/.clang-tidy", "--checks=-bugprone-suspicious-include"]
+    alone = [flag for flag in unit.flags if flag != "-Wno-shadow"]
+    alone += [*PRECOMPILED_FLAGS, "-include-pch", str(precompiled)]
+    return [
+        [*whole, unit.file, "--", *unit.flags],
+        *([f"--checks=-*,{MAIN_FILE_CHECKS}", source, "--", *alone] for source in unit.sources),
+    ]
+
+
 def main() -> int:
-    tidy, build, cache = sys.argv[1], Path(sys.argv[2]).resolve(), Path(sys.argv[3])
+    tidy, build, cache = (Path(argument).absolute() for argument in sys.argv[1:4])
     wanted = sys.argv[4:] or [""]
     cache.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([tidy, "--version"]).partition(b"Host CPU")[0]
-    includes = included_files(build)
+    units = [
+        unit for unit in read_units(build) if any(part in str(unit.sources) for part in wanted)
+    ]
+    # The largest first, so that no core is left alone with one at the end.
+    units.sort(key=lambda unit: len(unit.sources), reverse=True)
 
-    def passes(entry: dict[str, str]) -> bool:
-        command = entry["command"]
-        files = includes.get(command.partition(" -o ")[2].split()[0])
-        if files and not all(map(Path.exists, files)):
-            files = None  # they were recorded before a header was removed
-        stamp = cache / fingerprint(command, files, version) if files else None
-        if stamp and stamp.exists():
-            return True
-        result = subprocess.run(
-            [tidy, "--quiet", "-p", build, entry["file"]], capture_output=True, text=True
-        )
+    def run(arguments: list[str | Path]) -> bool:
+        result = subprocess.run([tidy, "--quiet", *arguments], capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
-        elif stamp:
-            stamp.touch()
         return result.returncode == 0
 
-    entries = {
-        entry["file"]: entry
-        for entry in json.loads((build / "compile_commands.json").read_text())
-        if ROOT in Path(entry["file"]).parents
-        and build not in Path(entry["file"]).parents
-        and any(part in entry["file"] for part in wanted)
-    }
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failures = list(pool.map(passes, entries.values())).count(False)
-    print(f"clang-tidy: {failures} of {len(entries)} files have findings")
+    def passes(unit: Unit) -> bool:
+        stamp = fingerprint(unit, version)
+        if stamp and (cache / stamp).exists():
+            return True
+        results = [run(arguments) for arguments in arguments_for(unit, precompiled)]
+        if stamp and all(results):
+            (cache / stamp).touch()
+        return all(results)
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        precompiled = precompile(tidy, Path(folder))
+        failures = list(pool.map(passes, units)).count(False)
+    sources = sum(len(unit.sources) for unit in units)
+    print(f"clang-tidy: {sources} files in {len(units)} units, of which {failures} have findings")
     return 1 if failures else 0
 
 

@@ -18,8 +18,6 @@ endif()
 # Optimising the tests would double the time they take to compile.
 target_compile_options(berth_unit_tests PRIVATE -O0)
 berth_compile_by_folder(berth_unit_tests)
-add_test(NAME unit COMMAND berth_unit_tests --gtest_brief=1)
-set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=20261225 max_success=200")
 
 foreach(name IN ITEMS host leases)
     add_executable(berth_test_${name} programs/${name}.cpp)
@@ -62,14 +60,13 @@ berth_check_abi(cuda_compute "${BERTH_NVIDIA_HEADERS}")
 berth_check_abi(hip_compute "${BERTH_hip_HEADERS}")
 berth_check_abi(opencl_compute "${BERTH_opencl_HEADERS}")
 
+# pytest runs all the suites, the unit tests included. `./dev test` calls it directly.
 find_program(BERTH_PYTEST NAMES pytest-3 pytest REQUIRED)
-set(suites command servers packages)
+set(marks "not servers and not packages")
 if(BERTH_SANITIZERS STREQUAL thread)
-    set(suites threads)
+    set(marks threads)
 endif()
-foreach(suite IN LISTS suites)
-    set(marks "$<IF:$<STREQUAL:${suite},command>,not servers and not packages,${suite}>")
-    add_test(NAME ${suite} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/hide_gpus.sh" "${BERTH_PYTEST}" -m "${marks}" "--build=${PROJECT_BINARY_DIR}")
-    set_tests_properties(${suite} PROPERTIES LABELS ${suite} ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)
-endforeach()
+add_test(NAME quick_suite WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+         COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/hide_gpus.sh" "${BERTH_PYTEST}" -m "${marks}"
+                 "--build=${PROJECT_BINARY_DIR}" --numprocesses=auto)
+set_tests_properties(quick_suite PROPERTIES ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)

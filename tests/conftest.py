@@ -18,8 +18,22 @@ KNOWN_LEAKS = REPOSITORY / "tests/known_leaks.txt"
 
 
 def pytest_addoption(parser):
-    default = Path(__file__).parent.parent / "build"
+    default = Path(__file__).parent.parent / "build/test"
     parser.addoption("--build", default=default, help="CMake's build folder")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps the tests that share a server on one worker, so that the server starts only once."""
+    for item in items:
+        clusters = sorted({"slurm_cluster", "kubernetes_cluster"} & set(item.fixturenames))
+        if clusters:
+            item.add_marker(pytest.mark.xdist_group(clusters[0]))
+        elif item.get_closest_marker("servers"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    # The slow tests start first, so that the workers finish together.
+    slow = {"packages", "servers"}
+    items.sort(key=lambda item: slow.isdisjoint(mark.name for mark in item.iter_markers()))
 
 
 @pytest.fixture(scope="session")

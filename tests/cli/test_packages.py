@@ -37,9 +37,9 @@ def shell(*command, cwd=None, **variables):
 
 
 def released(pattern):
-    return next(REPOSITORY.glob(f"dist/{pattern}"), None) or skip(
-        f"./dev package made no {pattern}"
-    )
+    """From ./dev test --all. With BERTH_PACKAGES=dist, from ./dev package."""
+    folder = REPOSITORY / os.environ.get("BERTH_PACKAGES", "build/dist")
+    return next(folder.glob(pattern), None) or skip(f"{folder} has no {pattern}")
 
 
 def documents_in(text):
