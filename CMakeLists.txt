@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(berth VERSION 0.1.0 LANGUAGES CXX
+project(berth VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Finds CPUs, GPUs and AI runtimes, and says where a job should run")
 
 option(BERTH_INSTALL "Add the rules for installing and for CPack" ${PROJECT_IS_TOP_LEVEL})
