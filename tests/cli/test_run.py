@@ -14,7 +14,8 @@ import pytest
 from cli.harness import MACHINES, wait_until, write_tree
 from cli.nvidia import rtx_4090
 
-RUN = ["run", "--ram=1MiB", "--"]
+# Enough for every job here, so that none is warned about its memory.
+RUN = ["run", "--ram=256MiB", "--"]
 
 
 def state_of(pid):
