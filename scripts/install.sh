@@ -3,8 +3,13 @@
 
 tools=${BERTH_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/berth-dev}
 
+# The server needs Boost 1.81, which is newer than Debian 12's default.
+boost=libboost-dev
+if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
+    boost=libboost1.81-dev
+fi
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev rapidjson-dev libcurl4-openssl-dev
-    libtomlplusplus-dev libboost1.81-dev libssl-dev pci.ids)
+    libtomlplusplus-dev "$boost" libssl-dev pci.ids)
 test_packages=(ccache libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev python3
     python3-dev python3-pytest python3-pytest-xdist python3-jsonschema python3-venv ca-certificates
     hwloc-nox util-linux time jq curl libx11-dev libsqlite3-dev)
