@@ -1,4 +1,18 @@
-// The files that a --root folder may hold besides sys/, proc/ and dev/. See docs/captures.md.
+// The layout of a capture, which `berth capture` writes and --root reads:
+//
+//   sys/, proc/         the kernel's files; a missing file gives unknown facts
+//   dev/                a file for each device node, which says "granted" or "denied";
+//                       without dev/, access to every node is granted
+//   berth-capture.json  {"format": 1, "variables": {"CUDA_VISIBLE_DEVICES": "0"}}
+//   .dockerenv          present if the machine was a container
+//   answers/PROBE.json  the answer of a driver or runtime, in the form of `berth list --json`
+//
+// Any one of sys/, proc/ and berth-capture.json is enough. tests/machines/ has examples. Control
+// groups are renamed to group1, group2 and so on.
+//
+// A replay runs the same code as a live discovery. It uses no driver, process, CPU instruction or
+// variable of the machine that it runs on, and resolves symbolic links inside the folder. It
+// borrows only the list of PCI names, if the folder has none.
 #pragma once
 
 #include <berth/inventory.hpp>

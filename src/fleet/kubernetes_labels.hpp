@@ -1,4 +1,8 @@
 // Reads a node's GPUs from the labels that vendors and clouds set.
+//
+// The model comes from the first of these that names it: the vendor's own label; the machine type
+// at Amazon, Azure, Google or Oracle; the GPU labels of GKE, EKS, Karpenter, AKS, Alibaba,
+// CoreWeave and DigitalOcean.
 #pragma once
 
 #include "fleet/cluster.hpp"

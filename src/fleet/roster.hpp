@@ -1,4 +1,8 @@
 // Merges the nodes' answers into one inventory, and gives each node a unique name. It is pure.
+//
+// Two nodes are the same if they have the same name and the same `machine`. That is a hash of the
+// kernel's boot id, so it differs between cloned virtual machines and changes at a reboot. Slurm
+// reports no boot id, so there it is a hash of the node's name and, in a federation, the cluster's.
 #pragma once
 
 #include "fleet/answer.hpp"

@@ -1,5 +1,10 @@
 // Reads what `sinfo` does not report from `scontrol`: the user's reservations, and the memory that
 // each node reserves for the system.
+//
+// berth calls `sinfo` once. It calls `scontrol` only if the job names a reservation, or to read
+// MemSpecLimit once three quarters of a node's memory is allocated (never for `submit`). Until
+// then, that memory counts as available. The reservation comes from --reservation in `srun_options`
+// or from SLURM_RESERVATION; for `submit`, from `sbatch_options` or SBATCH_RESERVATION.
 #pragma once
 
 #include "fleet/answer.hpp"

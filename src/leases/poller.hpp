@@ -1,8 +1,26 @@
-// Waiters with the same user and view share one poller, which runs in one of those waiters. It
-// watches the store, probes the machine, and wakes a waiter only when there is news for it: its
-// round, its turn, or a change in the devices. So each waiter costs the same in a queue of any
-// length. The poller grants nothing: each waiter decides for itself, so two pollers at once do no
-// harm.
+// Waiters with the same user and view share one poller, which is one of those waiters. Only the
+// poller watches the store and probes the machine, so a waiter costs the same in a queue of any
+// length.
+//
+// - The poller publishes a summary: the holders, the waiters that can start, and the first that
+//   cannot. Each waiter decides for itself from the summary and the probe. The poller grants
+//   nothing, so two pollers at once do no harm.
+// - It lets a waiter claim only after a probe that began after the waiter arrived, and after the
+//   job in its way had left. An older probe could miss memory that was allocated in between.
+// - It confirms a claim once it has read every change that was written before the claim. A waiter
+//   that gets no confirmation within 2 s reads the whole store itself.
+// - It wakes a waiter when the waiter's round, its turn or the machine's devices change.
+// - When it leaves, it hands over to the last waiter. If it is killed, its pipe closes and another
+//   waiter takes over within 150 ms (0.5 s on Windows). The first three waiters check every 0.5 s
+//   that it is not stopped.
+//
+// On macOS and Windows, or without an inotify watch, the poller reads the whole store at each
+// change and twice a second. A job that does not wait uses no poller. A waiter that cannot get a
+// poller checks the store itself once a second.
+//
+// Each waiter touches its record regularly. A waiter that is frozen, or stopped where other
+// processes cannot see that (in another container, or outside Linux), counts as suspended after 30
+// s of silence. Ctrl-Z is otherwise noticed within a second.
 #pragma once
 
 #include "leases/poll_files.hpp"

@@ -6,6 +6,9 @@
 //
 // Release 0.1.0 also writes `fallback` for a waiting model, which is ignored. It does not know
 // `linked`, so it reserves room for such a waiter on any GPUs.
+//
+// When a waiter's demand changes, or its file is deleted, it publishes a record with a new id. It
+// keeps `arrived`, `round` and its count of overtakes, and so keeps its place in the queue.
 #pragma once
 
 #include <berth/inventory.hpp>

@@ -1,7 +1,15 @@
-// The two kinds of background process. Each user has one runner, which checks dependencies and
-// --at-once, and starts a worker for each lease request. A worker has the submission's environment.
-// It waits for its lease, runs a job, and records the result itself, so running jobs do not depend
-// on the runner.
+// The background processes that run submitted jobs.
+//
+// Each user has one runner. A job command starts it, and it exits after a second with no unfinished
+// jobs. It checks dependencies and --at-once, and starts a worker for each place that it takes in
+// the lease queue: 4 for one need and 16 in total, then one for each further need, up to 64.
+// Submissions with the same need enter the queue in order. If the runner is killed, a worker starts
+// another within 5 s; if there is no worker, the next job command does.
+//
+// A worker has its submission's variables. It waits for a lease, takes the first waiting job that
+// fits the lease, runs and measures the job, and records the result. A running job therefore does
+// not depend on the runner. On a full disk, the worker keeps the result in memory until it can be
+// written. SIGURG tells a worker to read the store again, for example after a cancel.
 #pragma once
 
 #include <cstdint>

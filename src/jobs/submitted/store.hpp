@@ -17,6 +17,9 @@
 //   batches       Slurm array, Kubernetes Job or SSH submission that jobs were sent in
 //   received      batch that another machine has sent here or given up; `clean` keeps these
 //   peaks         measured run; `clean` keeps these
+//
+// Opening an older store migrates it in one transaction. The older release's runner then exits, and
+// its workers finish their jobs. A newer store is refused and left unchanged.
 #pragma once
 
 #include <berth/jobs.hpp>
