@@ -1,6 +1,7 @@
 #include "describe/describe.hpp"
 #include "flags.hpp"
 #include "report.hpp"
+#include "settings/json.hpp"
 #include "settings/values.hpp"
 #include "support/text.hpp"
 
@@ -21,7 +22,7 @@ std::string script_for(const std::string& shell) {
 Exit run_completions(const Invocation& invocation) {
     const std::string script = script_for(invocation.shell_name);
     if (invocation.json) {
-        print_json(invocation, settings::texts_to_json({{"script", script}}));
+        print_json(invocation, settings::completions_to_json(script));
     } else {
         invocation.out.write(script);
     }

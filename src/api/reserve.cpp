@@ -1,7 +1,6 @@
 #include "api/reserve.hpp"
 
 #include "api/options.hpp"
-#include "core/json_output.hpp"
 #include "discovery/discovery.hpp"
 #include "leases/request.hpp"
 #include "placement/filter.hpp"
@@ -90,16 +89,6 @@ Lease reserve_here(const Requirement& need, const ReserveOptions& how, const Opt
 
 Lease reserve(const Requirement& need, const ReserveOptions& how, const Options& options) {
     return reserve_here(need, how, options, true);
-}
-
-std::string to_json(const Lease& lease) {
-    return json_document([&](json::Writer& writer) {
-        writer.member("id", lease.id());
-        writer.member("devices", lease.devices());
-        writer.member("environment", lease.environment());
-        writer.member("argv", lease.argv());
-        writer.member("hints", lease.hints());
-    });
 }
 
 }  // namespace berth

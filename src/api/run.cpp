@@ -2,7 +2,6 @@
 
 #include "api/options.hpp"
 #include "api/reserve.hpp"
-#include "core/json_output.hpp"
 #include "discovery/discovery.hpp"
 #include "jobs/remote.hpp"
 #include "jobs/submitted/store.hpp"
@@ -238,19 +237,6 @@ JobResult run(const Requirement& need, const Job& job, const Options& options) {
 
 void exit_like(const JobResult& result) {
     os::end_like(result);
-}
-
-std::string to_json(const Dispatch& dispatch) {
-    return json_document([&](json::Writer& writer) {
-        writer.text_or_null("url", dispatch.url);
-        writer.member("target", dispatch.resolution.target);
-        writer.member("devices", dispatch.resolution.devices);
-        writer.member("reason", dispatch.resolution.reason);
-        writer.member("must_wait", dispatch.must_wait);
-        writer.member("argv", dispatch.argv);
-        writer.member("environment", dispatch.environment);
-        writer.text_or_null("manifest", dispatch.manifest);
-    });
 }
 
 }  // namespace berth

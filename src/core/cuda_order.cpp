@@ -33,7 +33,7 @@ std::vector<const Device*> certain_cuda_order(const Inventory& inventory, std::s
             highest_ordinal = std::max(highest_ordinal, ordinal->second);
         }
     }
-    // The driver did not answer for a sleeping card, so this process may not have it.
+    // The driver did not report a sleeping card, so this process may have no access to it.
     const auto unconfirmed = [](const auto& card) {
         return card.second->status == DeviceStatus::sleeping && !card.second->uuid;
     };

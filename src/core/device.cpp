@@ -25,7 +25,7 @@ std::string Device::description() const {
 }
 
 bool is_mig_slice(const Device& device) {
-    // A scheduler gives no id of a MIG slice, or of a turn on a shared card. Neither combines.
+    // A scheduler gives no UUID for a MIG slice or a time share, so both count as slices.
     const auto source = device.partition ? device.sources.find("partition") : std::nullopt;
     return source == Source::kubernetes || source == Source::slurm ||
            device.uuid.value_or(device.id).starts_with("MIG-");
@@ -116,7 +116,7 @@ ComputeCapability parse_compute_capability(std::string_view text) {
     const auto [whole, fraction] = text::cut(written, '.');
     const auto first = text::integer<std::uint8_t>(whole);
     const auto second = text::integer<std::uint8_t>(whole == written ? "0" : fraction);
-    // "86" is a slip for 8.6, which no card would ever meet.
+    // "86" is a typo for 8.6. Taken literally, it would rule out every card.
     const bool lacks_point = whole == written && first >= 30;
     if (!first || !second || lacks_point) {
         throw Error(ErrorCode::invalid_argument,

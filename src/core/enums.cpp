@@ -56,7 +56,7 @@ constexpr auto error_codes =
          "out_of_range", "out_of_memory", "compile_failed", "device_failed", "timed_out",
          "cancelled", "network");
 
-/// Other words that people use, as `simplified` leaves them.
+/// Aliases that people use, spelt as simplified() returns them.
 constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"nvidia", "cuda"},
     {"cpu", "none"},

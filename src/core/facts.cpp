@@ -1,10 +1,9 @@
-// Facts in words. A fact's label and unit follow from its key.
+// Formats a device's facts for `berth show`. A fact's label and unit are derived from its key.
 #include <berth/facts.hpp>
 
 #include "core/device.hpp"
 #include "core/enums.hpp"
 #include "core/fields.hpp"
-#include "core/json_output.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 
@@ -32,7 +31,7 @@ constexpr auto units = std::to_array<Unit>({
     {"", "", 1},
 });
 
-/// Each group starts at a key, and runs to the next one's.
+/// Each heading starts at its key, and ends where the next heading starts.
 constexpr auto groups = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"id", "Identity"},
     {"pci", "Connection"},
@@ -46,7 +45,7 @@ constexpr auto groups = std::to_array<std::pair<std::string_view, std::string_vi
     {"features.fp16", "Features"},
 });
 
-/// Where these are unknown, it is because the device has no such thing.
+/// These facts are not shown when unknown, because most devices simply do not have them.
 constexpr std::array incidental{"status_reason",
                                 "hidden_by",
                                 "lease_count",
@@ -118,11 +117,10 @@ bool applies(const Field& field, const Device& device, std::string_view group) {
     if (field.known(device)) {
         return true;
     }
-    static const Field* const first_extension = find_field("features.sse4_2");
     if (is_cpu(device)) {
         return group == "Processor" && field.key() != "cpu.quota";
     }
-    return group != "Processor" && group != "Measured" && &field < first_extension &&
+    return group != "Processor" && group != "Measured" && !field.is_cpu_extension() &&
            !holds(incidental, field.key());
 }
 
@@ -135,7 +133,7 @@ std::vector<Fact> facts(const Device& device) {
         for (const auto& [first_key, name] : groups) {
             group = field.key() == first_key ? name : group;
         }
-        // An empty list of these is an answer.
+        // For these keys an empty list means "none", not "unknown".
         const bool is_list = field.key() == "accelerators" || field.key() == "runtimes" ||
                              field.key() == "capabilities";
         if (!is_list && !applies(field, device, group)) {
@@ -148,7 +146,7 @@ std::vector<Fact> facts(const Device& device) {
             .group = std::string(group),
             .label = std::string(field.name().substr(0, field.name().size() - unit.ending.size())),
             .source = field.source(device.sources)};
-        // A feature keeps the name by which it is asked for.
+        // A feature keeps its underscores, so that it can be copied into --feature.
         if (group != "Features") {
             std::ranges::replace(fact.label, '_', ' ');
         }
@@ -159,10 +157,6 @@ std::vector<Fact> facts(const Device& device) {
         found.push_back(std::move(fact));
     }
     return found;
-}
-
-std::string to_json(const Device& device) {
-    return json_document([&](json::Writer& writer) { writer.member("device", device); });
 }
 
 }  // namespace berth

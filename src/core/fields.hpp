@@ -1,4 +1,5 @@
-// The one table of a device's members. JSON, merging and source tracking all walk it.
+// A device's members, as listed in device_table.cpp. JSON, the schema, the Python types, merging
+// and source tracking all walk this list.
 #pragma once
 
 #include <berth/device.hpp>
@@ -33,28 +34,41 @@ public:
                      std::optional<std::vector<Xid>>*>;
 
     enum class Scope : std::uint8_t {
-        bookkeeping,  ///< berth's own; it has no source
+        bookkeeping,  ///< set by berth itself, so it has no source
         card,         ///< a fact that a partition shares with its card
         device,       ///< a fact of this device alone
     };
 
-    Field(std::string_view key, Scope scope, Member member, const Device& prototype,
-          std::size_t index);
+    struct Row {
+        std::string_view key;
+        Scope scope;
+        Member member;
+        std::string_view description;
+        std::span<const std::string_view> known_values{};  ///< If the type does not give them.
+    };
+
+    Field(const Row& row, const Device& prototype, std::size_t index);
+
+    [[nodiscard]] const Row& row() const { return row_; }
 
     /// The JSON path: "cores", "memory.total_bytes".
-    [[nodiscard]] std::string_view key() const { return key_; }
-    [[nodiscard]] std::string_view object() const { return key_.substr(0, object_size_); }
+    [[nodiscard]] std::string_view key() const { return row_.key; }
+    [[nodiscard]] std::string_view object() const { return row_.key.substr(0, object_size_); }
     [[nodiscard]] std::string_view name() const {
-        return key_.substr(object_size_ == 0 ? 0 : object_size_ + 1);
+        return row_.key.substr(object_size_ == 0 ? 0 : object_size_ + 1);
     }
-    [[nodiscard]] Scope scope() const { return scope_; }
+    [[nodiscard]] Scope scope() const { return row_.scope; }
     [[nodiscard]] std::ptrdiff_t offset() const { return offset_; }
+
+    /// An extension such as AVX. JSON leaves it out, instead of writing null, if it is unknown.
+    [[nodiscard]] bool is_cpu_extension() const;
 
     /// Calls `visitor` with this member of each of the devices.
     template <class Visitor, class... Devices>
     decltype(auto) visit(const Visitor& visitor, Devices&... devices) const {
         return std::visit(
-            [&]<class Value>(Value*) { return visitor(member_of<Value>(devices)...); }, member_);
+            [&]<class Value>(Value*) { return visitor(member_of<Value>(devices)...); },
+            row_.member);
     }
 
     [[nodiscard]] bool known(const Device& device) const;
@@ -78,15 +92,25 @@ private:
         return *reinterpret_cast<const Value*>(reinterpret_cast<const char*>(&device) + offset_);
     }
 
-    std::string_view key_;
+    Row row_;
     std::size_t object_size_;
-    Scope scope_;
-    Member member_;
     std::ptrdiff_t offset_;
     std::size_t index_;
 };
 
-/// In the order of JSON. The members of one JSON object stand together.
+/// A JSON object inside a device, such as "memory".
+struct FieldGroup {
+    std::string_view key;
+    std::string_view class_name;  ///< In Python. Empty if the group is a dict there.
+    std::string_view description;
+};
+
+/// The rows of the table, pointing into `device`. Callers use fields() instead.
+std::vector<Field::Row> device_rows(Device& device);
+
+std::span<const FieldGroup> field_groups();
+
+/// In the order of the JSON keys. The members of one group are next to each other.
 std::span<const Field> fields();
 
 const Field* find_field(std::string_view key);
@@ -104,7 +128,7 @@ void set_fact(Device& device, Member& member, const std::type_identity_t<Member>
         .set_source(device, is_known(member) ? std::optional(source) : std::nullopt);
 }
 
-/// The same, unless the fact is already known.
+/// Like set_fact(), but keeps a fact that is already known.
 template <class Member>
 void fill_fact(Device& device, Member& member, const std::type_identity_t<Member>& value,
                Source source) {

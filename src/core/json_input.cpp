@@ -2,14 +2,10 @@
 
 #include <berth/json.hpp>
 
-#include "core/enums.hpp"
+#include "core/answers.hpp"
 #include "core/fields.hpp"
-#include "core/json_reader.hpp"
-#include "core/json_writer.hpp"
 #include "support/format.hpp"
-#include "support/lists.hpp"
 
-#include <climits>
 #include <unordered_set>
 
 namespace berth {
@@ -17,126 +13,23 @@ namespace {
 
 using json::Value;
 
-/// A record takes far more memory than the few bytes that can describe it.
+/// Limits memory use: a few bytes of JSON, such as `{}`, become a record of a kilobyte or more.
 constexpr std::size_t max_records = 2'000'000;
 
-void read(Value value, std::string& text) {
-    text = value.text().value_or("");
-}
-
-void read(Value value, bool& flag) {
-    flag = value.as_bool().value_or(false);
-}
-
-void read(Value value, int& number) {
-    number = static_cast<int>(value.as_uint(INT_MAX).value_or(0));
-}
-
-void read(Value value, std::uint64_t& number) {
-    number = value.as_uint().value_or(0);
-}
-
-void read(Value value, double& number) {
-    number = value.number().value_or(0);
-}
-
-void read(Value value, Bytes& size) {
-    size = Bytes{value.as_uint().value_or(0)};
-}
-
-void read(Value value, ComputeCapability& capability) {
-    if (!value.is_object() || value["major"].is_null() || value["minor"].is_null()) {
-        value.throw_error(R"(must look like {"major": 8, "minor": 9})");
-    }
-    read(value["major"], capability.major);
-    read(value["minor"], capability.minor);
-}
-
-void read(Value value, Process& process);
-void read(Value value, Xid& xid);
-void read(Value value, std::vector<Link>& links);
-void read(Value value, RuntimeModel& model);
-void read(Value value, LeasedDevice& part);
-
-template <class Item>
-void read(Value value, std::vector<Item>& items) {
-    items.clear();
-    for (const Value item : value.items()) {
-        if constexpr (std::is_enum_v<Item>) {
-            if (const auto known = try_parse<Item>(item.text().value_or(""))) {
-                add_once(items, *known);
-            }
-        } else {
-            read(item, items.emplace_back());
-        }
-    }
-}
-
-template <class Type>
-void read(Value value, std::optional<Type>& fact) {
-    if (value.is_null()) {
-        fact.reset();
-    } else if constexpr (std::is_enum_v<Type>) {
-        fact = try_parse<Type>(value.text().value_or(""));
-    } else {
-        read(value, fact.emplace());
-    }
-}
-
-void read(Value value, std::map<Accelerator, int>& ordinals) {
-    for (const Value member : value.members()) {
-        const auto accelerator = try_parse<Accelerator>(member.key());
-        if (accelerator && !member.is_null()) {
-            read(member, ordinals[*accelerator]);
-        }
-    }
-}
-
-void read(Value value, Process& process) {
-    read(value["pid"], process.pid);
-    read(value["name"], process.name);
-    read(value["used_bytes"], process.used_bytes);
-    read(value["compute"], process.compute);
-    read(value["user"], process.user);
-    read(value["leased"], process.leased);
-    read(value["lease"], process.lease);
-}
-
-void read(Value value, Xid& xid) {
-    read(value["code"], xid.code);
-    read(value["count"], xid.count);
-    read(value["last_at"], xid.last_at);
-}
-
-/// A link of a kind that this release does not know is left out.
-void read(Value value, std::vector<Link>& links) {
-    for (const Value item : value.items()) {
-        if (const auto kind = try_parse<LinkKind>(item["kind"].text().value_or(""))) {
-            Link& link = links.emplace_back(Link{.kind = *kind});
-            read(item["to"], link.to);
-            read(item["count"], link.count);
-        }
-    }
-}
-
-void read(Value value, RuntimeModel& model) {
-    read(value["name"], model.name);
-    read(value["size_bytes"], model.size_bytes);
-    read(value["loaded"], model.loaded);
-}
-
-/// berth writes fields in the order of their table, so the next is seldom far from the last.
+/// berth writes fields in table order, so the next field is usually just after the previous one.
+/// Looking there first is faster than hashing the key.
 class FieldFinder {
 public:
     const Field* find(std::string_view key) {
         const Field* field = find_nearby([&](const Field& each) { return each.key() == key; });
-        return go_on_from(field != nullptr ? field : find_field(key));
+        return continue_after(field != nullptr ? field : find_field(key));
     }
 
     const Field* find(std::string_view object, std::string_view name) {
         const Field* field = find_nearby(
             [&](const Field& each) { return each.name() == name && each.object() == object; });
-        return go_on_from(field != nullptr ? field : find_field(text::concat(object, ".", name)));
+        return continue_after(field != nullptr ? field
+                                               : find_field(text::concat(object, ".", name)));
     }
 
 private:
@@ -148,7 +41,7 @@ private:
         return found != nearby.end() ? &*found : nullptr;
     }
 
-    const Field* go_on_from(const Field* field) {
+    const Field* continue_after(const Field* field) {
         if (field != nullptr) {
             rest_ = all_.subspan(static_cast<std::size_t>(field - all_.data()) + 1);
         }
@@ -165,16 +58,9 @@ void read_field(const Field* field, Value value, Device& device) {
     }
 }
 
-/// Whether the key is that of an object of facts, such as "memory".
-bool groups_fields(std::string_view key) {
-    static const auto& objects = *[] {
-        auto* found = new std::vector<std::string_view>;
-        for (const Field& field : fields()) {
-            add_once(*found, field.object());
-        }
-        return found;
-    }();
-    return !key.empty() && holds(objects, key);
+bool is_group(std::string_view key) {
+    const auto groups = field_groups();
+    return std::ranges::find(groups, key, &FieldGroup::key) != groups.end();
 }
 
 void read_sources(Value value, Device& device) {
@@ -187,7 +73,7 @@ void read_sources(Value value, Device& device) {
     }
 }
 
-void read(Value value, Device& device) {
+void read_device(Value value, Device& device) {
     FieldFinder finder;
     std::optional<Value> sources;
     for (const Value member : value.members()) {
@@ -195,7 +81,7 @@ void read(Value value, Device& device) {
         if (member.is_null()) {
             continue;
         }
-        if (groups_fields(key)) {
+        if (is_group(key)) {
             for (const Value inner : member.members()) {
                 if (!inner.is_null()) {
                     read_field(finder.find(key, inner.key()), inner, device);
@@ -214,63 +100,6 @@ void read(Value value, Device& device) {
     if (sources) {
         read_sources(*sources, device);
     }
-}
-
-void read(Value value, Runtime& runtime) {
-    read(value["name"], runtime.name);
-    read(value["node"], runtime.node);
-    read(value["version"], runtime.version);
-    read(value["running"], runtime.running);
-    read(value["path"], runtime.path);
-    read(value["url"], runtime.url);
-    read(value["accelerators"], runtime.accelerators);
-    read(value["build"], runtime.build);
-    read(value["models"], runtime.models);
-}
-
-void read(Value value, Node& node) {
-    read(value["name"], node.name);
-    read(value["url"], node.url);
-    read(value["status"], node.status);
-    read(value["status_reason"], node.status_reason);
-    read(value["version"], node.version);
-    read(value["machine"], node.machine);
-    for (const Value label : value["labels"].members()) {
-        read(label, node.labels[std::string(label.key())]);
-    }
-}
-
-void read(Value value, LeasedDevice& part) {
-    read(value["id"], part.id);
-    read(value["exclusive"], part.exclusive);
-    read(value["promised_bytes"], part.promised_bytes);
-    read(value["used_bytes"], part.used_bytes);
-}
-
-void read(Value value, LeaseRecord& lease) {
-    read(value["id"], lease.id);
-    read(value["node"], lease.node);
-    read(value["state"], lease.state);
-    read(value["user"], lease.user);
-    read(value["label"], lease.label);
-    read(value["command"], lease.command);
-    read(value["pid"], lease.pid);
-    read(value["parent"], lease.parent);
-    read(value["age_seconds"], lease.age_seconds);
-    read(value["need"], lease.need);
-    read(value["devices"], lease.devices);
-    read(value["job"], lease.job);
-    read(value["place"], lease.place);
-}
-
-void read(Value value, Diagnostic& diagnostic) {
-    read(value["source"], diagnostic.source);
-    // A level of a later release must not go unseen.
-    diagnostic.level =
-        try_parse<Level>(value["level"].text().value_or("info")).value_or(Level::warning);
-    read(value["code"], diagnostic.code);
-    read(value["message"], diagnostic.message);
-    read(value["hint"], diagnostic.hint);
 }
 
 template <class Record>
@@ -297,11 +126,6 @@ void check_shape(Value root) {
         throw Error(ErrorCode::invalid_input, R"(not an inventory: it needs a "devices" array)",
                     "save one with `berth list --json`");
     }
-    for (const std::string_view key : {"devices", "runtimes", "nodes", "leases", "diagnostics"}) {
-        if (!root[key].is_null() && !root[key].is_array()) {
-            root[key].throw_error("must be an array");
-        }
-    }
 }
 
 void read_record(std::string_view array, Value record, bool needs_ids, Inventory& inventory) {
@@ -326,7 +150,7 @@ Inventory read_inventory(std::string_view json, bool needs_ids) {
         throw Error(ErrorCode::invalid_input, "larger than " + to_string(max_inventory_size));
     }
     Inventory inventory;
-    // A record's fault is held back, since a later schema may be the cause of it.
+    // An error in a record is reported after the schema check, since a newer schema may cause it.
     std::optional<Error> fault;
     const json::Document document(json, [&](std::string_view array, Value record) {
         try {
@@ -343,8 +167,8 @@ Inventory read_inventory(std::string_view json, bool needs_ids) {
         throw Error(*fault);
     }
     check_shape(root);
-    inventory.complete = root["complete"].as_bool().value_or(true);
-    read(root["observed_at"], inventory.observed_at);
+    // The document has dropped the records, so this only checks the lists, and reads the rest.
+    read(root, inventory);
     return inventory;
 }
 
@@ -360,6 +184,32 @@ void check_unique(const std::vector<Device>& devices) {
 }
 
 }  // namespace
+
+void json::read(Value value, Device& device) {
+    read_device(value, device);
+}
+
+void json::read(Value value, ComputeCapability& capability) {
+    if (!value.is_object() || value["major"].is_null() || value["minor"].is_null()) {
+        value.throw_error(R"(must look like {"major": 8, "minor": 9})");
+    }
+    read_rows(value, capability);
+}
+
+/// Leaves out a link of a kind that this release does not know.
+void json::read(Value value, std::vector<Link>& links) {
+    for (const Value item : value.items()) {
+        if (try_parse<LinkKind>(item["kind"].text().value_or(""))) {
+            read_rows(item, links.emplace_back());
+        }
+    }
+}
+
+void json::read(Value value, Diagnostic& diagnostic) {
+    // A level that this release does not know stays a warning, so that the user still sees it.
+    diagnostic.level = value["level"].is_null() ? Level::info : Level::warning;
+    read_rows(value, diagnostic);
+}
 
 Inventory report_from_json(std::string_view json) {
     return read_inventory(json, false);

@@ -1,4 +1,4 @@
-// How each public type is written. json::Writer::value() finds these.
+// Writes JSON documents.
 #pragma once
 
 #include <berth/json.hpp>
@@ -6,19 +6,6 @@
 #include "core/json_writer.hpp"
 
 namespace berth {
-
-void write(json::Writer& writer, const ComputeCapability& capability);
-void write(json::Writer& writer, const Process& process);
-void write(json::Writer& writer, const Link& link);
-void write(json::Writer& writer, const Xid& xid);
-void write(json::Writer& writer, const Device& device);
-void write(json::Writer& writer, const RuntimeModel& model);
-void write(json::Writer& writer, const Runtime& runtime);
-void write(json::Writer& writer, const Node& node);
-void write(json::Writer& writer, const LeasedDevice& part);
-void write(json::Writer& writer, const LeaseRecord& lease);
-void write(json::Writer& writer, const Diagnostic& diagnostic);
-void write(json::Writer& writer, const Rejection& rejection);
 
 /// A probe's report: an inventory without the facts that are unknown.
 std::string report_to_json(const Inventory& report);

@@ -20,8 +20,8 @@
 namespace berth::json {
 namespace {
 
-/// Parsing a copy in place is quicker, which counts for a fleet's replies. A large file is not
-/// worth its memory twice.
+/// Text up to this size is copied and parsed in place, which is faster for a fleet's replies.
+/// A larger file is not copied, to save memory.
 constexpr std::size_t max_copied_size = std::size_t{1} << 20U;
 
 [[noreturn]] void refuse_at(std::string_view text, std::size_t offset, std::string_view problem) {
@@ -32,7 +32,7 @@ constexpr std::size_t max_copied_size = std::size_t{1} << 20U;
                 text::format("line {}, column {}: {}", line, column, problem));
 }
 
-/// `rest` is the text from the fault on.
+/// `rest` is the text from the error onwards.
 std::string explain(rapidjson::ParseErrorCode code, std::string_view rest) {
     const bool wants_more =
         code == rapidjson::kParseErrorObjectMissName || code == rapidjson::kParseErrorValueInvalid;
@@ -155,7 +155,7 @@ private:
 
     Document& document_;
     const RecordReader& read_record_;
-    std::array<Open, max_depth + 1> open_{};  // the first stands for what is around the root
+    std::array<Open, max_depth + 1> open_{};  // the first entry is the root's parent
     std::size_t depth_ = 0;
     Span key_{};
     std::string problem_;
@@ -194,7 +194,7 @@ Document::Document(std::string_view text, const RecordReader& read_record) {
             cut_off ? "the JSON is cut off"
                     : explain(result.Code(), text.substr(std::min(result.Offset(), text.size()))));
     }
-    // RapidJSON takes a NUL for the end.
+    // RapidJSON stops at a NUL as if the text ended there.
     if (bytes.Tell() < text.size()) {
         refuse_at(text, bytes.Tell(), "not valid JSON: a NUL byte");
     }

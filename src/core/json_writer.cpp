@@ -82,8 +82,8 @@ void Writer::value(std::string_view text) {
         state_->writer.write_plain(text);
         return;
     }
-    const std::string mended = text::valid_utf8(text);
-    state_->writer.String(mended.data(), static_cast<rapidjson::SizeType>(mended.size()));
+    const std::string valid = text::valid_utf8(text);
+    state_->writer.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
 }
 
 void Writer::value(bool flag) {

@@ -3,6 +3,7 @@
 
 #include <berth/bytes.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -17,7 +18,7 @@ namespace berth::json {
 /// The version of every JSON document that berth prints.
 inline constexpr int schema = 1;
 
-/// Its output is ASCII, so that no text from a driver can steer a terminal.
+/// The output is ASCII, so that text from a driver cannot send control codes to a terminal.
 class Writer {
 public:
     Writer();
@@ -40,13 +41,20 @@ public:
     void value(double number);
     void value(Bytes size) { value(size.count()); }
 
+    /// std::size_t is a different type from std::uint64_t on macOS.
+    template <std::same_as<std::size_t> Size>
+    void value(Size number) {
+        value(std::uint64_t{number});
+    }
+
     template <class Enum>
         requires std::is_enum_v<Enum>
     void value(Enum each) {
         value(to_string(each));
     }
 
-    /// Any other type is written by `write(Writer&, const Type&)` in its own namespace.
+    /// Any other type is written by `write(Writer&, const Type&)` in its own namespace,
+    /// or by its table: see json_table.hpp.
     template <class Type>
         requires requires(Writer& writer, const Type& each) { write(writer, each); }
     void value(const Type& each) {
@@ -67,11 +75,13 @@ public:
         end_array();
     }
 
-    template <class Type>
-    void value(const std::map<std::string, Type>& members) {
+    /// The names are strings or enumerators.
+    template <class Name, class Type>
+    void value(const std::map<Name, Type>& members) {
         begin_object();
         for (const auto& [name, each] : members) {
-            member(name, each);
+            value(name);
+            value(each);
         }
         end_object();
     }

@@ -19,12 +19,6 @@ constexpr auto other_names =
 
 }  // namespace
 
-std::span<const std::string_view> runtime_names() {
-    static constexpr auto known = std::to_array<std::string_view>(
-        {"ollama", "llama.cpp", "onnx", "python", "torch", "jax", "vllm"});
-    return known;
-}
-
 std::string_view own_runtime_name(std::string_view written) {
     for (const OtherName& other : other_names) {
         if (text::equals_ignoring_case(written, other.written)) {

@@ -1,7 +1,6 @@
 #include <berth/doctor.hpp>
 
 #include "core/device.hpp"
-#include "core/json_output.hpp"
 #include "discovery/discovery.hpp"
 #include "doctor/checks.hpp"
 #include "support/lists.hpp"
@@ -82,14 +81,6 @@ Checkup doctor(const Options& options) {
     checks::check_runtimes(checkup.inventory, gfx_override.value_or(""), checkup.findings);
     std::ranges::stable_sort(checkup.findings, std::greater{}, &Diagnostic::level);
     return checkup;
-}
-
-std::string to_json(const Checkup& checkup) {
-    return json_document([&](json::Writer& writer) {
-        writer.member("healthy", checkup.healthy());
-        writer.member("complete", checkup.complete);
-        writer.member("findings", checkup.findings);
-    });
 }
 
 }  // namespace berth

@@ -1,7 +1,6 @@
 #include "settings/answers.hpp"
 
 #include "api/options.hpp"
-#include "core/json_output.hpp"
 #include "placement/filter.hpp"
 #include "support/text.hpp"
 
@@ -87,14 +86,6 @@ Fit fit_at_location(const Inventory& inventory, const Settings& settings) {
     Inventory there = inventory;
     std::erase_if(there.devices, [&](const Device& each) { return each.location != wanted; });
     return fit_one_or_all(there, settings);
-}
-
-std::string texts_to_json(std::initializer_list<std::pair<const char*, std::string>> members) {
-    return json_document([&](json::Writer& writer) {
-        for (const auto& [key, value] : members) {
-            writer.member(key, value);
-        }
-    });
 }
 
 }  // namespace berth::settings

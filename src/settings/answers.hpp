@@ -33,7 +33,4 @@ Inventory discover_for_device(const Settings& settings);
 /// fit() on the devices at the need's location, or fit_known_models() where no model is named.
 Fit fit_at_location(const Inventory& inventory, const Settings& settings);
 
-/// A JSON answer whose members are all text.
-std::string texts_to_json(std::initializer_list<std::pair<const char*, std::string>> members);
-
 }  // namespace berth::settings

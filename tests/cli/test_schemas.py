@@ -9,7 +9,7 @@ import pytest
 
 from cli import architectures
 from cli.fitting import ask, cpu, gpu
-from cli.harness import GIB, MACHINES, MIB, http_server, wait_until, write_program
+from cli.harness import GIB, MACHINES, MIB, REPOSITORY, http_server, wait_until, write_program
 from cli.hub import Hub
 from cli.jobs import HOLD
 from cli.model_files import write_checkpoint, write_model
@@ -212,6 +212,32 @@ def test_real_output_meets_the_schemas_and_fills_them(berth, drivers, jobs, tmp_
     assert not never_filled, f"no output had a value for {never_filled}"
     never_left_out = sorted(paths[each] for each in optional - left_out)
     assert not never_left_out, f"every output had {never_left_out}, which are not required"
+
+
+def test_the_generated_files_are_up_to_date(build, tmp_path):
+    subprocess.run([build / "bin/berth_generate", tmp_path], check=True)
+    generated = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.*")}
+    stale = [
+        str(path)
+        for path, content in generated.items()
+        if not (REPOSITORY / path).exists() or (REPOSITORY / path).read_text() != content
+    ]
+    assert not stale, f"run `./dev generate` to update {stale}"
+    assert {path.relative_to(REPOSITORY) for path in FILES.values()} <= generated.keys()
+
+
+@pytest.mark.parametrize("name", sorted(FILES))
+def test_every_key_is_described_in_a_sentence(name):
+    described = []
+
+    def check(schema):
+        for key, member in schema.get("properties", {}).items():
+            assert member.get("description", "").endswith("."), key
+            described.append(key)
+        return schema
+
+    json.loads(FILES[name].read_text(), object_hook=check)
+    assert described
 
 
 @pytest.mark.parametrize("name", sorted(FILES))

@@ -1,3 +1,4 @@
+#include "core/answers.hpp"
 #include "made_up.hpp"
 
 #include <rapidcheck/gtest.h>
@@ -34,6 +35,44 @@ TEST(Json, UnknownKeysAndEnumValuesAreTolerated) {
                               .accelerators = {Accelerator::cuda},
                               .status_reason = "its status 'dozing' is not one that berth knows",
                               .cores = 2000}));
+}
+
+TEST(Json, LinksAndLevelsOfALaterReleaseAreTolerated) {
+    const Inventory inventory = inventory_from_json(R"({"complete": null,
+        "devices": [{"id": "a", "links": [{"to": "b", "kind": "optical"},
+                                          {"to": "c", "kind": "xgmi"}]}],
+        "diagnostics": [{"level": "fatal"}, {"level": "error"}, {}]})");
+    EXPECT_TRUE(inventory.complete);
+    EXPECT_THAT(inventory.devices.at(0).links.value(),
+                ElementsAre(Link{.to = "c", .kind = LinkKind::xgmi}));
+    EXPECT_THAT(inventory.diagnostics,
+                ElementsAre(Diagnostic{.level = Level::warning}, Diagnostic{.level = Level::error},
+                            Diagnostic{.level = Level::info}));
+}
+
+// The inventory's lists are read by name, and not through its table.
+TEST(Json, EveryListOfAnInventoryIsReadBack) {
+    for (const json::Key& key : json::outline_of<Inventory>().keys) {
+        if (key.type->kind == json::Type::Kind::list) {
+            const std::string name(key.name);
+            const std::string others = name == "devices" ? "" : R"("devices": [], )";
+            const std::string text = text::concat("{", others, "\"", name, R"(": [{"id": "a"}]})");
+            EXPECT_NE(inventory_from_json(text), Inventory{}) << name;
+        }
+    }
+}
+
+TEST(Json, FaultsInARecordOfATableNameTheirPlace) {
+    EXPECT_THAT(refusal(with_device(R"("processes": [{"pid": 1}, {"pid": "2"}])")),
+                HasSubstr("devices[1].processes[1].pid must be a number"));
+    EXPECT_THAT(refusal(with_device(R"("compute_capability": {"major": 8})")),
+                HasSubstr("devices[1].compute_capability must look like"));
+    EXPECT_THAT(refusal(R"({"devices": [], "leases": [{"devices": [7]}]})"),
+                HasSubstr("leases[0].devices[0] must be an object"));
+    EXPECT_THAT(refusal(R"({"devices": [], "nodes": [{"labels": {"zone": 1}}]})"),
+                HasSubstr("nodes[0].labels.zone must be a string"));
+    EXPECT_THAT(refusal(R"({"devices": [], "runtimes": 1})"),
+                HasSubstr("runtimes must be an array"));
 }
 
 TEST(Json, FaultsNameTheirPlace) {

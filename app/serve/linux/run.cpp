@@ -3,6 +3,7 @@
 #include "report.hpp"
 #include "serve/linux/server.hpp"
 #include "serve/routes.hpp"
+#include "settings/json.hpp"
 #include "settings/values.hpp"
 #include "support/format.hpp"
 #include "watch_flags.hpp"
@@ -36,7 +37,7 @@ Exit run(const Invocation& invocation) {
         }
         print_diagnostics(invocation, watcher.own()->diagnostics);
         if (invocation.json) {
-            print_json(invocation, berth::settings::texts_to_json({{"name", name}, {"url", url}}));
+            print_json(invocation, berth::settings::listening_to_json(name, url));
         } else {
             invocation.out.paragraph("", text::format("Serving {} at {}", name, url));
         }

@@ -1,3 +1,4 @@
+# Generated from the tables in src/ by `./dev generate`. Do not edit.
 """The values of each enumeration."""
 
 from typing import Literal

@@ -2,7 +2,6 @@
 
 #include "compute/bench/meter.hpp"
 #include "core/device.hpp"
-#include "core/json_output.hpp"
 #include "discovery/measurements.hpp"
 #include "support/format.hpp"
 
@@ -134,31 +133,6 @@ std::optional<std::string> keep(const BenchResult& result, const BenchOptions& o
     return std::nullopt;
 }
 
-void write_result(json::Writer& writer, const BenchResult& result) {
-    writer.begin_object();
-    writer.member("id", result.device.id);
-    writer.text_or_null("node", result.device.node);
-    writer.text_or_null("name", result.device.name);
-    writer.member("accelerator", result.accelerator);
-    writer.member("kernels", result.kernels);
-    writer.member("buffer_bytes", result.buffer_bytes);
-    writer.member("copy_bytes_per_second", result.measured.copy_bytes_per_second);
-    writer.member("read_bytes_per_second", result.measured.read_bytes_per_second);
-    writer.member("fp32_flops", result.measured.fp32_flops);
-    writer.member("fp64_flops", result.measured.fp64_flops);
-    writer.member("host_to_device_bytes_per_second", result.host_to_device_bytes_per_second);
-    writer.member("launch_latency_seconds", result.launch_latency_seconds);
-    writer.key("peak");
-    writer.begin_object();
-    writer.member("bandwidth_bytes_per_second", result.device.memory.bandwidth_bytes_per_second);
-    writer.member("fp32_flops", result.device.fp32_flops);
-    writer.member("fp64_flops", result.device.fp64_flops);
-    writer.end_object();
-    writer.member("kept", !result.not_kept_reason);
-    writer.member("not_kept_reason", result.not_kept_reason);
-    writer.end_object();
-}
-
 }  // namespace
 
 BenchResult bench(const Device& device, const BenchOptions& options) {
@@ -173,17 +147,6 @@ BenchResult bench(const Device& device, const BenchOptions& options) {
     measure(context, options, result);
     result.not_kept_reason = keep(result, options);
     return result;
-}
-
-std::string to_json(const std::vector<BenchResult>& results) {
-    return json_document([&](json::Writer& writer) {
-        writer.key("results");
-        writer.begin_array();
-        for (const BenchResult& result : results) {
-            write_result(writer, result);
-        }
-        writer.end_array();
-    });
 }
 
 }  // namespace berth

@@ -2,7 +2,6 @@
 #include <berth/tune.hpp>
 
 #include "compute/tune/occupancy.hpp"
-#include "core/json_output.hpp"
 #include "support/format.hpp"
 
 #include <algorithm>
@@ -175,21 +174,6 @@ Tuning tune(const Device& device, const KernelUse& use) {
         plan_chunks(device.memory, *use.data_bytes, tuning);
     }
     return tuning;
-}
-
-std::string to_json(const Tuning& tuning) {
-    return json_document([&](json::Writer& writer) {
-        writer.member("possible", tuning.possible);
-        writer.text_or_null("reason", tuning.reason);
-        writer.member("threads_per_block", tuning.threads_per_block);
-        writer.member("active_blocks_per_unit", tuning.active_blocks_per_unit);
-        writer.member("occupancy", tuning.occupancy);
-        writer.member("grid_blocks", tuning.grid_blocks);
-        writer.member("limited_by", tuning.limited_by);
-        writer.member("shared_opt_in", tuning.shared_opt_in);
-        writer.member("chunks", tuning.chunks);
-        writer.member("chunk_bytes", tuning.chunk_bytes);
-    });
 }
 
 }  // namespace berth

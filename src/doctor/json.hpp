@@ -1,0 +1,10 @@
+// The types of this folder's answers, for tools/generate.
+#pragma once
+
+namespace berth::json {
+
+struct Type;
+
+const Type& doctor_answer_type();
+
+}  // namespace berth::json
