@@ -19,8 +19,8 @@
 // poller checks the store itself once a second.
 //
 // Each waiter touches its record regularly. A waiter that is frozen, or stopped where other
-// processes cannot see that (in another container, or outside Linux), counts as suspended after 30
-// s of silence. Ctrl-Z is otherwise noticed within a second.
+// processes cannot see that (in another container, or outside Linux), counts as suspended after
+// 30 s of silence. Ctrl-Z is otherwise noticed within a second.
 #pragma once
 
 #include "leases/poll_files.hpp"

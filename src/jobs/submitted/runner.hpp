@@ -10,6 +10,10 @@
 // fits the lease, runs and measures the job, and records the result. A running job therefore does
 // not depend on the runner. On a full disk, the worker keeps the result in memory until it can be
 // written. SIGURG tells a worker to read the store again, for example after a cancel.
+//
+// A job's processes inherit the lease's lock. So the job of a dead worker stays `running`, and can
+// still be cancelled or time out, until its processes end. It then becomes `lost`, because nobody
+// saw its exit status.
 #pragma once
 
 #include <cstdint>
