@@ -1,11 +1,14 @@
-/* berth for C, and for any language that can call it. docs/c.md is the manual.
+/* berth for C, and for any language that can call it. docs/embedding.md is the guide.
  *
  * The ABI is stable: later releases only add functions. Link with -lberth-c.
  *
- * `arguments` is a JSON object in UTF-8, such as {"vram": "8GiB"}, or NULL for none.
+ * `arguments` is a JSON object in UTF-8, such as {"vram": "8GiB"}, or NULL for none. A value
+ * is text, a number, true or false, or a list for a key that repeats.
+ *
  * `*answer` receives what the command prints with --json, or an "error" object. The caller owns it,
  * and frees it with berth_string_free(). It is NULL only where memory ran out. `answer` itself may
- * be NULL.
+ * be NULL. A "no" from berth_resolve(), berth_fit(), berth_tune(), berth_catalog(), berth_doctor()
+ * or berth_jobs_wait() is an ordinary answer, so look for the "error" key.
  *
  * Every function may be called from any thread, and none throws. A function that frees accepts
  * NULL.
@@ -60,7 +63,8 @@ BERTH_API void berth_inventory_free(berth_inventory* inventory);
  * all. BERTH_NO if there is none. */
 BERTH_API int berth_catalog(const char* text, char** answer);
 
-/* Where `inventory` is NULL, these three discover first. They reserve nothing. */
+/* If `inventory` is NULL, these three discover first, and only then do they take the keys of
+ * berth_discover(). They reserve nothing. */
 BERTH_API int berth_resolve(const berth_inventory* inventory, const char* arguments, char** answer);
 BERTH_API int berth_fit(const berth_inventory* inventory, const char* arguments, char** answer);
 BERTH_API int berth_tune(const berth_inventory* inventory, const char* arguments, char** answer);
@@ -73,7 +77,8 @@ BERTH_API int berth_doctor(const char* arguments, char** answer);
 BERTH_API int berth_bench(const char* arguments, char** answer);
 
 /* Reserves devices of this machine. It waits only as long as the argument "wait" says, or until
- * `stop`, which may be NULL, is requested. `*lease` is NULL unless it returns BERTH_YES. */
+ * `stop`, which may be NULL, is requested. `*lease` is NULL unless it returns BERTH_YES.
+ * A lease does not pin any process, so start the job with the answer's "environment". */
 BERTH_API int berth_reserve(const char* arguments, const berth_stop* stop, berth_lease** lease,
                             char** answer);
 
@@ -84,7 +89,9 @@ BERTH_API int berth_lease_adopt(berth_lease* lease, int pid, char** answer);
 BERTH_API void berth_lease_release(berth_lease* lease);
 
 /* Jobs that outlive the caller. Each answers with a list of jobs, as `berth jobs --json` does.
- * berth_submit() takes "command", a list of texts. The others name "jobs". */
+ * berth_submit() takes "command", a list of texts. The others name "jobs", except that
+ * berth_jobs_clean() takes only "older_than". A job's "log" is the path of its log file. For a job
+ * on another node, first give berth_jobs() "fetch_logs": true. */
 BERTH_API int berth_submit(const char* arguments, char** answer);
 BERTH_API int berth_jobs(const char* arguments, char** answer);
 BERTH_API int berth_jobs_cancel(const char* arguments, char** answer);

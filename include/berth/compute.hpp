@@ -3,6 +3,19 @@
 // Buffer, Event, Kernel and Stream are move-only, and each keeps its context alive. Member
 // functions may be called from several threads at once, but not from a host callback or a CPU
 // kernel. Failures throw Error.
+//
+// - Queued work keeps its buffers and kernel alive. A later synchronize() or metrics() frees them.
+// - A failure of queued work is thrown once, by the next synchronize(), and later work still runs.
+//   The future of synchronize_async() throws it too, but does not clear it. After a kernel faults,
+//   CUDA and HIP refuse all later work in the whole process.
+// - Callbacks of different streams may run one at a time, so a callback must not wait for other
+//   work on the device.
+// - berth's calls leave the thread's current CUDA context or HIP device unchanged.
+// - metrics() does not count work that was queued through a native handle.
+// - An impossible launch, or an object of another context, throws `invalid_argument`. So do wrong
+//   kernel arguments, under OpenCL and from CUDA 12.4 on.
+// - OpenCL may report `out_of_memory` only when a buffer is first used. It reports free memory only
+//   if that memory is the host's.
 #pragma once
 
 #include <berth/device.hpp>

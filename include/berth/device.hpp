@@ -1,5 +1,5 @@
 // A device and its facts. Members are plain values, named after their JSON keys. An empty optional
-// or an empty name means that the fact is unknown. docs/facts.md describes each fact.
+// or an empty name means that the fact is unknown. docs/facts.md has the rules.
 #pragma once
 
 #include <berth/bytes.hpp>

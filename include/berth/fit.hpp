@@ -1,4 +1,4 @@
-// Whether a model fits, where, and how fast it would run. docs/fit.md has the rules.
+// Whether a model fits, where, and how fast it would run. docs/models.md has the rules.
 #pragma once
 
 #include <berth/discover.hpp>

@@ -1,4 +1,4 @@
-// The JSON that the command prints with --json. docs/reference.md describes the keys.
+// The JSON that the command prints with --json. The files in schemas/ describe the keys.
 #pragma once
 
 #include <berth/error.hpp>

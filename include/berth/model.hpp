@@ -1,4 +1,4 @@
-// A model to run, described by the headers of its files. See docs/fit.md.
+// A model to run, described by the headers of its files. See docs/models.md.
 #pragma once
 
 #include <berth/enums.hpp>

@@ -1,4 +1,4 @@
-// Chooses where a job should run, without reserving anything. docs/placement.md has the rules.
+// Chooses where a job should run, without reserving anything. docs/choosing.md has the rules.
 #pragma once
 
 #include <berth/discover.hpp>

@@ -1,4 +1,4 @@
-// Chooses a launch configuration. These functions are pure. docs/tuning.md has the rules.
+// Chooses a launch configuration. These functions are pure. docs/compute.md has the rules.
 #pragma once
 
 #include <berth/device.hpp>

@@ -1,3 +1,8 @@
+// The host of an assumed machine.
+//
+// An integrated GPU and its CPU have one memory. What the GPU holds is taken from the host's
+// memory, and the CPU reads no faster than the GPU. Before macOS 26, Metal's share is two thirds up
+// to 32 GB, and three quarters above.
 #include "catalog/host.hpp"
 
 #include "catalog/enrich.hpp"

@@ -1,3 +1,5 @@
+// A name may leave out words such as PCIe, SXM, Blackwell and Server Edition. It may also leave out
+// Laptop, Quadro, Pro and Ada, if no row matches without leaving them out.
 #include "catalog/names.hpp"
 
 #include "catalog/lookup.hpp"

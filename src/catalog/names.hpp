@@ -1,4 +1,4 @@
-// Matches names that people type against the catalog. docs/catalog.md has the rules.
+// Matches names that people type against the catalog. docs/facts.md has the rules.
 #pragma once
 
 #include "catalog/table.hpp"

@@ -1,3 +1,5 @@
+// CUDA finds a device by its UUID, and uses its primary context. HIP finds it by its PCI address.
+// OpenCL finds a GPU by its PCI address, UUID or name, and the CPU by its type.
 #include "compute/session.hpp"
 #include "core/device.hpp"
 #include "os/system.hpp"

@@ -1,4 +1,18 @@
 // Each vendor's visibility variable, read as its driver reads it. Pure.
+//
+// An unset variable shows every device, an empty one shows none, and the first invalid entry ends
+// the list. These are the entries and the exceptions:
+// - CUDA_VISIBLE_DEVICES: indices, unique prefixes of GPU- or MIG- UUIDs, or MIG-GPU-UUID/gi/ci.
+//   The first entry fixes the kind. A duplicate hides every device. Without a mask, CUDA shows a
+//   process only the machine's first MIG slice, so only that slice has an ordinal.
+// - ROCR_VISIBLE_DEVICES: indices among the GPUs that this process can open, or unique prefixes of
+//   UUIDs in any letter case. A duplicate ends the list.
+// - HIP_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL: indices into what ROCr left, or UUIDs. A duplicate
+//   is skipped.
+// - ZE_AFFINITY_MASK: indices or INDEX.TILE, in any order. An empty value shows every device.
+//   Invalid entries and duplicates are skipped.
+//
+// A variable has no effect on a device that its own API does not reach.
 #pragma once
 
 #include <berth/device.hpp>

@@ -1,5 +1,5 @@
 // Chooses GPUs within a node. Plain requirements, models and the queue all use this code.
-// docs/placement.md describes the order of preference.
+// docs/choosing.md describes the order of preference.
 #pragma once
 
 #include "placement/rank.hpp"

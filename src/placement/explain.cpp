@@ -1,3 +1,5 @@
+// If nothing fits, the hints name the near misses: a card whose total memory is within 10% of
+// `vram`, a card that would fit if it were idle, and a group within 10% of `total_vram`.
 #include "placement/explain.hpp"
 
 #include "core/device.hpp"

@@ -1,4 +1,4 @@
-// Ranks the devices that meet a need. docs/placement.md describes the order.
+// Ranks the devices that meet a need. docs/choosing.md describes the order.
 #pragma once
 
 #include <berth/device.hpp>

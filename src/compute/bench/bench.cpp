@@ -1,3 +1,16 @@
+// How a device is measured:
+// - Reading: a kernel sums a buffer, and the sum is checked.
+// - Copying: bytes read plus bytes written, by the fastest of berth's kernels and the driver's
+//   copy. Copies and uploads are checked at both ends and in the middle.
+// - Uploading: from pinned memory, except under OpenCL.
+// - Arithmetic: chains of multiply-adds, each counted as two operations. Every thread's count is
+//   checked.
+//
+// A rate is the best sample by the host's clock. A sample lasts about 25 ms, or one pass over the
+// buffer. Each of the two buffers is 2 GiB on a GPU and 512 MiB on a CPU, or eight times the cache
+// if that is more, and never more than a sixth of the free memory. The CPU uses the widest of
+// AVX-512, AVX2, NEON and SSE2 that it has. CUDA's kernels are PTX for compute capability 5.0 and
+// later, which scripts/make_ptx.sh makes from kernels.cu.
 #include <berth/bench.hpp>
 
 #include "compute/bench/meter.hpp"

@@ -1,3 +1,12 @@
+// NVIDIA's rules are those of cuda_occupancy.h with the default cache configuration. Shared memory
+// above 48 KiB is taken as opted in to. Like that header, they allow 256 registers from compute
+// capability 7.0 on, although compilers stop at 255.
+//
+// AMD's rules count the waves on one compute unit. Vector registers are allocated in steps of 4
+// (GCN and CDNA 1), 8 (later CDNA, and RDNA 1), or 16 or 24 (later RDNA). Local memory is allocated
+// in steps of 512 bytes, or 1,280 on gfx950. Scalar registers are not counted, and RDNA is taken as
+// wave32. A block that needs both units of a workgroup processor has an occupancy, but no count of
+// active blocks.
 #include "compute/tune/occupancy.hpp"
 
 #include <algorithm>

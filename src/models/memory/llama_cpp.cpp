@@ -1,5 +1,25 @@
 // How llama.cpp places a model: the last layers and the output go to the GPUs, each GPU taking
 // consecutive layers.
+//
+// The rules are those of build 9222, with its default batch of 512 tokens:
+// - Weights: the tensors' sizes. The embedding table stays on the host. If the output matrix is
+//   tied to that table, the table is loaded again for the GPU.
+// - Cache: for each layer, KV heads x (key length + value length) x tokens x the cache type's size.
+//   Each sequence's share of the context is rounded up to 256 tokens.
+// - A sliding-window layer keeps its window plus one batch. Latent attention keeps one compressed
+//   key and no value. A recurrent layer keeps a fixed 32-bit state for each sequence. An encoder
+//   has no cache, and neither has a layer that shares another layer's.
+// - An encoder, or an embedder that pools over all tokens, needs its whole input in one batch, so
+//   its batch is as long as a sequence's context.
+// - Compute: the largest step of a batch, which is the logits, a feed-forward block, or attention
+//   with its masks. Without flash attention, that step also holds every head's scores.
+// - A projector adds its weights and the buffer for its largest image to the first GPU, even if it
+//   is inside the model's file.
+// - A draft model in a separate file has its own cache and buffer. A built-in draft head stays off,
+//   and the answer's assumptions say what it would add.
+// - Overhead: 512 MiB for each GPU (256 MiB under Metal or Vulkan), and 256 MiB on the host. With a
+//   quantised cache, a GPU also needs room to unpack one layer's cache.
+// - In a split, every GPU is filled to the same share of its room.
 #include "models/engine.hpp"
 #include "models/memory/llama_cpp_buffers.hpp"
 #include "models/memory/llama_cpp_command.hpp"

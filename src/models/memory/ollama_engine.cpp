@@ -1,6 +1,18 @@
 // How Ollama 0.24 loads a model. It places layers as llama.cpp does, so this file holds only the
 // differences. The sources are Ollama's llm/server.go, server/sched.go, fs/ggml/ggml.go and
 // kvcache/.
+//
+// Ollama decides for itself how many layers go to each GPU, so every size is approximate.
+// - The context is the Modelfile's `num_ctx`, or else 4,096 tokens, and never more than the model
+//   was trained for. A server without OLLAMA_CONTEXT_LENGTH uses `context_tiers` instead.
+// - Gemma 3 keeps its sliding window, Gemma 4 and gpt-oss keep 4,096 tokens, and all other windowed
+//   layers keep the whole context. Latent attention caches the values beside the keys.
+// - Ollama's own engine keeps 24 earlier copies of each recurrent state, loads a tied table twice,
+//   and makes logits for only one token of each sequence.
+// - For a model that runs in Ollama's copy of llama.cpp, each GPU keeps room for one more layer and
+//   for the attention scores.
+// - Ollama offloads whole layers, never the experts alone.
+// - A quantised cache needs flash attention, which Ollama denies to some models, such as Gemma 2.
 #include "models/engine.hpp"
 #include "models/memory/llama_cpp_buffers.hpp"
 #include "models/readers/ollama.hpp"

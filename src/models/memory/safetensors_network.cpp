@@ -1,4 +1,10 @@
 // Reads a model's shape from its config.json, as vLLM does.
+//
+// A multimodal model's shape is in its `text_config`, and Mistral's may be in params.json. A
+// missing value comes from transformers' defaults (for Gemma), or else from the shapes of `k_proj`
+// and `embed_tokens`. Failing those, a head's size is the width divided by the number of heads. A
+// model type with no rule of its own is sized as plain attention. The answer's assumptions mention
+// those last two cases.
 #include "models/kind.hpp"
 #include "models/memory/config_defaults.hpp"
 #include "models/memory/config_layers.hpp"

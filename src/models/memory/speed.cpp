@@ -1,5 +1,19 @@
 // A token's time on a device: reading, arithmetic, and a fixed cost for each layer.
-// docs/speed.md has the method and its error.
+// docs/accuracy.md has the measured error.
+//
+// On a GPU, a token's time is the sum of four terms. GPUs with different layers work in turn.
+// - Reading: the bytes of the weights, with only the active experts, over the peak bandwidth.
+// - Arithmetic: the number of those weights, over the GPU's cores.
+// - Layers: a fixed cost for each layer, and more for a layer with experts.
+// - Context: the bytes of the cache that the token attends to, over the peak bandwidth.
+//
+// A prompt has the first three terms with other costs, and its 512 tokens share one reading of all
+// the weights. speed_table.hpp has the costs.
+//
+// A figure is left out if no measurements support it:
+// - A GPU whose vendor, cores or peak bandwidth is unknown has no prompt rate.
+// - vLLM, and any placement on the CPU, has only `tokens_per_second`.
+// - Latent attention, and attention without flash attention, has no figure for a full context.
 #include "models/memory/speed.hpp"
 
 #include "core/device.hpp"

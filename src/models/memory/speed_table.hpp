@@ -1,4 +1,4 @@
-// What each kind of work costs on each kind of GPU. docs/speed.md has the method.
+// What each kind of work costs on each kind of GPU. speed.cpp has the method.
 #pragma once
 
 #include <array>

@@ -1,3 +1,6 @@
+// berth knows ggml's tensor types up to Q2_0, number 42. A newer type, or a fork's own, is sized by
+// the distance to the next tensor. A single file's quantisation is `general.file_type`, or else the
+// type that holds the most bytes.
 #include "models/readers/gguf_tensors.hpp"
 
 #include "support/format.hpp"

@@ -1,3 +1,6 @@
+// A projector has "mmproj" in its name, and a draft head starts with "mtp-". One of each can go
+// with a model, from the model's folder or the folder above its quantisation's. A file that is
+// named after the model is preferred, and a file that is named after another model is never used.
 #include "models/readers/names.hpp"
 
 #include "os/files.hpp"

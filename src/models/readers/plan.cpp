@@ -1,3 +1,7 @@
+// In a folder, each GGUF quantisation is a variant, also in a subfolder such as Q4_K_M/. Its label
+// is the publisher's, such as UD-Q4_K_XL. A checkpoint is the files that the index lists, or else
+// model.safetensors, or else all .safetensors files except adapters and a `consolidated` copy.
+// X.safetensors is preferred to X.fp16.safetensors. ONNX files count only if there is nothing else.
 #include "models/readers/plan.hpp"
 
 #include "models/readers/config.hpp"

@@ -1,3 +1,24 @@
+// The peak of a step of Trainer is the largest of the forward pass, the loss, the backward pass and
+// the update. It is made of these parts:
+// - Weights, in the chosen type. QLoRA stores linear layers in 4.13 bits, and the rest in 32.
+// - Adapters, in 32 bits. Each adapter saves its own 16-bit copy of its input.
+// - Activations: what each operation saves for the backward pass, with autocast's copies. With
+//   checkpointing, only each layer's input and the work of one layer.
+// - Attention: a padded batch, or a sequence as long as the sliding window, makes each layer save a
+//   mask and repeat its keys. Eager attention saves every head's scores.
+// - Experts: each token is copied for each of its experts. LoRA on experts makes a merged copy of
+//   their weights.
+// - The loss: three 32-bit tensors of tokens x vocabulary. An encoder has the head that its config
+//   names, which predicts masked tokens or else classifies.
+// - Gradients, in the parameters' type. With accumulation they stay through the passes.
+// - The optimizer. AdamW keeps two copies of the trained parameters, and `adamw_torch` takes a
+//   third during the update. 8-bit AdamW keeps two bytes for each parameter, and eight for an
+//   embedding's. SGD and Adafactor keep almost nothing.
+// - DDP adds a second copy of the gradients. FSDP keeps a share of the weights, gradients and
+//   optimizer, plus two whole layers, the embeddings and the head.
+//
+// IBM's published runs on A100s decided two rules for FSDP: 16-bit weights stay in 16 bits, and
+// QLoRA's activations are in 32 bits.
 #include "models/transformers/step.hpp"
 
 #include "models/transformers/forward.hpp"

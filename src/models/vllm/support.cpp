@@ -1,3 +1,16 @@
+// The settings that vLLM refuses to start with:
+// - A sequence longer than the least of the config's limits, times the factor of a linear or
+//   dynamic `rope_scaling`. YaRN adds nothing. An embedder's sentence_bert_config.json overrides
+//   the config.
+// - A number of GPUs that does not divide the heads, the feed-forward width and the vocabulary. The
+//   number must also divide the KV heads, or be a multiple of them.
+// - A slice that cuts a group of weights that share a scale, except under GPTQ. If only an expert's
+//   group would be cut, berth's command gives each GPU whole experts instead.
+// - A GPU below compute capability 7.5. MXFP4 needs 8.0, and sparse attention needs 9.0. An FP8
+//   cache needs 8.0, or 8.9 for latent attention, gpt-oss, Gemma 4 and unusual head sizes.
+//
+// Below 8.0, Gemma 2, Gemma 3 and GLM-4 run in 32 bits. berth never combines GPUs that have
+// bfloat16 with GPUs that lack it.
 #include "models/vllm/support.hpp"
 
 #include "models/memory/config_defaults.hpp"

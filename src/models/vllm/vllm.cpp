@@ -1,5 +1,22 @@
 // How vLLM holds a model. Every GPU has a slice of every layer, and vLLM takes a fixed fraction of
 // each GPU's total memory at startup.
+//
+// The rules are those of vLLM 0.36, and berth warns if an older version is installed:
+// - Weights (weights.cpp): the tensors, divided among the GPUs. Each GPU has all norms and routers,
+//   and at least one KV head. A 32-bit checkpoint is halved, experts are padded as the card's
+//   kernels pad them, and the layers for multi-token prediction are skipped.
+// - Cache (cache.cpp): KV heads x (key length + value length) for each token and layer, in blocks
+//   of 64 tokens, for `parallel` sequences of the full length. Latent attention keeps one vector,
+//   on every GPU. A windowed layer keeps its window and two batches, and a recurrent layer keeps
+//   three states. Layers of different kinds are padded to equal groups.
+// - Compute: one batch, plus 2 GiB for a model that takes images or sound. A batch is 2,048 tokens.
+//   It is 8,192 on a GPU of 70 GiB or more, except the A100 and GB10, and 16,384 from 160 GiB. A
+//   variant's own `memory` is for 2,048.
+// - Overhead: 1 GiB inside the share and 0.5 GiB outside it, or 2.5 and 2.1 GiB in a split. Each
+//   GPU also takes 2 GiB of RAM.
+// - The share, --gpu-memory-utilization, is the smallest that holds all of these.
+//
+// support.cpp and checkpoint.cpp have what vLLM refuses. `flash_attention` has no effect.
 #include "core/device.hpp"
 #include "models/engine.hpp"
 #include "models/kind.hpp"

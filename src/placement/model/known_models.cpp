@@ -1,4 +1,8 @@
-// `berth fit` with no model. docs/what-fits.md has the rules.
+// `berth fit` with no model. docs/models.md has the rules.
+//
+// Models on this disk are sized as they are, by their default engine. Well-known models are sized
+// for llama.cpp, at 4,096 tokens for each sequence unless the caller gives a context. An integrated
+// GPU is left out if the machine also has a card.
 #include <berth/fit.hpp>
 
 #include "core/device.hpp"

@@ -1,3 +1,6 @@
+// Changes that make a fine-tune fit. They are tried in this order, the least harmful first:
+// checkpointing, a smaller batch with accumulation, an 8-bit optimizer, LoRA, QLoRA, more GPUs, and
+// a shorter sequence. QLoRA is never advised for a mixture of experts.
 #include "placement/model/training_advice.hpp"
 
 #include "core/device.hpp"

@@ -1,3 +1,7 @@
+// What this process may use of the CPU and of memory:
+// - Threads: the lesser of the affinity mask and the quota rounded down, and at least 1.
+// - Total memory: the least of MemTotal and the limit of each cgroup above the process.
+// - Free memory: the least of MemAvailable and, for each cgroup, limit - (usage - file cache).
 #include "core/fields.hpp"
 #include "probes/cpu/cgroup.hpp"
 #include "probes/cpu/cpu.hpp"

@@ -1,3 +1,4 @@
+// Two GPUs that both have links to an NVSwitch count as connected by the smaller number of links.
 #include "probes/nvidia/nvml_links.hpp"
 
 #include "probes/cpu/cpu_list.hpp"

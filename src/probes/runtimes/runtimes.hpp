@@ -1,4 +1,10 @@
 // Software that runs models. Reports of the same name are merged.
+//
+// Ollama is found by its program, its process and its API, and its back ends are those under
+// lib/ollama. llama.cpp is found by llama-server or llama-cli, with the ggml back ends beside them.
+// Python packages are found by their files, and ONNX Runtime also by its shared library. `running`
+// goes by the names of processes, so it is unknown for a library. An Ollama on another host is
+// listed, but gives no runtime to the devices here.
 #pragma once
 
 #include "probes/probe.hpp"

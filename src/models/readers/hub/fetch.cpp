@@ -1,3 +1,7 @@
+// Pieces grow from 128 KiB to 4 MiB, so the last one reaches a little into the weights. Most of a
+// GGUF header is the vocabulary, which all quantisations share, so it is downloaded once and
+// skipped in the other files. A skip is trusted only if the rest parses and the tensors end exactly
+// where the file ends. Otherwise that header is read in full.
 #include "models/readers/hub/fetch.hpp"
 
 #include "support/format.hpp"
