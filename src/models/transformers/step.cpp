@@ -13,7 +13,8 @@
 // - Gradients, in the parameters' type. With accumulation they stay through the passes.
 // - The optimizer. AdamW keeps two copies of the trained parameters, and `adamw_torch` takes a
 //   third during the update. 8-bit AdamW keeps two bytes for each parameter, and eight for an
-//   embedding's. SGD and Adafactor keep almost nothing.
+//   embedding's. SGD and Adafactor keep almost nothing, but Adafactor's update needs 32-bit copies
+//   of its largest parameter.
 // - DDP adds a second copy of the gradients. FSDP keeps a share of the weights, gradients and
 //   optimizer, plus two whole layers, the embeddings and the head.
 //

@@ -19,7 +19,9 @@ std::atomic<int> starts_under_way = 0;
 std::atomic<bool> is_exiting = false;
 
 /// Exiting kills all other threads. A thread killed inside CreateProcess leaves a half-started
-/// child.
+/// child. So the exit waits up to 5 s for a start that is under way, which happens only after a
+/// deadline has passed. No child starts afterwards, so berth does not work in a static destructor
+/// or an atexit handler.
 void let_starts_finish() {
     is_exiting = true;
     if (::RtlDllShutdownInProgress() != 0) {
