@@ -53,6 +53,7 @@ int main(int /*argc*/, char** argv) {
     if (const std::string folder = own_folder_pattern(); !folder.empty()) {
         run_from(folder + "/../lib*/python3*/*-packages", argv);  // a venv, --user or --prefix
         run_from(folder + "/..", argv);                           // --target
+        run_from(folder + "/../..", argv);  // uv's cache, with --link-mode symlink
     }
     static_cast<void>(
         std::fputs("error: cannot run the program in berth's Python package\n"

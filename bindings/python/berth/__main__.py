@@ -4,11 +4,14 @@ import os
 import signal
 import sys
 
+from . import _native
+
 if __name__ == "__main__":
     # Python ignores these signals, and the command and its jobs would inherit that.
     for ignored in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(ignored, signal.SIG_DFL)
-    program = os.path.join(os.path.dirname(__file__), "berth")
+    # An editable install leaves this file in the checkout, away from the compiled files.
+    program = os.path.join(os.path.dirname(_native.__file__), "berth")
     # Pass on the original environment: Python adds LC_CTYPE if no locale is set.
     with open("/proc/self/environ", "rb") as file:
         entries = (entry.partition(b"=") for entry in file.read().split(b"\0"))
