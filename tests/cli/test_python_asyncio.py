@@ -143,3 +143,23 @@ def test_jobs_can_be_awaited_and_outlive_a_cancelled_wait(run, user):
                 raise AssertionError(await asyncio.wait_for(gated, 0.2))
         assert (await gated).succeeded
         """)
+
+
+def test_each_job_of_a_large_sweep_can_be_awaited_with_few_files(run, user):
+    run("""
+        import resource
+
+        removed = berth.submit(["/bin/true"], vram="1GiB")
+        await removed
+        berth.clean()
+        os.mkfifo(gate := os.path.join(os.environ["HOME"], "gate"))
+        first = berth.submit(["/bin/cat", gate], vram="1GiB")
+        sweep = berth.submit(["/bin/echo", "{n}"], each={"n": range(1500)}, after=first)
+
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        waits = asyncio.gather(*sweep)
+        outcome, = await asyncio.gather(removed[0], return_exceptions=True)
+        assert isinstance(outcome, berth.InvalidInput) and not waits.done()
+        berth.cancel(sweep)
+        assert [(job.id, job.state) for job in await waits] == [(j.id, "cancelled") for j in sweep]
+        """)

@@ -92,7 +92,7 @@ def wait(*names: _types.JobNames, stop: _types.Event | None = None) -> JobList:
     return _on_jobs("wait", names, stop)
 
 
-async def wait_async(given: JobRecord | JobList) -> JobList:
+async def wait_async(given: JobList) -> JobList:
     from ._asyncio import call_async
 
     names = _names([given])

@@ -258,10 +258,9 @@ class JobRecord(Record):
     def __await__(
         self: _records.JobRecord,
     ) -> _types.Generator[_types.Any, None, _records.JobRecord]:
-        from ._jobs import wait_async
+        from ._job_poller import wait_for_job
 
-        finished = yield from wait_async(self).__await__()
-        return finished[0]
+        return wait_for_job(self.id).__await__()
 
     def __hash__(self: _records.JobRecord) -> int:  # asyncio.gather() hashes its arguments
         return hash(self.id)
