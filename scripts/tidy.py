@@ -66,7 +66,8 @@ def fingerprint(unit: Unit, version: bytes) -> str | None:
     if not unit.dependencies or not all(map(Path.exists, unit.dependencies)):
         return None
     digest = hashlib.sha256(version + " ".join(unit.flags).replace(str(ROOT), "").encode())
-    for path in [ROOT / ".clang-tidy", ROOT / "tests/.clang-tidy", *unit.dependencies]:
+    settings = [ROOT / ".clang-tidy", ROOT / "tests/.clang-tidy", Path(__file__)]
+    for path in [*settings, *unit.dependencies]:
         digest.update(digest_of(path))
     return digest.hexdigest()
 
@@ -74,25 +75,25 @@ def fingerprint(unit: Unit, version: bytes) -> str | None:
 def precompile(tidy: Path, folder: Path) -> Path:
     header, output = folder / "standard.hpp", folder / "standard.pch"
     header.write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED_HEADERS))
-    clang = [tidy.with_name("clang"), "--no-default-config", "--driver-mode=g++"]
+    clang = [str(tidy.with_name("clang")), "--no-default-config", "--driver-mode=g++"]
     options = [*PRECOMPILED_FLAGS, "--gcc-toolchain=/usr", "-fpch-instantiate-templates"]
     subprocess.run([*clang, *options, header, "-o", output], check=True)
     return output
 
 
-def arguments_for(unit: Unit, precompiled: Path) -> list[list[str | Path]]:
+def arguments_for(unit: Unit, precompiled: Path) -> list[list[str]]:
     """The runs of clang-tidy that check a unit."""
     if unit.sources == [unit.file]:
-        return [[unit.file, "--", *unit.flags]]
+        return [[str(unit.file), "--", *unit.flags]]
     # The generated file is not beside its sources, so their configuration must be named.
     folder = ROOT / "tests" if ROOT / "tests" in unit.sources[0].parents else ROOT
     whole = [f"--config-file={folder}/.clang-tidy", "--checks=-bugprone-suspicious-include"]
     alone = [flag for flag in unit.flags if flag != "-Wno-shadow"]
     alone += [*PRECOMPILED_FLAGS, "-include-pch", str(precompiled)]
-    return [
-        [*whole, unit.file, "--", *unit.flags],
-        *([f"--checks=-*,{MAIN_FILE_CHECKS}", source, "--", *alone] for source in unit.sources),
-    ]
+    runs = [[*whole, str(unit.file), "--", *unit.flags]]
+    for source in unit.sources:
+        runs.append([f"--checks=-*,{MAIN_FILE_CHECKS}", str(source), "--", *alone])
+    return runs
 
 
 def main() -> int:
@@ -106,7 +107,7 @@ def main() -> int:
     # The largest first, so that no core is left alone with one at the end.
     units.sort(key=lambda unit: len(unit.sources), reverse=True)
 
-    def run(arguments: list[str | Path]) -> bool:
+    def run(arguments: list[str]) -> bool:
         result = subprocess.run([tidy, "--quiet", *arguments], capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
@@ -126,7 +127,7 @@ def main() -> int:
         failures = list(pool.map(passes, units)).count(False)
     sources = sum(len(unit.sources) for unit in units)
     print(f"clang-tidy: {sources} files in {len(units)} units, of which {failures} have findings")
-    return 1 if failures else 0
+    return 1 if failures or not units else 0
 
 
 if __name__ == "__main__":
