@@ -105,9 +105,8 @@ def test_the_literals_of_keywords_are_the_values_that_the_library_takes(berth, p
                 assert complaint(key, value) == "unknown key 'unheard_of'", value
         print(*cache_types)
         """
-    completions = berth.run("completions", "bash").stdout
-    offered = re.search(r"f32 f16 bf16[\w ]*", completions)[0]
-    assert set(python.script(code).split()) == set(offered.split())
+    _, *offered = berth.run("__complete", "berth fit --kv-type ").stdout.split()
+    assert set(python.script(code).split()) == set(offered)
 
 
 def classes_in(*files):
