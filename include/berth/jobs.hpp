@@ -84,7 +84,7 @@ struct Submission {
 
     /// From the first job's start to the last job's end, or to now.
     std::optional<double> run_seconds{};
-    std::optional<double> remaining_seconds{};  ///< Estimated from the jobs that have finished.
+    std::optional<double> remaining_seconds{};  ///< Estimated from the jobs that succeeded.
     std::vector<std::string> urls{};            ///< Where its jobs were sent.
     std::size_t stale = 0;                      ///< How many of its jobs are stale.
 

@@ -96,7 +96,7 @@ struct MemorySplit {
 [[nodiscard]] std::string to_json(const Health& health);
 
 /// The data for `berth serve`'s page, limited to devices whose node, name, id or users contain
-/// `filter`.
+/// `filter`. Its keys are not stable: they change with the page.
 [[nodiscard]] std::string to_json(const Watcher& watcher, std::string_view filter = {});
 
 }  // namespace berth
