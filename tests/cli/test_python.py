@@ -121,6 +121,10 @@ def test_values_are_taken_as_python_has_them(python, tmp_path):
         ("reserve(only=[])", "only: the list is empty"),
         ("resolve(count=True)", "count: 'True' is not a whole number"),
         ("resolve(vram={'gib': 8})", "vram: expected text or a number, not dict"),
+        ("submit(['true'], env={'A': '1'})", "'env'"),
+        ("resolve(vrma={})", "did you mean vram?"),
+        ("submit([{}])", "command: expected text or a number, not dict"),
+        ("wait({})", "jobs: expected text or a number, not dict"),
         ("resolve('8GiB')", "write a need as keywords"),
         ("resolve(only=iter(lambda: 'cpu', None))", "4096 values at most"),
         ("resolve(accelerator=b'\\xff')", "unknown accelerator"),
@@ -152,6 +156,15 @@ def test_bad_input_is_a_value_error_that_names_it(python, call, words):
             print(error)
         """
     assert words in python.script(code)
+
+
+def test_help_opens_with_an_overview_of_real_calls(python):
+    python.script("""
+        import pydoc, re
+        opening = pydoc.plain(pydoc.render_doc(berth)).partition("PACKAGE CONTENTS")[0]
+        named = set(re.findall(r" (\\w+)\\(\\)", opening))
+        assert {"available", "reserve", "submit", "fit"} <= named <= set(berth.__all__)
+        """)
 
 
 def test_answers_and_errors_are_values(python):

@@ -127,6 +127,27 @@ def test_any_other_use_in_a_coroutine_blocks_and_raises_at_once(run, card):
         """)
 
 
+def test_awaiting_reserve_names_reserve_async_and_takes_no_lease(run, card):
+    run("""
+        import inspect
+        with berth.reserve(**NEED) as lease:  # a request would now raise Unsatisfied
+            assert not inspect.isawaitable(lease)
+            try:
+                raise AssertionError(await berth.reserve(**NEED))
+            except TypeError as error:
+                assert "await berth.reserve_async(" in str(error) and states() == ["held"]
+        """)
+
+
+def test_a_lease_of_async_with_does_not_replace_the_applied_one(run, card):
+    run("""
+        (await berth.reserve_async(**NEED)).apply()
+        async with berth.reserve(**NEED) as part:
+            part.apply()
+        assert states() == ["held"]
+        """)
+
+
 def test_jobs_can_be_awaited_and_outlive_a_cancelled_wait(run, user):
     run("""
         os.chdir(os.environ["HOME"])

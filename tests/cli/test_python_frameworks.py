@@ -132,10 +132,25 @@ def test_a_job_under_berth_run_gets_its_card_and_limit(berth, python, three_card
 def test_a_device_that_is_not_here_has_no_name(run, three_cards):
     run("""
         remote = berth.Device(devices[0].to_dict() | {"node": "box", "location": "network"})
-        for device in remote, *berth.available(assume="RTX 4090", assume_ram="32GiB"):
+        assumed = berth.available(assume="RTX 4090", assume_ram="32GiB")
+        for device in remote, *assumed:
+            words = "was not found on this" if device is remote else "an assumed device cannot be"
             for method in device.torch_device, device.onnx_providers, device.llama_cpp_args:
-                assert "was not found on this machine" in refusal(method)
+                assert words in refusal(method)
         """)
+
+
+def test_an_index_beyond_the_lease_says_how_many_devices_it_has(run, three_cards):
+    printed = run("""
+        with reserve() as lease:
+            assert lease.torch_device(-1) == lease.torch_device()
+            for method in lease.torch_device, lease.onnx_providers:
+                try:
+                    method(1)
+                except IndexError as error:
+                    print(error)
+        """)
+    assert printed.count("index 1 is out of range: the lease has 1 device,") == 2
 
 
 def test_a_pytorch_for_another_vendor_is_refused(run, three_cards, tmp_path):

@@ -64,7 +64,7 @@ def test_apply_works_until_cuda_is_initialised(python, drivers):
     assert "CUDA is already initialised" in printed
 
 
-def test_one_lease_is_applied_at_a_time(python):
+def test_a_lease_is_not_applied_on_top_of_an_unrelated_one(python):
     code = """
         first, second = (berth.reserve(accelerator="none", ram="1MiB") for _ in range(2))
         first.apply()
@@ -72,10 +72,76 @@ def test_one_lease_is_applied_at_a_time(python):
             second.apply()
         except berth.Error as error:
             print(error)
-        first.release(), second.apply(), second.release()
-        assert "BERTH_LEASE" not in os.environ
+        berth.release_applied(), second.apply(), second.release()
+        assert not first.held and "BERTH_LEASE" not in os.environ
         """
-    assert "another lease already pins" in python.script(code)
+    assert "already pins this process (berth.release_applied()" in python.script(code)
+
+
+@pytest.mark.parametrize("need", ["", "vram='20GiB'", "count=2", "visible_as='uuid'"])
+def test_a_notebook_cell_can_run_again(python, drivers, need):
+    drivers.install(rtx_3090(1), rtx_4090(2))
+    python.script(f"""
+        import ctypes, warnings
+        with warnings.catch_warnings(record=True) as warned:
+            for _ in range(3):
+                lease = berth.reserve(timeout=60, {need})
+                lease.apply()
+                ctypes.CDLL("libcuda.so.1").cuInit(0)
+                assert lease.torch_device() == "cuda:0"
+                (only,) = berth.discover(timeout=60).leases
+                assert only.id == lease.id == os.environ["BERTH_LEASE"]
+        lease.release()
+        assert not warned and not berth.discover(timeout=60).leases
+        assert "BERTH_LEASE" not in os.environ
+        """)
+
+
+def test_nested_leases_are_released_in_any_order(python, drivers):
+    drivers.install(rtx_3090(1), rtx_4090(2))
+    python.script("""
+        import itertools
+        before = dict(os.environ)
+        for order in itertools.permutations(range(3)):
+            leases = []
+            for need in {"count": 2}, {"vram": "8GiB"}, {"vram": "2GiB"}:
+                leases.append(berth.reserve(**need, timeout=60))
+                leases[-1].apply()
+            for released, index in enumerate(order):
+                held = [each for each in leases if each.held]
+                assert len(held) == 3 - released
+                assert held[-1].environment.items() <= os.environ.items()
+                leases[index].release()
+            assert dict(os.environ) == before
+        """)
+
+
+def test_a_with_block_leaves_the_applied_lease_in_place(python):
+    python.script("""
+        berth.reserve(accelerator="none", ram="2MiB").apply()
+        before = dict(os.environ)
+        with berth.reserve(accelerator="none", ram="1MiB") as part:
+            part.apply()
+        (kept,) = berth.discover().leases
+        assert dict(os.environ) == before and kept.id == before["BERTH_LEASE"]
+        berth.release_applied()
+        assert not berth.discover().leases
+        """)
+
+
+def test_a_nested_lease_cannot_change_the_gpus_of_an_initialised_cuda(python, drivers):
+    drivers.install(rtx_3090(1), rtx_4090(2))
+    printed = python.script("""
+        import ctypes
+        berth.reserve(count=2, timeout=60).apply()
+        ctypes.CDLL("libcuda.so.1").cuInit(0)
+        with berth.reserve(timeout=60) as lease:
+            try:
+                lease.apply()
+            except berth.Error as error:
+                print(error)
+        """)
+    assert "CUDA is already initialised" in printed and "berth.release_applied()" in printed
 
 
 def test_a_lease_warns_if_exclude_matches_nothing(python):

@@ -1,5 +1,7 @@
 """The examples of docs/python.md."""
 
+import re
+
 import pytest
 
 from cli import manual
@@ -30,3 +32,9 @@ def test_the_example_runs(python, user, tmp_path, example, words):
     write_model(tmp_path / "model.gguf")
     write_program(tmp_path / "bin/llama-server", '#!/bin/sh\necho "version: 9222 (abc)" "$@"')
     assert words in python.script(PRELUDE + example)
+
+
+@pytest.mark.parametrize("example", [each for each in EXAMPLES if "vram=" in each], ids=len)
+def test_without_a_gpu_the_example_runs_once_vram_is_left_out(python, example):
+    printed = python.script(PRELUDE + re.sub(r'vram="\w+"(, )?', "", example))
+    assert re.search("cpu|CPUExecutionProvider|succeeded", printed)

@@ -3,9 +3,16 @@
     import berth
 
     print(berth.available())
-    with berth.reserve(vram="10GiB", wait="1h") as lease:
-        lease.apply()
+    with berth.reserve(vram="10GiB", wait="1h") as lease:  # without a GPU, leave out vram
+        lease.apply()  # hides the other GPUs from this process
         print(lease.torch_device())
+
+List devices:        available(), fleet(), discover()
+Choose a device:     check(), prefer(), require(), resolve()
+Reserve devices:     reserve(), reserve_async(), and the Lease that they return
+Run jobs:            submit(), wait(), jobs(), logs(), cancel(), retry(), clean()
+Size a model:        fit()
+Diagnose a GPU:      doctor(), bench()
 
 A "need" says what a job requires, in these keywords: accelerator, vram, capabilities, runtimes,
 features, count, total_vram, linked, ram, min_compute_capability, location, policy, only, exclude,
@@ -26,7 +33,7 @@ from ._errors import Error, InvalidInput, Unsatisfied
 from ._jobs import cancel, clean, jobs, logs, retry, submit, wait
 from ._key import DeviceKey
 from ._lazy import _enums, _types
-from ._lease import Lease, reserve, reserve_async
+from ._lease import Lease, release_applied, reserve, reserve_async
 from ._records import (
     BenchResult,
     Checkup,
@@ -178,6 +185,7 @@ __all__ = [
     "jobs",
     "logs",
     "prefer",
+    "release_applied",
     "require",
     "reserve",
     "reserve_async",

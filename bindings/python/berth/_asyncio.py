@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import dis
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from threading import Event
 from types import FrameType
 from typing import TYPE_CHECKING
@@ -53,9 +53,18 @@ async def call_async(
         return native.take_result()
 
 
+def _next_instructions(frame: FrameType) -> Iterator[dis.Instruction]:
+    return (each for each in dis.get_instructions(frame.f_code) if each.offset > frame.f_lasti)
+
+
+def is_awaiting(frame: FrameType) -> bool:
+    """Whether `await` receives the result of the call that the frame is making."""
+    return next(_next_instructions(frame)).opname == "GET_AWAITABLE"
+
+
 def is_entering_async_with(frame: FrameType) -> bool:
     """Whether `async with` receives the result of the call that the frame is making."""
-    later = (each for each in dis.get_instructions(frame.f_code) if each.offset > frame.f_lasti)
+    later = _next_instructions(frame)
     following = next(later)
     if following.opname == "COPY":  # from Python 3.14, the statement starts by loading __aexit__
         following = next(later)
@@ -71,7 +80,7 @@ class PendingLease:
 
     async def __aenter__(self) -> Lease:
         self._lease = await self._request
-        return self._lease
+        return self._lease.__enter__()
 
     async def __aexit__(self, *exception: object) -> None:
         self._lease.release()

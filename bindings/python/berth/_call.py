@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _MOST_VALUES = 5000
 _MOST_VALUES_OF_A_JOB = 1_000_001
 
+_NOT_A_KEY = "not_a_key"
+
 STOP_CHECK_SECONDS = 0.05
 
 
@@ -56,6 +58,25 @@ def _values(key: str, value: Any) -> list[bytes] | None:
     return [as_bytes(key, item) for _, item in zip(range(most), value, strict=False)]
 
 
+def _raise_if_unknown(name: str, key: str) -> None:
+    """Raises the library's own error for an unknown keyword, which suggests the right one."""
+    try:
+        # The library checks keys in order, and the last key keeps the call from running.
+        call(name, {key: None, _NOT_A_KEY: None})
+    except InvalidInput as error:
+        if f"'{key}'" in error.message:
+            raise error from None
+
+
+def _argument(name: str, key: str, value: object) -> tuple[bytes, list[bytes] | None]:
+    key = key.removesuffix("_")
+    try:
+        return os.fsencode(key), _values(key, value)
+    except InvalidInput:
+        _raise_if_unknown(name, key)
+        raise
+
+
 def _as_json(inventory: Inventory | None) -> str | None:
     if inventory is None:
         return None
@@ -76,10 +97,7 @@ class RunningCall:
     def __init__(
         self, name: str, keywords: Mapping[str, object], inventory: Inventory | None = None
     ) -> None:
-        arguments = [
-            (os.fsencode(key.removesuffix("_")), _values(key, value))
-            for key, value in keywords.items()
-        ]
+        arguments = [_argument(name, key, value) for key, value in keywords.items()]
         saved = _as_json(inventory)
         self.pipe, write_end = os.pipe()
         try:

@@ -49,6 +49,9 @@ def _discover(devices: list[Device], probing: _types.Mapping[str, object] | None
     here = {device.key for device in inventory.devices}
     for device in devices:
         if device.location != "local" or device.key not in here:
+            if device.location == "local" and device.node == "assumed":
+                problem = "an assumed device cannot be used, because it is not real"
+                raise _unsupported(device, problem, "leave out assume to get real devices")
             problem = f"this device of node {device.node!r} was not found on this machine"
             hint = None if inventory.complete else "a driver did not answer; see berth.doctor()"
             raise _unsupported(device, problem, hint)

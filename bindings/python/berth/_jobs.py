@@ -88,7 +88,10 @@ def jobs(
 
 
 def wait(*names: _types.JobNames, stop: _types.Event | None = None) -> JobList:
-    """Waits for the jobs to finish and returns them. Setting `stop` ends the wait with an Error."""
+    """Blocks until the jobs finish and returns them. Setting `stop` ends the wait with an Error.
+
+    It blocks the event loop too. In a coroutine, write `await sweep`, not `await wait(sweep)`.
+    """
     return _on_jobs("wait", names, stop)
 
 

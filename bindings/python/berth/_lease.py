@@ -5,17 +5,11 @@ from __future__ import annotations
 import os
 import sys
 
-from . import _drivers, _native
+from . import _native, _pinning
 from ._call import call
 from ._errors import Error, InvalidInput
 from ._lazy import _types
 from ._records import Device
-
-# The lease that pins this process, under the key None. This also keeps it from being collected.
-_applied: dict[None, Lease] = {}
-
-# The variables that a driver read while an earlier lease was applied.
-_bound: dict[str, str] = {}
 
 _CO_COROUTINE_OR_ASYNC_GENERATOR = 0x80 | 0x200
 
@@ -39,12 +33,14 @@ class Lease:
         answer: dict[str, _types.Any],
         native: _native.Lease | None,
         need: _types.Mapping[str, object],
+        enclosing_id: str | None = None,
     ) -> None:
         assert native is not None
         self._native = native
         self._probing = {key: need.get(key) for key in ("timeout", "program")}
         self._schema = answer["schema"]
-        self._replaced: dict[str, str | None] = {}
+        self._enclosing_id = enclosing_id
+        self._in_with_block = False
         self.id = answer["id"]
         self.devices = [Device(each) for each in answer["devices"]]
         self.environment = answer["environment"]
@@ -63,32 +59,27 @@ class Lease:
     def apply(self) -> None:
         """Pins this process and its future children to the devices, through os.environ.
 
-        Raises Error if another lease is applied. It also raises if CUDA or ROCm is already
-        initialised, unless that happened under a lease of the same devices.
+        If another lease is applied, this one must have been reserved after that apply(), which
+        nests it in the other lease. Outside a `with` block it then replaces the other lease,
+        which ends once nothing refers to it. So a notebook cell can run again.
+
+        Raises Error if CUDA or ROCm is already initialised, unless that happened under a lease of
+        the same devices.
         """
         self._check_held()
-        if _applied.get(None) is self:
-            return
-        for variable, value in self.environment.items():
-            if _bound.get(variable) != value and (
-                driver := _drivers.initialised_reader_of(variable)
-            ):
-                raise Error(
-                    "unsupported",
-                    f"{driver} is already initialised in this process, so it cannot be pinned",
-                    "call apply() before any use of a GPU, even torch.cuda.is_available(); "
-                    "or give lease.environment to a child process",
-                )
-        # setdefault() is atomic, so only one of two threads succeeds.
-        if _applied.setdefault(None, self) is not self:
-            raise Error(
-                "unsupported",
-                "another lease already pins this process",
-                "release that lease first, or give lease.environment to a child process",
-            )
-        _drivers.note_level_zero_mask()
-        self._replaced = {variable: os.environ.get(variable) for variable in self.environment}
-        os.environ.update(self.environment)
+        _pinning.pin(self, self._enclosing_id, is_temporary=self._in_with_block)
+
+    def _device_at(self, index: int) -> Device:
+        self._check_held()
+        try:
+            return self.devices[index]
+        except IndexError:
+            count = len(self.devices)
+            raise IndexError(
+                f"index {index} is out of range: the lease has {count} "
+                f"{'device' if count == 1 else 'devices'}, and the first is index 0 "
+                "(pass count to reserve() for more GPUs)"
+            ) from None
 
     def torch_device(self, index: int = 0) -> str:
         """Returns the name that PyTorch has for `devices[index]` in this process, such as "cuda:0".
@@ -97,8 +88,7 @@ class Lease:
         """
         from ._frameworks import torch_device
 
-        self._check_held()
-        return torch_device(self.devices[index], self._probing)
+        return torch_device(self._device_at(index), self._probing)
 
     def onnx_providers(self, index: int = 0) -> _types.OnnxProviders:
         """Returns `providers` for an onnxruntime.InferenceSession on `devices[index]`.
@@ -107,8 +97,7 @@ class Lease:
         """
         from ._frameworks import onnx_providers
 
-        self._check_held()
-        return onnx_providers(self.devices[index], self._probing, self.id)
+        return onnx_providers(self._device_at(index), self._probing, self.id)
 
     def llama_cpp_args(self) -> list[str]:
         """Returns the arguments that select the devices in a llama.cpp program that you start now.
@@ -142,20 +131,7 @@ class Lease:
     def release(self) -> None:
         """Ends the lease and undoes apply(), except for variables that a driver has read."""
         self._native.release()
-        replaced, self._replaced = self._replaced, {}
-        if replaced:
-            _drivers.note_level_zero_mask()
-        for variable, value in replaced.items():
-            if os.environ.get(variable) != self.environment.get(variable):
-                continue
-            if _drivers.initialised_reader_of(variable):
-                _bound[variable] = self.environment[variable]
-            elif value is None:
-                del os.environ[variable]
-            else:
-                os.environ[variable] = value
-        if _applied.get(None) is self:
-            del _applied[None]
+        _pinning.unpin_ended()
 
     def to_dict(self) -> dict[str, _types.Any]:
         """Returns the lease's attributes as plain values."""
@@ -173,7 +149,8 @@ class Lease:
 
     def __del__(self) -> None:
         # A child that was given this lease's environment would now run without a reservation.
-        if self.held and not sys.is_finalizing():
+        # A lease that a nested one has replaced ends quietly.
+        if self.held and not sys.is_finalizing() and not _pinning.is_pinned_by(self):
             import warnings
 
             problem = f"lease {self.id} has ended, because nothing refers to it"
@@ -181,6 +158,7 @@ class Lease:
 
     def __enter__(self) -> Lease:
         self._check_held()
+        self._in_with_block = True
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -195,6 +173,12 @@ class Lease:
     def __repr__(self) -> str:
         names = [device.name or device.id for device in self.devices]
         return f"<Lease {self.id!r} of {names}: {'held' if self.held else 'released'}>"
+
+
+def release_applied() -> None:
+    """Releases every applied lease. Use it if you no longer have a reference to the lease."""
+    for lease in _pinning.applied_leases():
+        lease.release()
 
 
 def _check_callbacks(on_wait: object, stop: object) -> None:
@@ -224,12 +208,18 @@ def reserve(
     # running event loop is not enough to tell that the caller will await the result.
     caller = sys._getframe().f_back
     if caller is not None and caller.f_code.co_flags & _CO_COROUTINE_OR_ASYNC_GENERATOR:
-        from ._asyncio import PendingLease, is_entering_async_with
+        from ._asyncio import PendingLease, is_awaiting, is_entering_async_with
 
+        if is_awaiting(caller):
+            raise TypeError(
+                "reserve() cannot be awaited; write `await berth.reserve_async(...)` "
+                "or `async with berth.reserve(...)`"
+            )
         if is_entering_async_with(caller):
             pending = PendingLease(reserve_async(on_wait=on_wait, stop=stop, **need))
             return pending  # type: ignore[return-value]  # only `async with` ever sees it
-    return Lease(*call("reserve", need, on_wait=on_wait, stop=stop), need)
+    enclosing_id = os.environ.get("BERTH_LEASE")
+    return Lease(*call("reserve", need, on_wait=on_wait, stop=stop), need, enclosing_id)
 
 
 async def reserve_async(
@@ -242,4 +232,5 @@ async def reserve_async(
     from ._asyncio import call_async
 
     _check_callbacks(on_wait, stop)
-    return Lease(*await call_async("reserve", need, on_wait, stop), need)
+    enclosing_id = os.environ.get("BERTH_LEASE")
+    return Lease(*await call_async("reserve", need, on_wait, stop), need, enclosing_id)
