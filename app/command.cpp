@@ -1,5 +1,6 @@
 #include "command.hpp"
 
+#include "settings/synonyms.hpp"
 #include "support/format.hpp"
 #include "support/spelling.hpp"
 #include "support/text.hpp"
@@ -22,7 +23,12 @@ Command command_called(const std::string& word) {
             known.push_back(command.name);
         }
     }
-    const auto meant = text::close_name(word, {known.begin(), known.end()});
+    std::vector<std::string_view> names(known.begin(), known.end());
+    names.emplace_back("--version");
+    std::optional<std::string> meant = settings::synonym_of(word, names);
+    if (!meant) {
+        meant = text::close_name(word, names);
+    }
     throw Error(ErrorCode::invalid_argument,
                 text::format("unknown command '{}'", text::excerpt(word)),
                 meant ? text::concat("did you mean ", *meant, "?")

@@ -45,7 +45,7 @@ Table lease_table(const Inventory& inventory) {
                  {.heading = "LABEL", .min_width = 10, .drop_order = 2},
                  {.heading = "AGE", .align_right = true, .drop_order = 4},
                  {.heading = "DEVICE OR NEED", .min_width = 14},
-                 {.heading = "PROMISED", .align_right = true},
+                 {.heading = "RESERVED", .align_right = true},
                  {.heading = "USED", .align_right = true, .drop_order = 1}});
     const bool with_node = has_several_nodes(inventory);
     for (const LeaseRecord& lease : inventory.leases) {

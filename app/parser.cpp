@@ -1,6 +1,7 @@
 #include "parser.hpp"
 
 #include "describe/describe.hpp"
+#include "settings/synonyms.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/spelling.hpp"
@@ -51,33 +52,22 @@ std::optional<std::string> guess_at(const std::string& word, const Command& comm
         }
         return std::nullopt;
     }
-    // Other programs' names for berth's flags.
-    constexpr auto elsewhere =
-        std::to_array<std::pair<std::string_view, std::string_view>>({{"--gpus", "--count"},
-                                                                      {"--ctx", "--context"},
-                                                                      {"--ctx-size", "--context"},
-                                                                      {"--port", "--listen"},
-                                                                      {"--host", "--listen"},
-                                                                      {"--memory", "--vram"},
-                                                                      {"--mem", "--ram"},
-                                                                      {"--name", "--label"},
-                                                                      {"-f", "--follow"},
-                                                                      {"--model", "MODEL"},
-                                                                      {"--device", "DEVICE"}});
     const std::string_view written = text::cut(word, '=').first;
-    std::vector<std::string_view> names;
-    names.reserve(command.flags.size());
-    for (const Flag& flag : command.flags) {
-        if (holds(elsewhere, std::pair<std::string_view, std::string_view>(written, flag.name))) {
-            return flag.is_argument() ? text::concat("write the ", flag.name, " without a flag")
-                                      : text::concat("did you mean ", flag.name, "?");
-        }
-        names.push_back(flag.name);
+    std::vector<std::string_view> names(command.flags.size());
+    std::ranges::transform(command.flags, names.begin(), &Flag::name);
+    if (const auto synonym = settings::synonym_of(written, names)) {
+        return synonym->starts_with('-') ? text::concat("did you mean ", *synonym, "?")
+                                         : text::concat("write the ", *synonym, " without a flag");
     }
+    std::vector<std::string> takers;
     for (const Command& other : all_commands()) {
         if (std::ranges::count(other.flags, written, &Flag::name) != 0) {
-            return text::format("{} is a flag of `berth {}`", written, other.name);
+            takers.push_back(other.name);
         }
+    }
+    if (!takers.empty()) {
+        return text::format("`berth {}` does not take {}; commands that do: {}", command.name,
+                            written, text::join(takers, ", "));
     }
     const auto meant = text::close_name(written, names);
     return meant ? std::optional(text::concat("did you mean ", *meant, "?")) : std::nullopt;

@@ -35,18 +35,40 @@ std::optional<std::string> warn_of_missing_program(const std::vector<std::string
     if (is_found || program.empty() || text::contains(program, "{")) {
         return std::nullopt;
     }
-    return text::format("there is no program '{}' yet; note that the command is not run by a shell",
-                        text::excerpt(program));
+    const std::string name = text::excerpt(program);
+    if (const auto hint = jobs::how_to_run_local_file(program)) {
+        return text::format("'{}' is not on PATH, so the job will fail; {}", name, *hint);
+    }
+    return text::format(
+        "'{}' was not found, and the job will fail unless the program exists when the job starts{}",
+        name, text::contains(program, " ") ? "; berth does not run the command in a shell" : "");
 }
 
-void note_unused_parameters(const Job& job, const Sweep& sweep, std::vector<std::string>& hints) {
-    for (const Parameter& parameter : sweep.each) {
-        const std::string placeholder = "{" + parameter.name + "}";
-        const auto has_it = [&](const std::string& word) {
-            return text::contains(word, placeholder);
-        };
-        if (std::ranges::none_of(job.command, has_it)) {
+/// Whether the value is like "1-3", which other tools read as a range.
+bool looks_like_range(std::string_view value) {
+    const auto [start, end] = text::cut(value, '-');
+    const auto first = text::integer<std::int64_t>(start);
+    return first && first < text::integer<std::int64_t>(end);
+}
+
+void warn_of_sweep_typos(const Job& job, const Sweep& sweep, std::vector<std::string>& hints) {
+    const auto is_in_command = [&](const std::string& part) {
+        return std::ranges::any_of(
+            job.command, [&](const std::string& word) { return text::contains(word, part); });
+    };
+    for (const auto& [name, values] : sweep.each) {
+        const std::string placeholder = "{" + name + "}";
+        if (!is_in_command(placeholder)) {
             hints.push_back(placeholder + " is not in the command, so its values have no effect");
+        } else if (is_in_command("$" + placeholder)) {
+            hints.push_back(text::format(
+                "${0} leaves a $ in front of each value; write {0}, without the $", placeholder));
+        }
+        if (const auto value = std::ranges::find_if(values, looks_like_range);
+            value != values.end()) {
+            const auto [first, last] = text::cut(*value, '-');
+            hints.push_back(text::format("{}={} is a single value; for a range, write {}..{}", name,
+                                         *value, first, last));
         }
     }
 }
@@ -55,7 +77,7 @@ JobList list_submitted(OpenStore& store, std::int64_t id, const Job& job, const 
                        const std::vector<std::string>& hints) {
     JobList list = store.list({{id}}, {.most_of_a_state = sweep.most_returned});
     list.hints.insert(list.hints.end(), hints.begin(), hints.end());
-    note_unused_parameters(job, sweep, list.hints);
+    warn_of_sweep_typos(job, sweep, list.hints);
     store.warn_of_failed_dependency(id, list);
     return list;
 }

@@ -5,6 +5,7 @@
 #include "leases/demand.hpp"
 #include "leases/frameworks.hpp"
 #include "leases/holding.hpp"
+#include "os/files.hpp"
 #include "os/foreground.hpp"
 #include "os/system.hpp"
 #include "probes/cpu/cpu_list.hpp"
@@ -162,8 +163,20 @@ LeasedRun::Attempt LeasedRun::run(const Launch& launch, Monitor& monitor) {
     if (!result.problem.empty()) {
         result.problem =
             text::format("cannot run '{}': {}", text::excerpt(command.front()), result.problem);
+        if (const auto hint = how_to_run_local_file(command.front())) {
+            result.problem += "; " + *hint;
+        }
     }
     return attempt;
+}
+
+std::optional<std::string> how_to_run_local_file(const std::string& program) {
+    if (os::name_of(program) != program || os::kind_of(program) != os::FileKind::file) {
+        return std::nullopt;
+    }
+    const std::string name = text::excerpt(program);
+    return text::format("to run the file in the current folder, write `./{}`{}", name,
+                        program.ends_with(".py") ? " or `python " + name + "`" : "");
 }
 
 Bytes largest_gpu_for(const Requirement& need, const Inventory& inventory) {
@@ -209,10 +222,13 @@ std::string why_run_again(const JobResult& result) {
 }
 
 std::string why_no_peak(const JobResult& result) {
-    const char* cause = result.peak_vram_bytes ? "it was never seen to use GPU memory"
-                                               : "its GPU memory was not measured, because the job "
-                                                 "was too short or the driver does not report it";
-    return text::concat(cause, "; so --vram auto takes a whole GPU again");
+    if (result.peak_vram_bytes) {
+        return "the job used no GPU memory that berth could see, so its next run also gets a whole "
+               "GPU";
+    }
+    return "the job's GPU memory was not measured, because the job was too short or the driver "
+           "does "
+           "not report it, so its next run also gets a whole GPU";
 }
 
 }  // namespace berth::jobs

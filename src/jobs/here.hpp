@@ -69,4 +69,7 @@ std::string why_run_again(const JobResult& result);
 /// Explains why a successful job under `--vram auto` has no measured peak.
 std::string why_no_peak(const JobResult& result);
 
+/// A hint if `program` is the bare name of a file in the current folder, which is not searched.
+std::optional<std::string> how_to_run_local_file(const std::string& program);
+
 }  // namespace berth::jobs

@@ -164,8 +164,8 @@ private:
         if (request_.is_nested) {
             reason = "the enclosing lease has no room for " + request_.record.need;
             hint =
-                "a nested run can only use what the enclosing lease holds; without --vram, it asks "
-                "for whole GPUs";
+                "a lease inside another lease can use only what the enclosing lease holds; if you "
+                "give no vram size, the inner lease asks for whole GPUs";
         } else if (ahead != 0) {
             reason = room.place(decision_.demand) ? "earlier jobs come first" : reason;
             reason += text::format("; {} ahead in the queue", text::counted(ahead, "job"));

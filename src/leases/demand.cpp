@@ -76,6 +76,15 @@ void add_groups(Demand& demand, const std::vector<const Device*>& devices,
     }
 }
 
+/// Whether the need asks for a GPU, and the machine has no usable one.
+bool lacks_gpus(const Requirement& need, const Inventory& idle) {
+    const bool needs_gpu = need.vram || need.total_vram || need.count ||
+                           need.accelerator.value_or(Accelerator::none) != Accelerator::none;
+    return needs_gpu && std::ranges::none_of(idle.devices, [](const Device& device) {
+               return !is_cpu(device) && device.usable();
+           });
+}
+
 }  // namespace
 
 Inventory when_idle(Inventory inventory) {
@@ -99,7 +108,14 @@ Demand demand_of(const Requirement& need, bool exclusive, const Inventory& inven
     const Inventory idle = when_idle(inventory);
     Resolution best = resolve(idle, need);
     if (!best.target) {
-        best.reason.insert(0, best.complete ? never_met : "");
+        if (best.complete && lacks_gpus(need, idle)) {
+            best.reason.insert(0, "this machine has no usable GPU, so ");
+            best.hints.emplace_back(
+                "to run on the CPU, leave out the GPU requirement, such as vram or count; if the "
+                "machine has a GPU, run `berth doctor` to see why berth cannot use it");
+        } else if (best.complete) {
+            best.reason.insert(0, never_met);
+        }
         throw Unsatisfied(std::move(best));
     }
     // A driver did not answer. Without pinning, a job that was given the CPU could still use its

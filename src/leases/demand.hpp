@@ -11,6 +11,7 @@ namespace berth::leases {
 Inventory when_idle(Inventory inventory);
 
 /// The prefix of the reason when demand_of() is certain that the need can never be met.
+/// A machine that has no usable GPU at all gets another prefix.
 inline constexpr std::string_view never_met = "even on an idle machine, ";
 
 /// Throws Unsatisfied if the machine could not meet the need even when idle.

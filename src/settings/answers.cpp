@@ -5,24 +5,50 @@
 #include "support/text.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace berth::settings {
 namespace {
+
+/// The flags that were given, among those that have no meaning without a model.
+std::vector<std::string_view> flags_that_need_a_model(const Settings& settings) {
+    const ModelOptions& given = settings.model_options;
+    const ModelOptions usual;
+    const auto flags = std::to_array<std::pair<std::string_view, bool>>({
+        {"--engine", given.engine.has_value()},
+        {"--quant", given.quant.has_value()},
+        {"--count", settings.need.count.has_value()},
+        {"--dtype", given.dtype.has_value()},
+        {"--packed", given.packed},
+        {"--train", given.train.has_value()},
+        {"--batch", given.batch.has_value()},
+        {"--sequence", given.sequence.has_value()},
+        {"--gradient-checkpointing", given.gradient_checkpointing},
+        {"--optimizer", given.optimizer != usual.optimizer},
+        {"--accumulation", given.accumulation != usual.accumulation},
+        {"--lora-rank", given.lora_rank != usual.lora_rank},
+        {"--lora-targets", !given.lora_targets.empty()},
+        {"--sharding", given.sharding != usual.sharding},
+    });
+    std::vector<std::string_view> names;
+    for (const auto& [name, is_given] : flags) {
+        if (is_given) {
+            names.push_back(name);
+        }
+    }
+    return names;
+}
 
 Fit fit_one_or_all(const Inventory& inventory, const Settings& settings) {
     if (settings.need.model) {
         return fit(inventory, *settings.need.model);
     }
-    const ModelOptions& given = settings.model_options;
-    const ModelOptions heeded{.context = given.context,
-                              .parallel = given.parallel,
-                              .kv_type = given.kv_type,
-                              .flash_attention = given.flash_attention};
-    if (given != heeded || settings.need.count) {
-        throw Error(ErrorCode::invalid_argument, "fit needs a MODEL for those options",
-                    "with none, it takes --context, --parallel, --kv-type and --flash-attention");
+    if (const auto flags = flags_that_need_a_model(settings); !flags.empty()) {
+        throw Error(
+            ErrorCode::invalid_argument, "fit needs a MODEL for " + text::join(flags, ", "),
+            "without a MODEL, fit takes --context, --parallel, --kv-type and --flash-attention");
     }
-    return fit_known_models(inventory, given);
+    return fit_known_models(inventory, settings.model_options);
 }
 
 }  // namespace

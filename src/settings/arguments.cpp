@@ -1,6 +1,7 @@
 #include "settings/arguments.hpp"
 
 #include "core/json_reader.hpp"
+#include "settings/synonyms.hpp"
 #include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/spelling.hpp"
@@ -36,7 +37,9 @@ bool is_for_discovery(Topic topic) {
         }
     }
     std::string hint = "the keys are " + text::join(keys, ", ");
-    if (const Setting* elsewhere = find(name); elsewhere == nullptr) {
+    if (const auto synonym = synonym_of(name, keys)) {
+        hint = text::concat("did you mean ", *synonym, "?");
+    } else if (const Setting* elsewhere = find(name); elsewhere == nullptr) {
         const auto meant = text::close_name(name, keys);
         hint = meant ? text::concat("did you mean ", *meant, "?") : hint;
     } else if (is_for_discovery(elsewhere->topic) && !holds(topics, Topic::probing)) {

@@ -22,8 +22,11 @@ from cli.submitting import GPU_JOB, Submitter, install_cards
 SUBMIT = "berth submit --vram auto --label seeds --each seed=1..9 -- ./train.py {seed}"
 WATCH = ["berth jobs seeds", "berth list"]
 # The first job on each card ends soon, so that berth learns a size. The others keep running.
-TRAINING = f"""#!/bin/sh
-exec {GPU_JOB} $((6100 + 30 * $1)) $(($1 <= 2 ? 4 : 600))"""
+TRAINING = f"""#!{sys.executable}
+import subprocess, sys
+seed = int(sys.argv[1])
+dataset = b"x" * ((600 + 7 * seed) << 20)
+subprocess.run(["{GPU_JOB}", str(6100 + 30 * seed), "4" if seed <= 2 else "600"], check=True)"""
 
 COLUMNS, CELL_WIDTH, LINE_HEIGHT, MARGIN = 96, 8.4, 19, 16
 # One class for each ANSI code that berth prints.

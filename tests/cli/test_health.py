@@ -182,7 +182,7 @@ def test_show_ends_with_who_is_on_that_card_alone(berth, tmp_path):
         "train 8 bo cuda:1 9 GiB big (overdrawn)",
         "Xorg 9 root cuda:1 4 MiB none (graphics)",
     ]
-    assert "PROMISED" not in berth.run("show", "cuda:0", "--from", path).stdout
+    assert "RESERVED" not in berth.run("show", "cuda:0", "--from", path).stdout
 
 
 def test_the_dashboard_finds_a_card_by_its_number_or_its_user(berth, tmp_path):

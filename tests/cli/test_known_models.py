@@ -123,9 +123,9 @@ def test_the_context_and_the_cache_are_heeded(berth):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (("--train", "lora"), "needs a MODEL"),
-        (("--quant", "Q4_0"), "needs a MODEL"),
-        (("--count", "2"), "needs a MODEL"),
+        (("--train", "lora", "--context", "512", "--batch", "2"), "MODEL for --train, --batch"),
+        (("--quant", "Q4_0"), "needs a MODEL for --quant"),
+        (("--count", "2"), "needs a MODEL for --count"),
         (("--kv-type", "fp8"), "no cache type"),
         (("--context", "2", "--parallel", "4"), "the context must be"),
     ],

@@ -118,6 +118,8 @@ def test_values_are_taken_as_python_has_them(python, tmp_path):
         ("resolve(vram=8)", "vram: '8' has no unit"),
         ("resolve(vrm='8GiB')", "unknown key 'vrm'"),
         ("resolve(vrma=None)", "did you mean vram?"),
+        ("reserve(gpus=2)", "did you mean count?"),
+        ("reserve(device='cuda:0')", "did you mean only?"),
         ("reserve(only=[])", "only: the list is empty"),
         ("resolve(count=True)", "count: 'True' is not a whole number"),
         ("resolve(vram={'gib': 8})", "vram: expected text or a number, not dict"),

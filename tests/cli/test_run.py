@@ -77,6 +77,17 @@ def test_exit_statuses(berth, tmp_path):
     berth.run(*RUN, write_tree(tmp_path, {"text": "no program"}) / "text", status=126)
 
 
+@pytest.mark.parametrize("need", ["--vram=auto", "--vram=10GiB", "--count=2"])
+def test_a_machine_without_a_gpu_says_so(berth, need):
+    error = json.loads(berth.run("run", "--json", need, "--", "true", status=125).stdout)["error"]
+    assert error["message"].startswith("this machine has no usable GPU")
+    assert "berth doctor" in error["hint"]
+
+
+def test_too_little_ram_is_not_blamed_on_a_missing_gpu(berth):
+    assert "usable GPU" not in berth.run("run", "--ram=60TiB", "--", "true", status=125).stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

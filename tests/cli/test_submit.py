@@ -344,13 +344,29 @@ def test_likely_mistakes_are_pointed_out(user):
         return " ".join(user.run(*arguments).stderr.split())
 
     assert "{seed} is not in the command" in said("submit", "--each=seed=1", "--", "echo", "{sede}")
-    assert "there is no program 'pyhton'" in said("submit", "--label=typo\r", "--", "pyhton")
+    assert "'pyhton' was not found" in said("submit", "--label=typo\r", "--", "pyhton")
     user.wait("typo", status=1)
     assert "`berth retry 2 3` retries both" in said("submit", "--after=typo", "--", "true")
     user.wait("3", status=1)
     assert "3 will be cancelled" in said("retry", "3")
     user.submit(command=[write_program(user.home / "dos", "#!/bin/sh\r\ntrue\r")])
     assert "CRLF" in user.wait("4", status=1)[0]["reason"]
+
+
+def test_typos_in_a_sweep_are_pointed_out(user):
+    def said(each, word):
+        return " ".join(user.run("submit", f"--each={each}", "--", "echo", word).stderr.split())
+
+    assert "seed=1-3 is a single value; for a range, write 1..3" in said("seed=1-3", "{seed}")
+    assert "write {seed}, without the $" in said("seed=1", "${seed}")
+    assert "write" not in said("x=1e-3,-3,2024-01", "{x}")
+
+
+def test_a_script_in_the_current_folder_needs_its_path(user):
+    write_program(user.home / "train.py", "#!/bin/sh")
+    hint = "write `./train.py` or `python train.py`"
+    for command, status in ("run", 127), ("submit", 0):
+        assert hint in " ".join(user.run(command, "--", "train.py", status=status).stderr.split())
 
 
 def test_the_log_of_a_python_job_keeps_up(user):

@@ -178,12 +178,24 @@ def test_ddp_copies_the_gradients_and_fsdp_divides_all_but_the_activations(berth
 
 def test_training_never_goes_to_the_cpu_and_inference_may(berth, published):
     model = published("Llama-3.2-1B")
-    assert (
-        "not plan training on a CPU"
-        in fit(berth, model, [cpu(512)], "--train=lora", status=1)["reason"]
-    )
+    refusal = fit(berth, model, [cpu(512)], "--train=lora", status=1)
+    assert refusal["reason"] == "there is no usable GPU, and berth does not plan training on a CPU"
+    assert '--assume "RTX 4090"' in refusal["hints"][0]
     (placement,) = fit(berth, model, [cpu(512)], "--engine=transformers")["placements"]
     assert placement["strategy"] == "cpu"
+
+
+def test_a_no_names_the_missing_attention_kernel(berth, published):
+    def refusal(card, *flags):
+        flags = ["--train=full", "--batch=64", f"--assume={card}", *flags]
+        return berth.json("fit", published("Llama-3.2-1B"), *flags, status=1)["variants"][0]
+
+    old, eager = refusal("T4"), refusal("RTX 4090", "--flash-attention=off")
+    cause = "Tesla T4 has no fused attention kernel for bf16, which raises the peak to "
+    raised = float(old["reason"].partition(cause)[2].partition(" TiB")[0]) * 1024 * GIB
+    assert raised == pytest.approx(eager["memory"]["total_bytes"], rel=0.01)
+    assert "kernel" not in refusal("RTX 4090")["reason"]
+    assert "--dtype fp16" not in old["warnings"][0], "PyTorch refuses full training in fp16"
 
 
 def test_a_need_reserves_what_fit_says(berth, user, published):

@@ -104,6 +104,9 @@ public:
     [[nodiscard]] virtual std::string why_not_on(int /*gpus*/) const { return {}; }
     [[nodiscard]] virtual std::string why_not_on_cpu() const { return {}; }
 
+    /// A clause that says why the plan's GPUs need more memory than memory() reports, if they do.
+    [[nodiscard]] virtual std::string why_more_on(const Plan& /*plan*/) const { return {}; }
+
     [[nodiscard]] virtual bool estimates_speed() const { return true; }
 
     /// Whether placements report `max_batch` and `max_sequence`.

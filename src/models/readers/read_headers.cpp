@@ -29,7 +29,12 @@ bool is_file_name(std::string_view path) {
     if (os::read_link(path)) {
         throw_error("a link to a file that is missing", "download it again");
     }
-    throw_error("no such file or folder", forms);
+    std::string hint = forms;
+    if (!text::contains(path, "/") && !is_file_name(path)) {
+        hint +=
+            "; a name on the Hugging Face Hub needs its owner, as in ORG/" + text::excerpt(path);
+    }
+    throw_error("no such file or folder", hint);
 }
 
 /// Converts ORG/REPO or a Hub page URL to "hf:...". A mistyped local path is not sent to the Hub.

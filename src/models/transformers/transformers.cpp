@@ -116,11 +116,12 @@ public:
     [[nodiscard]] std::vector<std::string> warnings(const Plan* plan) const override {
         std::vector<std::string> all;
         const Device* gpu = plan != nullptr && !plan->gpus.empty() ? plan->gpus.front() : nullptr;
+        const bool refuses_fp16 = options_.train == TrainMethod::full && !shards(options_);
         if (gpu != nullptr && has_no_kernel(*gpu)) {
             all.push_back(
                 text::format("{} has no bf16 arithmetic, so it is slow and attention uses more "
-                             "memory; --dtype fp16 avoids both",
-                             label(*gpu)));
+                             "memory{}",
+                             label(*gpu), refuses_fp16 ? "" : "; --dtype fp16 avoids both"));
         } else if (gpu != nullptr && !gpu->reachable_by(Accelerator::cuda)) {
             all.push_back(text::format(
                 "berth's rules are for CUDA, and PyTorch may allocate differently on {}",
@@ -134,8 +135,7 @@ public:
         if (options_.sharding == Sharding::fsdp && options_.count == 1) {
             all.emplace_back("on one GPU, FSDP shards nothing; give --count");
         }
-        if (options_.train == TrainMethod::full && options_.dtype == Dtype::fp16 &&
-            !shards(options_)) {
+        if (refuses_fp16 && options_.dtype == Dtype::fp16) {
             all.emplace_back(
                 "PyTorch refuses to train fp16 weights with fp16=True; load them as bf16, which "
                 "takes the same memory");
@@ -160,6 +160,18 @@ public:
 
     [[nodiscard]] std::string why_not_on_cpu() const override {
         return options_.train ? ", and berth does not plan training on a CPU" : "";
+    }
+
+    [[nodiscard]] std::string why_more_on(const Plan& plan) const override {
+        const auto old =
+            std::ranges::find_if(plan.gpus, [&](const Device* gpu) { return has_no_kernel(*gpu); });
+        if (old == plan.gpus.end() || !options_.flash_attention) {
+            return {};
+        }
+        const Part& part = plan.parts.front();
+        return text::format(
+            "; {} has no fused attention kernel for bf16, which raises the peak to {}",
+            label(**old), to_string(to_bytes(part.total() - part.overhead)));
     }
 
     [[nodiscard]] bool estimates_speed() const override { return false; }

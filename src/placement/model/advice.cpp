@@ -166,6 +166,7 @@ std::string explain_miss(const ModelVariant& variant, const SearchResult& result
     std::string words =
         text::format("it needs {} more to fit {}", size_text(lacking), describe(plan));
     if (variant.options.train) {
+        words += make_rules(variant, variant.options)->why_more_on(plan);
         words += text::format("; including allocator and driver overhead, it uses {}{}",
                               size_text(plan.parts.front().total()),
                               plan.gpus.size() > 1 ? " on each GPU" : "");

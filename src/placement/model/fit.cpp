@@ -148,6 +148,10 @@ const Device* of_unknown_memory(const Rules& rules, const SearchResult& result,
     return nullptr;
 }
 
+bool has_gpus(std::span<const NodeDevices> nodes) {
+    return std::ranges::any_of(nodes, [](const NodeDevices& node) { return !node.gpus.empty(); });
+}
+
 /// vLLM counts context per request, so its users may expect --context to do the same.
 void warn_of_short_sequences(Variant& variant) {
     constexpr std::uint64_t short_sequence = 1024;
@@ -198,6 +202,11 @@ void evaluate(Variant& variant, const ModelVariant& source, const Inventory& inv
         }
     } else if (const Device* unknown = of_unknown_memory(*rules, result, nodes)) {
         variant.reason = text::format("the available memory of {} is unknown", label(*unknown));
+    } else if (shown == nullptr && !has_gpus(nodes)) {
+        variant.fits = false;
+        variant.reason = "there is no usable GPU" + rules->why_not_on_cpu();
+        variant.hints.emplace_back(
+            R"(to plan for a GPU that is not here, add --assume "RTX 4090")");
     } else {
         variant.fits = false;
         variant.reason = explain_miss(source, result);
