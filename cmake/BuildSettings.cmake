@@ -7,13 +7,17 @@ function(berth_configure target)
         "$<$<NOT:$<CONFIG:Debug>>:-ffunction-sections;-fdata-sections>"
         $<$<BOOL:${BERTH_WARNINGS_AS_ERRORS}>:-Werror>
         # GCC 12 raises these wrongly inside std::optional and std::string.
-        "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>")
+        "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>"
+        # Unlike GCC, Clang counts this as part of -Wconversion.
+        "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>")
     if(BERTH_SANITIZERS)
         target_compile_options(${target} PRIVATE
             -fsanitize=${BERTH_SANITIZERS} -fno-sanitize-recover=all
-            # These three take GCC as long as all the rest. ASan still sees a null pointer's fault,
-            # and the fuzzers, which clang builds, keep them.
-            "$<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=null,alignment,vptr>")
+            # These three double the build time, so only the fuzzers keep them. ASan still catches
+            # a null pointer.
+            "$<$<NOT:$<BOOL:${BERTH_BUILD_FUZZER}>>:-fno-sanitize=null,alignment,vptr>"
+            # berth declares the drivers' functions with its own names for their types.
+            "$<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>")
         target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
         if(BERTH_SANITIZERS STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
             # Asio uses fences, of which TSan knows nothing.

@@ -7,7 +7,7 @@ fuzz() {
         usage >&2
         exit 2
     fi
-    install_packages "${build_packages[@]}" ccache clang-19 libclang-rt-19-dev
+    install_packages "${build_packages[@]}" ccache "${clang_packages[@]}"
     configure "$folder" --preset fuzz
     compile "$folder" --target berth_fuzz
 

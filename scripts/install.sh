@@ -16,6 +16,7 @@ test_packages=(ccache libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-d
 # Real loaders and software drivers, and the headers that berth's declarations are checked against.
 driver_packages=(pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers clinfo mesa-vulkan-drivers
     libvulkan-dev vulkan-tools libze-dev libamdhip64-dev)
+clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 shellcheck git)
 bench_packages=(hyperfine likwid clpeak wrk curl task-spooler tmux procps)
 
@@ -186,7 +187,8 @@ build_release() {
     local folder=$1 commit=$2
     mkdir -p "$folder/source" &&
         git -C "$root" archive "$commit" | tar -x -C "$folder/source" &&
-        cmake -S "$folder/source" --preset release -B "$folder/build" -DCMAKE_CXX_FLAGS_RELEASE=-O0 &&
+        cmake -S "$folder/source" --preset release -B "$folder/build" \
+            -DCMAKE_CXX_COMPILER=clang++-19 "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -w" &&
         cmake --build "$folder/build" --target berth_command &&
         mv "$folder/build/bin" "$folder/bin" &&
         rm -rf "$folder/source" "$folder/build"
@@ -194,13 +196,14 @@ build_release() {
 
 install_release() {
     if git -C "$root" cat-file -e "$1" 2>/dev/null; then
+        install_packages "${clang_packages[@]}"
         install_tool berth-0.1.0 build_release "$1"
     fi
 }
 
 # clang makes berth's PTX, and NVIDIA's assembler checks it.
 install_ptx_tools() {
-    install_packages clang-19
+    install_packages "${clang_packages[@]}"
     install_tool ptxas from_pypi 'nvidia-cuda-nvcc==13.*'
 }
 

@@ -26,11 +26,11 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(items):
     """Keeps the tests that share a server on one worker, so that the server starts only once."""
     for item in items:
-        clusters = sorted({"slurm_cluster", "kubernetes_cluster"} & set(item.fixturenames))
-        if clusters:
-            item.add_marker(pytest.mark.xdist_group(clusters[0]))
-        elif item.get_closest_marker("servers"):
-            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+        if item.get_closest_marker("servers"):
+            # Some tests get their cluster from a parameter, which is part of their name.
+            names = " ".join([item.name, *item.fixturenames])
+            group = next((each for each in ("kubernetes", "slurm") if each in names), None)
+            item.add_marker(pytest.mark.xdist_group(group or item.path.stem))
     # The slow tests start first, so that the workers finish together.
     slow = {"packages", "servers"}
     items.sort(key=lambda item: slow.isdisjoint(mark.name for mark in item.iter_markers()))

@@ -170,6 +170,8 @@ def test_fetch_content_adds_no_tests_or_flags(place, consumer, repository):
         consumer,
         f"-DBERTH_REPOSITORY=file://{repository}",
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        # No compiler cache has this build's objects, and Clang needs half of GCC's time for them.
+        "-DCMAKE_CXX_COMPILER=clang++-19",
     )
     entries = json.loads((folder / "compile_commands.json").read_text())
     flags = {
