@@ -8,8 +8,9 @@ function(berth_configure target)
         $<$<BOOL:${BERTH_WARNINGS_AS_ERRORS}>:-Werror>
         # GCC 12 raises these wrongly inside std::optional and std::string.
         "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>"
-        # Unlike GCC, Clang counts this as part of -Wconversion.
-        "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>")
+        # Unlike GCC, Clang counts the first as part of -Wconversion. It raises the second inside
+        # GCC 12's std::stable_sort.
+        "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion;-Wno-deprecated-declarations>")
     if(BERTH_SANITIZERS)
         target_compile_options(${target} PRIVATE
             -fsanitize=${BERTH_SANITIZERS} -fno-sanitize-recover=all
