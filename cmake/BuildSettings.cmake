@@ -12,13 +12,13 @@ function(berth_configure target)
         # GCC 12's std::stable_sort.
         "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion;-Wno-deprecated-declarations>")
     if(BERTH_SANITIZERS)
+        set(ignorelist "${PROJECT_SOURCE_DIR}/cmake/sanitizer-ignorelist.txt")
         target_compile_options(${target} PRIVATE
             -fsanitize=${BERTH_SANITIZERS} -fno-sanitize-recover=all
             # These three double the build time, so only the fuzzers keep them. ASan still catches
             # a null pointer.
             "$<$<NOT:$<BOOL:${BERTH_BUILD_FUZZER}>>:-fno-sanitize=null,alignment,vptr>"
-            # berth declares the drivers' functions with its own names for their types.
-            "$<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>")
+            "$<$<CXX_COMPILER_ID:Clang>:-fsanitize-ignorelist=${ignorelist}>")
         target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
         if(BERTH_SANITIZERS STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
             # Asio uses fences, of which TSan knows nothing.

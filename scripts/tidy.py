@@ -23,6 +23,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 MAIN_FILE_CHECKS = "misc-unused-using-decls,misc-unused-alias-decls,bugprone-suspicious-include"
 PRECOMPILED_HEADERS = ["algorithm", "chrono", "functional", "map", "memory", "stop_token", "vector"]
+# conda-forge's clang would otherwise look for conda-forge's standard library.
+SYSTEM_FLAGS = ["--no-default-config", "--gcc-toolchain=/usr"]
 # A precompiled header only serves files that are parsed with the same options.
 PRECOMPILED_FLAGS = ["-std=c++20", "-O0", "-fPIC", "-fvisibility=hidden"]
 
@@ -52,7 +54,7 @@ def read_units(build: Path) -> list[Unit]:
         sources = list(map(Path, included)) if file.parent.name == "Unity" else [file]
         sources = [each for each in sources if ROOT in each.parents and build not in each.parents]
         if sources:
-            units.append(Unit(file, flags, sources, dependencies.get(output, [])))
+            units.append(Unit(file, flags + SYSTEM_FLAGS, sources, dependencies.get(output, [])))
     return units
 
 
@@ -75,8 +77,8 @@ def fingerprint(unit: Unit, version: bytes) -> str | None:
 def precompile(tidy: Path, folder: Path) -> Path:
     header, output = folder / "standard.hpp", folder / "standard.pch"
     header.write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED_HEADERS))
-    clang = [str(tidy.with_name("clang")), "--no-default-config", "--driver-mode=g++"]
-    options = [*PRECOMPILED_FLAGS, "--gcc-toolchain=/usr", "-fpch-instantiate-templates"]
+    clang = [str(tidy.with_name("clang")), "--driver-mode=g++"]
+    options = [*PRECOMPILED_FLAGS, *SYSTEM_FLAGS, "-fpch-instantiate-templates"]
     subprocess.run([*clang, *options, header, "-o", output], check=True)
     return output
 
