@@ -168,6 +168,8 @@ def use_frameworks():
         assert provider == card.onnx_providers()[0][0] == "CUDAExecutionProvider"
         assert options["device_id"] == 0 and 0 < options["gpu_mem_limit"] <= 8 * GIB
         assert lease.llama_cpp_args() == card.llama_cpp_args() == ["--device", "CUDA0"]
+        berth.release_applied()
+        assert not lease.held
 
 
 def check_failed_job(job):
