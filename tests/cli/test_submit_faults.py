@@ -226,19 +226,20 @@ def test_a_long_sweep_takes_turns_with_another_users(alice_and_bob, two_users):
 # The shell's own commands alone, so that a kill leaves nothing behind. The cards have 24 GiB.
 JOURNALLED = """
 echo "start $1 $BERTH_JOB $$ $CUDA_VISIBLE_DEVICES $2" >> "$0"
+until [ -e "$0.open" ]; do /bin/sleep 0.05; done
 i=0; while [ $i -lt 300 ]; do i=$((i + 1)); done
 echo "end $1 $BERTH_JOB $$" >> "$0"
 """
 
 
-def kill_something(chance, users, journal, killed):
+def kill_one(kind, chance, users, journal, killed):
+    """Returns whether it found a process of that kind."""
     victim = chance.choice(users)
-    kind = chance.choice(["runner", "worker", "job", "job"])
     workers = victim.processes("__worker")
     jobs = [child for worker in workers for child in children_of(worker)]
     pids = {"runner": victim.processes("__runner"), "worker": workers, "job": jobs}[kind]
     if not pids:
-        return
+        return False
     pid = chance.choice(pids)
     if kind == "job":
         # Stopped first, so that the journal has its end before the card is free.
@@ -247,6 +248,7 @@ def kill_something(chance, users, journal, killed):
             file.write(f"killed - - {pid}\n")
     send([pid], signal.SIGKILL)
     killed[kind] += 1
+    return True
 
 
 def read_journal(journal):
@@ -286,9 +288,17 @@ def test_thousands_of_jobs_with_random_kills(alice_and_bob, two_users, build):
     def is_done():
         return all(wait.poll() is not None for wait in waits)
 
+    def kill(kind):
+        return kill_one(kind, chance, alice_and_bob, journal, killed)
+
+    # The first jobs wait for one kill of each kind, so that none is missed on a busy machine.
+    for kind in "job", "worker", "runner":
+        wait_until(lambda kind=kind: kill(kind), f"a {kind} to kill")
+    (two_users / "journal.open").touch()
+
     # Kills keep pace with the jobs. At a fixed rate they would starve a slow machine.
     while not is_done():
-        kill_something(chance, alice_and_bob, journal, killed)
+        kill(chance.choice(["runner", "worker", "job", "job"]))
         size = journal.stat().st_size
         wait_until(lambda size=size: is_done() or journal.stat().st_size > size, "another job")
         time.sleep(chance.uniform(0, 0.02))
@@ -296,7 +306,6 @@ def test_thousands_of_jobs_with_random_kills(alice_and_bob, two_users, build):
         wait.communicate()
 
     starts, ends = read_journal(journal)
-    assert killed.keys() == {"runner", "worker", "job"}
     states = collections.Counter()
     for each in alice_and_bob:
         for job in each.jobs("--all"):
