@@ -9,6 +9,7 @@ import json
 import os
 import re
 import socket
+import shutil
 import subprocess
 
 import pytest
@@ -184,6 +185,8 @@ def installed(berth, build, tmp_path):
     (packages,) = prefix.glob("lib*/**/pkgconfig")
     libraries = [str(packages.parent), berth.environment.get("LD_LIBRARY_PATH")]
     berth.environment |= {
+        # A static library from a newer compiler does not link with an older one.
+        "PATH": berth.environment["PATH"] + os.pathsep + os.path.dirname(shutil.which("c++")),
         "PKG_CONFIG_PATH": str(packages),
         "CMAKE_PREFIX_PATH": str(prefix),
         "LD_LIBRARY_PATH": os.pathsep.join(filter(None, libraries)),
