@@ -117,6 +117,17 @@ def test_cancel_one_job_and_then_the_rest(site, user):
     assert "started" in user.logs("1.2") and user.logs("1.3") == ""
 
 
+def test_a_pod_that_is_deleted_while_its_log_is_read_keeps_what_was_saved(kubernetes, user):
+    kubernetes.submit(SLEEP, GPU)
+    kubernetes.until("1", "running")
+    assert user.first_line("1") == "started"
+    gone = """echo 'Error from server (NotFound): pods "x" not found' >&2; exit 1"""
+    undo = kubernetes.intercept("kubectl", f'case " $* " in *" logs "*) {gone};; esac')
+    assert user.logs("1") == "started\n"
+    undo()
+    user.run("cancel", "1")
+
+
 def test_a_node_out_of_reach_makes_jobs_stale(site, user):
     site.submit(SLEEP, GPU)
     site.until("1", "running")

@@ -210,6 +210,30 @@ void add_pod_log(const Address& address, const Pod& pod, LogPiece& piece, os::De
     piece.cursor = text::format("{} {} {}", pod.order, log.size(), leases::digest_of(log));
 }
 
+/// The output that a task's pods have added since its cursor. A pod may be deleted after it was
+/// listed, as the pods of a cancelled job are. The log that was saved earlier then stays as it is.
+LogPiece new_log_of(const Address& address, const Task& task, JobStatus& job,
+                    os::Deadline deadline) {
+    const bool is_cancelled = task.state == JobState::cancelled;
+    LogPiece piece{.cursor = task.log_cursor};
+    bool has_pod = false;
+    for (const auto& [order, pod] : job.pods[task.index]) {
+        try {
+            add_pod_log(address, pod, piece, deadline);
+            has_pod = true;
+        } catch (const Error& error) {
+            const bool is_deleted = is_cancelled || error.code() == ErrorCode::unsupported;
+            if (!is_deleted || error.code() == ErrorCode::timed_out) {
+                throw;
+            }
+        }
+    }
+    if (!has_pod && task.log_cursor.empty() && !is_cancelled) {
+        throw Error(ErrorCode::system, "its pod is gone");
+    }
+    return piece;
+}
+
 }  // namespace
 
 void look_at_kubernetes_jobs(std::span<Batch* const> batches, os::Deadline deadline) {
@@ -241,15 +265,7 @@ void fetch_pod_logs(Batch& batch, os::Deadline deadline) {
     std::string failure;
     for (Task& task : batch.tasks) {
         try {
-            if (!job.pods.contains(task.index) && task.log_cursor.empty() &&
-                task.state != JobState::cancelled) {
-                throw Error(ErrorCode::system, "its pod is gone");
-            }
-            LogPiece piece{.cursor = task.log_cursor};
-            for (const auto& [order, pod] : job.pods[task.index]) {
-                add_pod_log(kubernetes_address_of(batch), pod, piece, deadline);
-            }
-            task.log = std::move(piece);
+            task.log = new_log_of(kubernetes_address_of(batch), task, job, deadline);
         } catch (const Error& error) {
             if (error.code() == ErrorCode::timed_out) {
                 throw;
