@@ -15,8 +15,8 @@ namespace berth::drivers::opencl {
 using Result = std::int32_t;
 inline constexpr Result success = 0;
 
-using Platform = struct OpaquePlatform*;
-using Handle = struct OpaqueDevice*;
+using Platform = struct OpaqueClPlatform*;
+using Handle = struct OpaqueClDevice*;
 
 inline constexpr std::uint64_t type_cpu = 1U << 1U;
 inline constexpr std::uint64_t type_gpu = 1U << 2U;

@@ -8,12 +8,12 @@
 
 namespace berth::drivers::opencl {
 
-using Context = struct OpaqueContext*;
-using Queue = struct OpaqueQueue*;
-using Buffer = struct OpaqueBuffer*;
-using Program = struct OpaqueProgram*;
-using Kernel = struct OpaqueKernel*;
-using Event = struct OpaqueEvent*;
+using Context = struct OpaqueClContext*;
+using Queue = struct OpaqueClQueue*;
+using Buffer = struct OpaqueClBuffer*;
+using Program = struct OpaqueClProgram*;
+using Kernel = struct OpaqueClKernel*;
+using Event = struct OpaqueClEvent*;
 using Key = std::uint32_t;
 using Count = std::uint32_t;
 using Size = std::size_t;

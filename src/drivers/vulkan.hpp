@@ -23,7 +23,7 @@ inline constexpr int type_discrete = 2;
 inline constexpr int type_cpu = 4;
 
 using Instance = struct OpaqueInstance*;
-using Handle = struct OpaqueDevice*;
+using Handle = struct OpaquePhysicalDevice*;
 
 struct ApplicationInfo {
     int type = 0;

@@ -1,7 +1,7 @@
 #include <berth/facts.hpp>
 #include <berth/watch.hpp>
 
-#include "core/json_output.hpp"
+#include "core/answers.hpp"
 #include "discovery/faults.hpp"
 #include "support/text.hpp"
 

@@ -109,23 +109,23 @@ public:
 /// Each function throws Error.
 struct Backend {
     /// Sets the batch's `remote_id`.
-    void (*send)(Batch& batch, const Delivery& delivery, os::Deadline deadline);
+    void (*send)(Batch& batch, const Delivery& delivery, os::Deadline deadline) = nullptr;
 
     /// Resolves an interrupted send. If the batch arrived, sets its `remote_id`. Otherwise, makes
     /// sure that it never runs, even if it arrives later.
-    void (*settle)(Batch& batch, os::Deadline deadline);
+    void (*settle)(Batch& batch, os::Deadline deadline) = nullptr;
 
     /// Sets each task's `report`. All the batches must have the same address and scope.
-    void (*look)(std::span<Batch* const> batches, os::Deadline deadline);
+    void (*look)(std::span<Batch* const> batches, os::Deadline deadline) = nullptr;
 
     /// `is_all` says that the batch has no other unfinished task.
-    void (*cancel)(const Batch& batch, bool is_all, os::Deadline deadline);
+    void (*cancel)(const Batch& batch, bool is_all, os::Deadline deadline) = nullptr;
 
     /// Sets each task's `log`. Null if the jobs write directly to the store's folder.
-    void (*fetch_logs)(Batch& batch, os::Deadline deadline);
+    void (*fetch_logs)(Batch& batch, os::Deadline deadline) = nullptr;
 
     /// Removes a finished batch's data from the node. Null if a batch leaves nothing there.
-    void (*remove)(const Batch& batch, os::Deadline deadline);
+    void (*remove)(const Batch& batch, os::Deadline deadline) = nullptr;
 
     /// Whether cancelling a running job deletes its log, so that the log must be fetched first.
     bool cancel_deletes_logs = false;
