@@ -32,7 +32,7 @@ def pytest_collection_modifyitems(items):
             group = next((each for each in ("kubernetes", "slurm") if each in names), None)
             item.add_marker(pytest.mark.xdist_group(group or item.path.stem))
     # The slow tests start first, so that the workers finish together.
-    slow = {"packages", "servers"}
+    slow = {"packages", "servers", "slow"}
     items.sort(key=lambda item: slow.isdisjoint(mark.name for mark in item.iter_markers()))
 
 

@@ -75,7 +75,7 @@ assert variables == dict(os.environ) and "libcuda" not in open("/proc/self/maps"
 print(os.getpid(), *(name for name in set(sys.modules) - before if not name.startswith("berth")))
 """
     pid, *imported = python.run("-c", code).stdout.split()
-    assert set(imported) <= {"__future__"}
+    assert set(imported) <= {"__future__", "atexit"}  # the latter is built into the interpreter
     assert drivers.calls("cuda_init")
     assert int(pid) not in drivers.calls()
 

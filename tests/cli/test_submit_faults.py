@@ -269,6 +269,7 @@ def read_journal(journal):
     return starts, ends
 
 
+@pytest.mark.slow
 def test_thousands_of_jobs_with_random_kills(alice_and_bob, two_users, build):
     chance = random.Random(20261230)
     # A process with a sanitizer takes ten times as long to start.
