@@ -1,6 +1,5 @@
 #include "flags.hpp"
 #include "report.hpp"
-#include "settings/values.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
 #include "table.hpp"
@@ -156,11 +155,8 @@ Command bench_command() {
                                             "Compute API to measure with. Values: {}. The value "
                                             "none runs berth's own code on the CPU. Default: "
                                             "the device's native API.")),
-                  {"--duration", "SECONDS",
-                   "Time to spend measuring, not counting setup. Default: 3.",
-                   [](Invocation& call, Text value) {
-                       call.bench.duration = settings::parse_seconds(value);
-                   }},
+                  setting_flag("--duration", "SECONDS",
+                               "Time to spend measuring, not counting setup. Default: 3."),
                   {"--no-keep", "", "Do not save the results.",
                    [](Invocation& call, Text) { call.bench.keep = false; }},
                   timeout_flag(),

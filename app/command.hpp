@@ -33,7 +33,6 @@ struct Invocation : settings::Settings {
     std::vector<std::string> catalog_words;
     bool json = false;
     bool shell = false;
-    BenchOptions bench;
     serve::Settings serve;
     std::chrono::milliseconds interval{2000};
     bool follow = false;

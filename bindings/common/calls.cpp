@@ -6,7 +6,6 @@
 #include <berth/json.hpp>
 
 #include "settings/embedding.hpp"
-#include "settings/values.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
 
@@ -31,29 +30,7 @@ Settings read(const Arguments& arguments, settings::Topics topics, bool discover
     return asked;
 }
 
-/// Moves the value of one of bench's own keys into `options`. Returns false for any other key.
-bool take_bench_option(const settings::Argument& argument, BenchOptions& options) {
-    if (argument.name != "duration" && argument.name != "keep") {
-        return false;
-    }
-    if (!argument.values) {
-        return true;
-    }
-    try {
-        if (argument.values->size() != 1) {
-            throw Error(ErrorCode::invalid_argument, "expected one value");
-        }
-        if (argument.name == "duration") {
-            options.duration = settings::parse_seconds(argument.values->front());
-        } else {
-            options.keep = settings::parse_switch(argument.values->front());
-        }
-    } catch (const Error& error) {
-        throw Error(error.code(), argument.name + ": " + error.what(), error.hint());
-    }
-    return true;
-}
-
+/// bench takes only a few keys of its topics.
 void check_bench_key(const std::string& name) {
     constexpr auto keys = std::to_array<std::string_view>(
         {"device", "accelerator", "duration", "keep", "timeout", "program"});
@@ -115,16 +92,13 @@ Answer doctor(const Arguments& arguments) {
 }
 
 Answer bench(const Arguments& arguments, const std::stop_token& stop) {
-    BenchOptions how;
-    Arguments others;
     for (const settings::Argument& argument : arguments) {
         check_bench_key(argument.name);
-        if (!take_bench_option(argument, how)) {
-            others.push_back(argument);
-        }
     }
-    Settings asked = read(others, {Topic::need, Topic::kernel, Topic::probing}, false);
+    Settings asked =
+        read(arguments, {Topic::need, Topic::kernel, Topic::bench, Topic::probing}, false);
     asked.options.wake = true;
+    BenchOptions& how = asked.bench;
     how.accelerator = asked.need.accelerator;
     how.progress = [&](std::string_view /*step*/, double /*done*/) {
         if (stop.stop_requested()) {

@@ -2,6 +2,7 @@
 
 #include "core/runtime_names.hpp"
 #include "models/engine.hpp"
+#include "models/quant/quantize.hpp"
 #include "settings/values.hpp"
 #include "support/text.hpp"
 
@@ -97,15 +98,6 @@ void add_value(Settings& to, Text assignment) {
     each.back().values.emplace_back(value);
 }
 
-/// The types that models/quant can size. A test compares the two lists.
-std::span<const Text> quant_names() {
-    static constexpr auto known =
-        std::to_array<Text>({"Q2_K",   "IQ3_S",  "IQ3_M", "Q3_K_S", "Q3_K_M",    "Q3_K_L", "IQ4_XS",
-                             "IQ4_NL", "Q4_0",   "Q4_1",  "Q4_K_S", "Q4_K_M",    "Q5_0",   "Q5_1",
-                             "Q5_K_S", "Q5_K_M", "Q6_K",  "Q8_0",   "MXFP4_MOE", "F16",    "BF16"});
-    return known;
-}
-
 using enum Times;
 
 constexpr auto table = std::to_array<Setting>({
@@ -173,7 +165,7 @@ constexpr auto table = std::to_array<Setting>({
      [](Settings& to, Text value) { to.model_options.lora_rank = parse_whole(value, 1); }},
     {"quant", Topic::model,
      [](Settings& to, Text value) { to.model_options.quant = text::trim(value); }, once, "",
-     quant_names},
+     models::quant::mix_names},
     {"lora_targets", Topic::model, add_lora_targets, repeatedly},
     {"sharding", Topic::model,
      [](Settings& to, Text value) { to.model_options.sharding = parse<Sharding>(value); }, once, "",
@@ -232,6 +224,10 @@ constexpr auto table = std::to_array<Setting>({
      [](Settings& to, Text value) { to.kernel.elements = parse_large_count(value); }},
     {"data_bytes", Topic::kernel,
      [](Settings& to, Text value) { to.kernel.data_bytes = parse_bytes(value); }},
+
+    {"duration", Topic::bench,
+     [](Settings& to, Text value) { to.bench.duration = parse_seconds(value); }},
+    {"keep", Topic::bench, [](Settings& to, Text value) { to.bench.keep = parse_switch(value); }},
 
     {"root", Topic::sources, [](Settings& to, Text value) { to.options.root = parse_path(value); }},
     {"from", Topic::sources, [](Settings& to, Text value) { to.options.from = parse_path(value); }},

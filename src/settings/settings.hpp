@@ -2,6 +2,7 @@
 // JSON and Python's keywords are all parsed through it, so they accept the same values.
 #pragma once
 
+#include <berth/bench.hpp>
 #include <berth/jobs.hpp>
 #include <berth/tune.hpp>
 
@@ -19,6 +20,7 @@ struct Settings {
     ReserveOptions reserve{};
     std::string device{};
     KernelUse kernel{};
+    BenchOptions bench{};
     Job job{};  ///< `job.reserve` is unused: job_of() replaces it with `reserve` above.
     Sweep sweep{};
     JobQuery query{};
@@ -39,6 +41,7 @@ enum class Topic : std::uint8_t {
     job_filter,
     age,
     kernel,
+    bench,
     sources,
     nodes,
     probing

@@ -4,8 +4,6 @@
 
 #include "discovery/discovery.hpp"
 #include "fleet/config.hpp"
-#include "jobs/submitted/store.hpp"
-#include "support/format.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
 
@@ -37,62 +35,6 @@ std::vector<std::string> catalog_spellings(std::string_view name) {
         spellings.emplace(spellings.begin(), name);
     }
     return spellings;
-}
-
-/// A JobFilter as SQL, for a row of `totals` and for a row of `jobs`.
-struct JobConditions {
-    std::string_view submission;
-    std::string_view job;
-};
-
-JobConditions conditions_of(JobFilter filter) {
-    switch (filter) {
-        case JobFilter::unfinished:
-            return {"waiting + running > 0", "state IN ('waiting', 'running')"};
-        case JobFilter::unsuccessful:
-            return {"failed + timed_out + cancelled + lost > 0",
-                    "state IN ('failed', 'timed_out', 'cancelled', 'lost')"};
-        case JobFilter::can_succeed:
-            return {"failed + timed_out + cancelled + lost = 0",
-                    "state IN ('waiting', 'running', 'succeeded')"};
-        case JobFilter::any:
-            break;
-    }
-    return {"1", "1"};
-}
-
-Suggestions suggest_submissions(os::Database& database, JobFilter filter, std::string_view typed) {
-    // A label refers only to the latest submission that has it.
-    os::Rows rows = database.query(text::concat(
-        "SELECT id, label, command,"
-        " id = (SELECT max(id) FROM submissions AS other WHERE other.label = submissions.label)"
-        " FROM submissions JOIN totals ON submission = id WHERE ",
-        conditions_of(filter).submission, " ORDER BY id DESC"));
-    Suggestions found;
-    while (found.size() < max_jobs_suggested && rows.next()) {
-        const std::string id = std::to_string(rows.integer(0).value_or(0));
-        const std::optional<std::string> label = rows.text(1);
-        const std::string command = text::join(jobs::unpack(rows.text(2).value_or("")), " ");
-        suggest_spelling(found, {id}, typed, label.value_or(command));
-        if (label && rows.integer(3) == 1) {
-            suggest_spelling(found, {*label}, typed, "submission " + id);
-        }
-    }
-    return found;
-}
-
-Suggestions suggest_sweep_jobs(os::Database& database, JobFilter filter, std::int64_t submission,
-                               std::string_view typed) {
-    os::Rows rows =
-        database.query(text::concat("SELECT number, state FROM jobs WHERE submission = ? AND ",
-                                    conditions_of(filter).job, " ORDER BY number"),
-                       submission);
-    Suggestions found;
-    while (found.size() < max_jobs_suggested && rows.next()) {
-        const std::string id = text::format("{}.{}", submission, rows.integer(0).value_or(0));
-        suggest_spelling(found, {id}, typed, rows.text(1).value_or(""));
-    }
-    return found;
 }
 
 }  // namespace
@@ -140,13 +82,11 @@ Suggestions suggest_nodes(std::string_view typed) {
 }
 
 Suggestions suggest_jobs(JobFilter filter, std::string_view typed) {
-    // JobStore would create or upgrade the store, so the file is opened directly. It is never
-    // closed, because SQLite copies its write-ahead log into the file on closing.
-    static auto& database = *new os::Database(jobs::JobStore::default_folder() + "/jobs.db");
-    const auto submission = text::integer<std::int64_t>(text::cut(typed, '.').first);
-    return submission && text::contains(typed, ".")
-               ? suggest_sweep_jobs(database, filter, *submission, typed)
-               : suggest_submissions(database, filter, typed);
+    Suggestions found;
+    for (const jobs::JobName& job : jobs::names_starting_with(typed, filter, max_jobs_suggested)) {
+        found.push_back({job.name, job.description});
+    }
+    return found;
 }
 
 }  // namespace berth::settings

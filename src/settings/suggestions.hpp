@@ -4,7 +4,8 @@
 
 #include <berth/discover.hpp>
 
-#include <cstdint>
+#include "jobs/submitted/names.hpp"
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,12 +29,7 @@ Suggestions suggest_catalog_names(std::string_view typed);
 /// The names of the configured nodes, and the cluster URLs that need no host.
 Suggestions suggest_nodes(std::string_view typed);
 
-enum class JobFilter : std::uint8_t {
-    any,
-    unfinished,
-    unsuccessful,  ///< Failed, timed out, cancelled or lost.
-    can_succeed,   ///< Succeeded, or unfinished with no failure so far.
-};
+using jobs::JobFilter;
 
 /// Recent submissions and their labels. After "12.", the jobs of submission 12.
 Suggestions suggest_jobs(JobFilter filter, std::string_view typed);

@@ -144,7 +144,7 @@ def test_values_are_taken_as_python_has_them(python, tmp_path):
         ("doctor(nodes='box')", "unknown key 'nodes'"),
         ("bench(vram='1GiB')", "unknown key 'vram'"),
         ("bench(duration='soon')", "duration: 'soon'"),
-        ("bench(keep=[])", "keep: expected one value"),
+        ("bench(keep=[])", "keep: the list is empty"),
         ("bench(berth.available(assume='RTX 4090')[0])", "assumed"),
         ("available()[0].supports('warp')", "tensor_cores"),
     ],

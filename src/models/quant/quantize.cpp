@@ -97,10 +97,8 @@ const Mix& find_mix(std::string_view written) {
             return mix;
         }
     }
-    std::vector<std::string_view> names;
-    std::ranges::transform(mixes, std::back_inserter(names), &Mix::name);
     refuse_options(text::format("berth cannot size the quantisation '{}'", text::excerpt(written)),
-                   "berth can size " + text::join(names, ", "));
+                   "berth can size " + text::join(mix_names(), ", "));
 }
 
 enum class Use : std::uint8_t { kept, other, table, output, keys, values, mixing, down };
@@ -270,6 +268,15 @@ bool is_plain_type(std::string_view type) {
 }
 
 }  // namespace
+
+std::span<const std::string_view> mix_names() {
+    static constexpr auto names = [] {
+        std::array<std::string_view, mixes.size()> found;
+        std::ranges::transform(mixes, found.begin(), &Mix::name);
+        return found;
+    }();
+    return names;
+}
 
 std::string_view mix_name(std::string_view written) {
     return find_mix(written).name;

@@ -3,7 +3,12 @@
 
 #include "models/header.hpp"
 
+#include <span>
+
 namespace berth::models::quant {
+
+/// The mixes that berth can size.
+std::span<const std::string_view> mix_names();
 
 /// The name as llama-quantize spells it: "Q4_K_M" for "q4_k". Throws Error if berth cannot size it.
 std::string_view mix_name(std::string_view written);
