@@ -138,7 +138,7 @@ def jobs(berth, tmp_path):
 
 
 @pytest.fixture
-def two_users(berth, drivers):
+def two_users(berth, drivers, jobs):
     """Moves the program, its stand-in driver and the store to where other users reach them."""
     try:
         subprocess.run(["/bin/true"], user=ALICE, check=True)
@@ -159,6 +159,7 @@ def two_users(berth, drivers):
             "LSAN_OPTIONS": "",
         }
         yield public
+        jobs.kill_all()  # a live job would write the store again while it is removed
 
 
 @pytest.fixture

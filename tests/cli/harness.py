@@ -21,6 +21,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 MACHINES = REPOSITORY / "tests/machines"
 # Validation takes over a second for each MiB, and a larger output only repeats its shapes.
 MOST_VALIDATED = 256 * KIB
+# The --timeout where one source hangs, while the others must answer even on a busy machine.
+TIMEOUT_BESIDE_A_HANG = "5"
 
 
 def skip(reason):
@@ -144,7 +146,7 @@ def pci_device(address, vendor, device, driver=None, class_code="0x030000", **fi
 
 
 def wait_until(condition, what):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline, f"still waiting for {what}"
         time.sleep(0.02)

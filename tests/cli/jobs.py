@@ -88,7 +88,8 @@ class Jobs:
         return json.loads(self.berth.run("leases", "--json").stdout)["leases"]
 
     def kill_all(self):
-        for job in self.all:
+        while self.all:
+            job = self.all.pop(0)
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(job.pid, signal.SIGKILL)
             with job.process:

@@ -23,6 +23,7 @@ def install_cards(drivers, berth, allocations, gibibytes=(24, 24), **changes):
         cards.append(rtx_4090(index + 1, allocations=folder, total=size * GIB, reserved=0, used=0))
     drivers.install(*(card | changes for card in cards), parts=["nvml"], log="/dev/null")
     berth.environment["STAND_IN_ALLOCATIONS"] = str(allocations)
+    berth.environment["STAND_IN_BERTH"] = str(berth.program)
 
 
 class Submitter:

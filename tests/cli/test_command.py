@@ -204,7 +204,7 @@ def test_colour_is_for_terminals_and_blocks_for_utf8(berth, drivers):
 
 def test_ctrl_c_during_a_remote_submit_says_how_to_continue(berth, tmp_path):
     asked = tmp_path / "asked"
-    write_program(tmp_path / "bin/ssh", f"#!/bin/sh\n: > {asked}\nexec /bin/sleep 5")
+    write_program(tmp_path / "bin/ssh", f"#!/bin/sh\n: > {asked}\nexec /bin/sleep 30")
     with background(berth, "submit", "--node=ssh://box", "--timeout=60", "--", "true") as job:
         wait_until(asked.exists, "the call to ssh")
         assert job.signal(signal.SIGINT) == -signal.SIGINT

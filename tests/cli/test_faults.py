@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.harness import assert_has, diagnostic, gpus_of, is_alive, wait_until
+from cli.harness import TIMEOUT_BESIDE_A_HANG, assert_has, diagnostic, gpus_of, is_alive, wait_until
 from cli.nvidia import rtx_3090, rtx_4090, uuid
 
 
@@ -27,7 +27,7 @@ def assert_nothing_is_left(drivers):
 )
 def test_a_failing_driver_costs_only_its_own_facts(berth, drivers, fault, code, words):
     drivers.install(rtx_4090(1), nvml_init=fault)
-    inventory = berth.json("list", "--timeout", "2")
+    inventory = berth.json("list", "--timeout", TIMEOUT_BESIDE_A_HANG)
     gpu = {"id": uuid(1), "compute_units": 128, "memory": {"available_bytes": None}}
     assert_has(inventory, {"complete": False, "devices": [gpu, {"id": "cpu"}]})
     assert words in diagnostic(inventory, code)["message"]
@@ -44,7 +44,7 @@ def test_a_no_that_may_be_wrong_has_its_own_status(berth, drivers):
 @pytest.mark.threads
 def test_one_hung_card_hides_no_other(berth, drivers):
     drivers.install(rtx_4090(1, handle="hang"), rtx_3090(2), parts=["nvml"])
-    answer = berth.json("resolve", "--vram", "8GiB", "--timeout", "2")
+    answer = berth.json("resolve", "--vram", "8GiB", "--timeout", TIMEOUT_BESIDE_A_HANG)
     assert answer["environment"] == {"CUDA_VISIBLE_DEVICES": uuid(2)}
     assert not answer["complete"]
     assert_nothing_is_left(drivers)
@@ -52,7 +52,7 @@ def test_one_hung_card_hides_no_other(berth, drivers):
 
 def test_a_hung_nvidia_smi_is_killed(berth, drivers):
     drivers.install(rtx_4090(1), parts=["smi"], smi="hang")
-    assert diagnostic(berth.json("list", "--timeout", "2"), "timed_out")
+    assert diagnostic(berth.json("list", "--timeout", TIMEOUT_BESIDE_A_HANG), "timed_out")
     assert_nothing_is_left(drivers)
 
 
@@ -121,7 +121,7 @@ def test_no_probe_piles_up_behind_one_that_cannot_be_killed(berth, drivers, tmp_
 @pytest.mark.parametrize("fault", [None, "hang", "crash"])
 def test_a_host_with_many_threads_is_left_as_it_was(berth, drivers, build, fault):
     drivers.install(rtx_4090(1), nvml_init=fault)
-    berth.gpus("--timeout", "2")
+    berth.gpus("--timeout", TIMEOUT_BESIDE_A_HANG)
     timeout = 10000 if fault == "hang" else 60000
     output = berth.run(8, timeout, program=build / "bin/berth_test_host").stdout
     devices = [{"id": uuid(1)}, {"id": "cpu"}]
@@ -172,7 +172,9 @@ def test_a_warm_cache_hides_no_fault_and_keeps_no_card(berth, drivers, cards, dr
 def test_an_index_is_not_applied_to_a_list_with_a_card_missing(berth, drivers):
     drivers.install(rtx_4090(1, handle="hang"), rtx_4090(2), rtx_4090(3), parts=["nvml"])
     mask = {"CUDA_VISIBLE_DEVICES": "1", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-    berth.run("check", "--accelerator", "cuda", "--timeout", "2", status=3, **mask)
+    berth.run(
+        "check", "--accelerator", "cuda", "--timeout", TIMEOUT_BESIDE_A_HANG, status=3, **mask
+    )
 
 
 def test_a_prohibited_card_still_has_its_index(berth, drivers):

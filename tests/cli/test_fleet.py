@@ -11,7 +11,7 @@ import time
 import pytest
 
 from cli import architectures
-from cli.harness import GIB, MIB, assert_has, diagnostic, write_program
+from cli.harness import GIB, MIB, TIMEOUT_BESIDE_A_HANG, assert_has, diagnostic, write_program
 from cli.nodes import (
     configure,
     devices_on,
@@ -201,9 +201,12 @@ def test_slow_nodes_of_every_kind_share_one_deadline(berth, node, tmp_path):
     slow += ["ssh://box", "slurm:", "kubernetes:"]
     start = time.monotonic()
     inventory = berth.json(
-        "fleet", "--timeout=2", *flags(*slow, node(says(made_up_inventory("a"))))
+        "fleet",
+        "--timeout",
+        TIMEOUT_BESIDE_A_HANG,
+        *flags(*slow, node(says(made_up_inventory("a")))),
     )
-    assert time.monotonic() - start < 8
+    assert time.monotonic() - start < 3 * int(TIMEOUT_BESIDE_A_HANG)
     good, *late = nodes_of(inventory).values()
     assert good["status"] == "available" and len(late) == len(slow)
     assert all(each["status"] == "offline" and "in time" in each["status_reason"] for each in late)

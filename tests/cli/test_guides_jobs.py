@@ -131,8 +131,7 @@ def test_the_first_sweep_needs_no_gpu(berth, tmp_path):
 
 @pytest.mark.usefixtures("host_pids")
 def test_a_sweep_is_sized_and_watched(user):
-    # Memory is sampled, so a job must last long enough to be measured on a busy machine.
-    install(user, "python", f'echo "running $*"; exec {GPU_JOB} 4096 2')
+    install(user, "python", f'echo "running $*"; exec {GPU_JOB} 4096 measured')
     assert_demo_ran(follow(user, JOBS, "Run a sweep"))
     follow(user, JOBS, "Let berth size the jobs")
     assert "\nrunning train.py --seed 3\n" in follow(user, JOBS, "Watch the jobs")

@@ -12,14 +12,14 @@ import sys
 
 import pytest
 
-from cli.harness import GIB, MIB, assert_has, write_program
+from cli.harness import GIB, MIB, assert_has, wait_until, write_program, write_tree
 from cli.submitting import GPU_JOB, install_cards
 from cli.test_runtimes import make_environment, torch
 
 pytestmark = pytest.mark.usefixtures("host_pids")
 WHOLE = 24 * GIB
-# Long enough to be measured on a busy machine, since a peak is sampled.
-SECONDS = 2
+# A peak is sampled, and `run` shows it only at the end, so its jobs cannot wait to be measured.
+SECONDS_OF_A_RUN = 4
 
 
 def most_at_once(journal):
@@ -33,8 +33,19 @@ def most_at_once(journal):
 
 @pytest.mark.threads
 def test_an_unknown_command_starts_alone_and_its_siblings_are_packed(user):
-    command = [GPU_JOB, 4096, SECONDS, "journal", "{seed}"]
+    command = [GPU_JOB, 4096, "measured", "journal", "{seed}"]
+    write_tree(user.home, {f"hold-{seed}": "" for seed in range(1, 15)})
+
+    def let_end(seeds):
+        for seed in seeds:
+            (user.home / f"hold-{seed}").unlink()
+
     user.submit("--vram=auto", "--each=seed=1..14", command=command)
+    wait_until(lambda: user.states("1")[:2] == ["running"] * 2, "a job on each card")
+    let_end([1, 2])
+    user.wait("1.1", "1.2")
+    wait_until(lambda: most_at_once(user.home / "journal") >= 5, "five jobs on one card")
+    let_end(range(3, 15))
     jobs = user.wait()
     learned = 4608 * MIB
     assert [job["reserved_vram_bytes"] for job in jobs] == [WHOLE] * 2 + [learned] * 12
@@ -46,9 +57,9 @@ def test_an_unknown_command_starts_alone_and_its_siblings_are_packed(user):
     user.first_line(f"{holders}.1")
     user.first_line(f"{holders}.2")
     dry_run = ["run", "--dry-run", "--vram=auto", "--", GPU_JOB]
-    user.run(*dry_run, 4096, SECONDS, "journal", 3)
-    user.run(*dry_run, 4096, SECONDS, "journal", 3, folder="/", status=125)
-    user.run(*dry_run, 8192, SECONDS, "journal", 3, status=125)
+    user.run(*dry_run, 4096, "measured", "journal", 3)
+    user.run(*dry_run, 4096, "measured", "journal", 3, folder="/", status=125)
+    user.run(*dry_run, 8192, "measured", "journal", 3, status=125)
     later = user.submit("--vram=auto", "--each=seed=15..16", command=command)
     assert [job["reserved_vram_bytes"] for job in user.wait(later)] == [learned] * 2
 
@@ -57,7 +68,7 @@ def test_an_unknown_command_starts_alone_and_its_siblings_are_packed(user):
 def test_a_sweep_whose_jobs_differ_in_size_comes_out_right(user, order):
     values = {"batch": "1024,5120,13312", "seed": "1..4"}
     flags = [f"--each={name}={values[name]}" for name in order]
-    command = [GPU_JOB, "{batch}", SECONDS, "journal", "{seed}"]
+    command = [GPU_JOB, "{batch}", "measured", "journal", "{seed}"]
     user.submit("--vram=auto", *flags, command=command)
     for job in user.wait():
         assert job["peak_vram_bytes"] == int(job["parameters"]["batch"]) * MIB
@@ -78,7 +89,7 @@ if awk -v share="$share" '{{ exit !($1 > share * 24576) }}' needs; then
     echo "RESOURCE_EXHAUSTED: Out of memory while trying to allocate" >&2
     exit 1
 fi
-exec {GPU_JOB} "$(cat needs)" {SECONDS}
+exec {GPU_JOB} "$(cat needs)" "$1"
 """
 
 
@@ -87,7 +98,7 @@ def test_a_job_that_runs_out_of_memory_runs_again_with_more_and_at_last_alone(us
 
     def attempts_with(needs, status=0):
         (user.home / "needs").write_text(f"{needs}\n")
-        user.submit("--vram=auto", command=[program])
+        user.submit("--vram=auto", command=[program, "measured"])
         (job,) = user.wait(status=status)
         return job["attempts"], job["reserved_vram_bytes"]
 
@@ -100,7 +111,7 @@ def test_a_job_that_runs_out_of_memory_runs_again_with_more_and_at_last_alone(us
 def test_a_job_that_is_too_large_for_one_card_goes_to_a_larger_one(user, berth, drivers, tmp_path):
     install_cards(drivers, berth, tmp_path / "allocations", gibibytes=(24, 8))
     for _ in "unknown", "learned":
-        user.submit("--vram=auto", "--each=n=1..2", command=[GPU_JOB, 22000, SECONDS])
+        user.submit("--vram=auto", "--each=n=1..2", command=[GPU_JOB, 22000, "measured"])
         jobs = user.wait()
         assert {job["reserved_vram_bytes"] for job in jobs} == {WHOLE}
     assert [job["attempts"] for job in jobs] == [1, 1]
@@ -109,12 +120,12 @@ def test_a_job_that_is_too_large_for_one_card_goes_to_a_larger_one(user, berth, 
 def test_a_learned_size_does_not_wait_for_a_desktops_memory(user, berth, drivers, tmp_path):
     desktop = {"used": 1500 * MIB, "graphics_processes": f"1 {1500 * MIB}"}
     install_cards(drivers, berth, tmp_path / "allocations", gibibytes=[24], **desktop)
-    user.submit("--vram=auto", "--each=n=1..2", command=[GPU_JOB, 21000, SECONDS])
+    user.submit("--vram=auto", "--each=n=1..2", command=[GPU_JOB, 21000, "measured"])
     assert [job["attempts"] for job in user.wait()] == [1, 1]
 
 
 def test_another_failure_on_a_learned_size_is_not_tried_again(user):
-    script = f"{GPU_JOB} 1024 {SECONDS}; [ ! -e broken ]"
+    script = f"{GPU_JOB} 1024 measured; [ ! -e broken ]"
     user.submit("--vram=auto", command=["sh", "-c", script])
     user.wait()
     (user.home / "broken").touch()
@@ -126,7 +137,7 @@ def test_run_learns_too(user):
     program = write_program(user.home / "hungry", HUNGRY)
     for needs in 1024, 2048:
         (user.home / "needs").write_text(f"{needs}\n")
-        said = user.run("run", "--vram=auto", "--", program).stderr
+        said = user.run("run", "--vram=auto", "--", program, SECONDS_OF_A_RUN).stderr
     assert "RESOURCE_EXHAUSTED" in said
     assert "ran out of GPU memory with 1.5 GiB, and runs again with more" in said
     assert (user.home / "shares").read_text().split() == ["1", "0.0416", "0.1041"]
@@ -158,10 +169,10 @@ def test_host_memory_is_that_of_all_its_processes_and_of_a_brief_peak(user):
 
 
 def test_a_job_over_its_lease_is_told_once_or_ended(user):
-    user.submit("--vram=1GiB", command=[GPU_JOB, 3072, 3])
+    user.submit("--vram=1GiB", command=[GPU_JOB, 3072, "measured"])
     user.submit("--vram=1GiB", "--over-limit=kill", command=[GPU_JOB, 3072, 99])
     user.submit("--accelerator=none", "--ram=64MiB", "--over-limit=kill", command=touches(200, 99))
-    user.submit("--vram=3GiB", "--over-limit=kill", command=[GPU_JOB, 3072, 3])
+    user.submit("--vram=3GiB", "--over-limit=kill", command=[GPU_JOB, 3072, "measured"])
     warned, ended, on_host, within = user.wait(1, 2, 3, 4, status=1)
     assert user.logs("1").count("uses 3 GiB of cuda:") == 1
     assert (warned["state"], within["state"], user.logs("4")) == ("succeeded", "succeeded", "")
@@ -178,7 +189,7 @@ def test_a_job_over_its_lease_is_told_once_or_ended(user):
     ],
 )
 def test_run_ends_with_one_line_on_a_terminal_only(user, flag, size, ending):
-    arguments = ["run", flag, "--", GPU_JOB, size, str(SECONDS)]
+    arguments = ["run", flag, "--", GPU_JOB, size, str(SECONDS_OF_A_RUN)]
     assert user.run(*arguments).stderr == ""
     screen, terminal = pty.openpty()
     variables = user.environment | {"NO_COLOR": "1"}

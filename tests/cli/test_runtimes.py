@@ -8,7 +8,15 @@ import urllib.request
 
 import pytest
 
-from cli.harness import assert_has, diagnostic, http_server, wait_until, write_program, write_tree
+from cli.harness import (
+    TIMEOUT_BESIDE_A_HANG,
+    assert_has,
+    diagnostic,
+    http_server,
+    wait_until,
+    write_program,
+    write_tree,
+)
 from cli.model_files import write_tiny_ollama_store
 from cli.nvidia import rtx_4090
 
@@ -111,8 +119,9 @@ def test_another_server_at_ollamas_address_is_no_ollama(berth, body):
 def test_a_silent_server_costs_only_the_deadline(berth):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        inventory = berth.json("list", "--timeout", "1", OLLAMA_HOST=address)
-        berth.run("check", "--timeout", "1", "--ram", "1PiB", status=1, OLLAMA_HOST=address)
+        timeout = ["--timeout", TIMEOUT_BESIDE_A_HANG]
+        inventory = berth.json("list", *timeout, OLLAMA_HOST=address)
+        berth.run("check", *timeout, "--ram", "1PiB", status=1, OLLAMA_HOST=address)
         berth.run("check", "--timeout", "1", "--runtime", "ollama", status=3, OLLAMA_HOST=address)
     assert diagnostic(inventory, "timed_out")["source"] == "ollama"
     assert inventory["devices"]

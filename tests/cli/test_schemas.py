@@ -95,7 +95,7 @@ def of_cards_and_their_jobs(berth, drivers, jobs):
 
 def of_submitted_jobs(berth, drivers, user):
     install_cards(drivers, berth, user.home / "allocations")
-    script = f"case $0 in 1) {GPU_JOB} 1024 2 ;; 2) echo boom; exit 1 ;; *) sleep 99 ;; esac"
+    script = f"case $0 in 1) {GPU_JOB} 1024 measured ;; 2) echo boom; exit 1 ;; *) sleep 99; esac"
     flags = ["--label=grid", "--each=n=1..5", "--", "sh", "-c", script, "{n}"]
     yield "jobs", user.json("submit", *flags, BERTH_LEASE="none")
     yield "jobs", user.json("wait", "1.1")

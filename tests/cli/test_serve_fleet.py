@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from cli.harness import assert_has, wait_until, write_tree
+from cli.harness import TIMEOUT_BESIDE_A_HANG, assert_has, wait_until, write_tree
 from cli.serving import HOSTILE, TOKEN, gpu, make_certificate, save, serving, workstation
 
 
@@ -39,7 +39,7 @@ def test_a_fleet_of_servers_is_listed_and_chosen_from(berth, tmp_path):
         servers["killed"].stop()
         servers["frozen"].process.send_signal(signal.SIGSTOP)
         stack.callback(servers["frozen"].process.send_signal, signal.SIGCONT)
-        fleet = berth.json("fleet", *flags, "--timeout", "2")
+        fleet = berth.json("fleet", *flags, "--timeout", TIMEOUT_BESIDE_A_HANG)
         statuses = [by_url(fleet)[server.url]["status"] for server in servers.values()]
         assert statuses == ["available", "available", "offline", "offline"]
         assert [each["name"] for each in fleet["devices"] if each["node"] == "a"][1] == HOSTILE

@@ -17,6 +17,7 @@ import pytest
 
 from cli.harness import (
     GIB,
+    TIMEOUT_BESIDE_A_HANG,
     assert_has,
     diagnostic,
     gpus_of,
@@ -103,7 +104,7 @@ def test_a_session_that_fails_is_replaced(berth, drivers, fault, code):
 
 def test_a_card_that_hangs_in_a_session_costs_only_its_own_facts(berth, drivers):
     drivers.install(rtx_4090(1), rtx_4090(2), **NVML)
-    with serving(berth, "--interval", "0.1", "--timeout", "2") as server:
+    with serving(berth, "--interval", "0.1", "--timeout", TIMEOUT_BESIDE_A_HANG) as server:
         drivers.install(rtx_4090(1, handle="hang"), rtx_4090(2, temperature=77), **NVML)
         seen = {}
         wait_until(lambda: seen.update(inventory(server)) or len(gpus_of(seen)) == 1, "the hang")

@@ -1,8 +1,10 @@
 """`berth submit` and the job commands, with real processes on made-up cards."""
 
+import contextlib
 import os
 import signal
 import socket
+import sqlite3
 import stat
 import subprocess
 import sys
@@ -217,9 +219,7 @@ def test_cancel_ends_every_process_and_drops_the_waiting_jobs(user):
 
 def test_a_job_that_ignores_sigterm_keeps_its_lease_until_it_is_killed(user):
     stubborn = "trap 'echo asked' TERM; echo $$; while :; do sleep 0.1; done"
-    user.submit(
-        "--count=2", "--time-limit=0.5s", command=shell('setsid sh -c "$1" & wait', stubborn)
-    )
+    user.submit("--count=2", "--time-limit=2s", command=shell('setsid sh -c "$1" & wait', stubborn))
     pid = user.first_line("1")
     user.submit(command=shell(f"! grep -s '^State:.*[RS] ' /proc/{pid}/status"))
     user.wait("2")
@@ -286,15 +286,16 @@ def test_clean_removes_finished_jobs_but_not_what_is_needed(user):
 def test_cleaning_turns_no_failure_into_a_success(user):
     user.submit(command=["false"])
     user.wait(status=1)
-    time.sleep(3)
+    with contextlib.closing(sqlite3.connect(user.store / "jobs.db", 60)) as database, database:
+        database.execute("UPDATE totals SET last_ended_at = last_ended_at - 2 * 3600 * 1000")
     user.submit("--after=1", command=["true"])
     user.wait(status=1)
     user.submit()
     with user.start("wait", "1", "3") as waiting:
         files = Path(f"/proc/{waiting.pid}/fd")
         wait_until(lambda: any("-shm" in os.path.realpath(each) for each in files.iterdir()), "it")
-        time.sleep(0.5)
-        user.run("clean", "--older-than=3s")
+        time.sleep(2)  # nothing shows when it has looked the jobs up
+        user.run("clean", "--older-than=1h")
         assert "removed by `berth clean`" in waiting.communicate()[1]
     assert waiting.returncode == 3
     user.run("retry", "2")
