@@ -35,20 +35,18 @@ os::Command command_for(const probes::Probe& probe, const std::string& program,
 }
 
 /// Returns whether the probe itself reported a timeout.
-bool pass_on_reports(const os::ProcessResult& outcome, const probes::ProbeContext& context) {
-    bool timed_out = false;
-    for (const std::string& json : outcome.reports) {
-        try {
-            Inventory findings = report_from_json(json);
-            timed_out = timed_out || std::ranges::count(findings.diagnostics, "timed_out",
-                                                        &Diagnostic::code) != 0;
-            context.pass_on(std::move(findings));
-        } catch (const Error& error) {
-            context.fail("crashed", text::format("its report is garbled: {}", error.what()),
-                         "check that the berth program and library have the same version");
-        }
+bool pass_on_report(std::string_view json, const probes::ProbeContext& context) {
+    try {
+        Inventory findings = report_from_json(json);
+        const bool timed_out =
+            std::ranges::count(findings.diagnostics, "timed_out", &Diagnostic::code) != 0;
+        context.pass_on(std::move(findings));
+        return timed_out;
+    } catch (const Error& error) {
+        context.fail("crashed", text::format("its report is garbled: {}", error.what()),
+                     "check that the berth program and library have the same version");
+        return false;
     }
-    return timed_out;
 }
 
 void explain_end(const probes::Probe& probe, const std::string& program,
@@ -178,11 +176,14 @@ std::optional<std::string> run_in_helper(const probes::Probe& probe, const std::
     if (keep_alive != nullptr) {
         command.arguments.push_back(std::to_string(keep_alive->longest_wait.count()));
     }
-    const os::ProcessResult outcome = keep_alive != nullptr
-                                          ? keep_alive->helper.ask(command, context.deadline)
-                                          : os::run(command, context.deadline);
-    const bool timed_out =
-        pass_on_reports(outcome, context) || outcome.end == os::ProcessResult::End::timed_out;
+    bool timed_out = false;
+    const auto on_report = [&](std::string_view json) {
+        timed_out |= pass_on_report(json, context);
+    };
+    const os::ProcessResult outcome =
+        keep_alive != nullptr ? keep_alive->helper.ask(command, context.deadline, on_report)
+                              : os::run(command, context.deadline, on_report);
+    timed_out |= outcome.end == os::ProcessResult::End::timed_out;
     if (timed_out && outcome.survivor) {
         cache.note_stuck_process(probe.name, *outcome.survivor);
     }

@@ -24,7 +24,7 @@ public:
     /// Like run(), but if a helper is already waiting, it is sent the command's arguments, which
     /// must not contain spaces. The helper is killed afterwards unless it has called
     /// await_request().
-    ProcessResult ask(const Command& command, Deadline deadline);
+    ProcessResult ask(const Command& command, Deadline deadline, const ReportHandler& on_report);
 
     [[nodiscard]] bool is_waiting();
 

@@ -5,6 +5,7 @@
 #include "os/system.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,15 +36,18 @@ struct ProcessResult {
     std::string cause{};   ///< Why it crashed or did not start.
     std::string output{};  ///< Cut at the command's limit.
     std::string errors{};  ///< The first 1 MiB.
-    std::vector<std::string> reports{};
 
     /// Identifies a helper process that survived being killed, for example because it is stuck in a
     /// driver.
     std::optional<std::string> survivor{};
 };
 
+/// Gets each of a helper's reports as soon as it arrives, because a caller with a deadline cannot
+/// wait for a hung helper to be killed and collected.
+using ReportHandler = std::function<void(std::string_view report)>;
+
 /// No shell is involved.
-ProcessResult run(const Command& command, Deadline deadline);
+ProcessResult run(const Command& command, Deadline deadline, const ReportHandler& on_report = {});
 
 /// Whether a ProcessResult's survivor is still there.
 bool still_alive(std::string_view survivor);

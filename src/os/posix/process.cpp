@@ -190,7 +190,9 @@ bool reports_are_whole(const Streams& streams) {
     return streams.back().received.ends_with(end_of_reports);
 }
 
-void follow(pid_t child, Streams& streams, Deadline deadline, ProcessResult& outcome) {
+void follow(pid_t child, Streams& streams, Deadline deadline, const ReportHandler& on_report,
+            ProcessResult& outcome) {
+    ReportSplitter reports;
     outcome.end = ProcessResult::End::timed_out;
     while (Clock::now() < deadline && !reports_are_whole(streams) && !has_ended(child, outcome)) {
         std::vector<pollfd> open;
@@ -203,8 +205,10 @@ void follow(pid_t child, Streams& streams, Deadline deadline, ProcessResult& out
         ::poll(open.data(), static_cast<nfds_t>(open.size()),
                milliseconds_until(std::min(next, deadline)));
         std::ranges::for_each(streams, &Stream::read_chunk);
+        reports.pass_on(streams.back().received, on_report);
     }
     std::ranges::for_each(streams, &Stream::drain);
+    reports.pass_on(streams.back().received, on_report);
 }
 
 void reap(pid_t child) {
@@ -252,7 +256,7 @@ std::optional<std::string> survivor_of(pid_t group) {
 
 }  // namespace
 
-ProcessResult run(const Command& command, Deadline deadline) {
+ProcessResult run(const Command& command, Deadline deadline, const ReportHandler& on_report) {
     Streams streams = streams_for(command);
     ProcessResult outcome;
     pid_t child = 0;
@@ -261,7 +265,7 @@ ProcessResult run(const Command& command, Deadline deadline) {
         return outcome;
     }
 
-    follow(child, streams, deadline, outcome);
+    follow(child, streams, deadline, on_report, outcome);
     if (command.is_helper || outcome.end == ProcessResult::End::timed_out) {
         ::kill(command.is_helper ? -child : child, SIGKILL);
     }
@@ -295,7 +299,8 @@ KeptHelper::~KeptHelper() {
     stop();
 }
 
-ProcessResult KeptHelper::ask(const Command& command, Deadline deadline) {
+ProcessResult KeptHelper::ask(const Command& command, Deadline deadline,
+                              const ReportHandler& on_report) {
     ProcessResult outcome;
     if (is_waiting()) {
         write_all(child_->requests.writer.number(), text::join(command.arguments, " ") + "\n");
@@ -312,12 +317,15 @@ ProcessResult KeptHelper::ask(const Command& command, Deadline deadline) {
     }
 
     const pid_t pid = child_->pid;
-    follow(pid, child_->streams, deadline, outcome);
+    bool asks_to_stay = false;
+    const auto take_report = [&](std::string_view report) {
+        asks_to_stay = report == waiting_report;
+        if (!asks_to_stay && on_report) {
+            on_report(report);
+        }
+    };
+    follow(pid, child_->streams, deadline, take_report, outcome);
     add_output(outcome, command, take_output(child_->streams));
-    const bool asks_to_stay = !outcome.reports.empty() && outcome.reports.back() == waiting_report;
-    if (asks_to_stay) {
-        outcome.reports.pop_back();
-    }
     if (!asks_to_stay || outcome.end != ProcessResult::End::exited) {
         stop();
         outcome.survivor = survivor_of(pid);

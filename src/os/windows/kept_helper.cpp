@@ -12,8 +12,9 @@ bool helpers_can_stay() {
 KeptHelper::KeptHelper() = default;
 KeptHelper::~KeptHelper() = default;
 
-ProcessResult KeptHelper::ask(const Command& command, Deadline deadline) {
-    return run(command, deadline);
+ProcessResult KeptHelper::ask(const Command& command, Deadline deadline,
+                              const ReportHandler& on_report) {
+    return run(command, deadline, on_report);
 }
 
 bool KeptHelper::is_waiting() {

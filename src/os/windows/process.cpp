@@ -89,11 +89,14 @@ bool reports_are_whole(const Streams& streams) {
     return streams.back().received.ends_with(end_of_reports);
 }
 
-void follow(HANDLE process, Streams& streams, Deadline deadline, ProcessResult& outcome) {
+void follow(HANDLE process, Streams& streams, Deadline deadline, const ReportHandler& on_report,
+            ProcessResult& outcome) {
+    ReportSplitter reports;
     outcome.end = ProcessResult::End::timed_out;
     while (Clock::now() < deadline && !reports_are_whole(streams)) {
         const bool ended = ends_within(process, pipe_check_interval_ms);
         std::ranges::for_each(streams, &Stream::drain);
+        reports.pass_on(streams.back().received, on_report);
         if (ended) {
             note_end(process, outcome);
             return;
@@ -112,7 +115,7 @@ std::string identity_of(HANDLE process) {
 
 }  // namespace
 
-ProcessResult run(const Command& command, Deadline deadline) {
+ProcessResult run(const Command& command, Deadline deadline, const ReportHandler& on_report) {
     Streams streams{Stream{command.max_output_bytes}, Stream{mebibyte}, Stream{64 * mebibyte}};
     ProcessResult outcome;
     Child child;
@@ -121,7 +124,7 @@ ProcessResult run(const Command& command, Deadline deadline) {
         return outcome;
     }
 
-    follow(child.process.get(), streams, deadline, outcome);
+    follow(child.process.get(), streams, deadline, on_report, outcome);
     // Also kill the child directly, because a sandbox may have kept it out of the job object.
     ::TerminateJobObject(child.job.get(), ERROR_TIMEOUT);
     ::TerminateProcess(child.process.get(), ERROR_TIMEOUT);
