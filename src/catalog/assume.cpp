@@ -239,4 +239,12 @@ std::vector<Device> assumable(std::string_view part) {
     return found;
 }
 
+std::vector<ProductName> assumable_names() {
+    std::vector<ProductName> names;
+    for (const Row& row : rows_holding("")) {
+        names.push_back({spelling(row), memory_of({{row}})});
+    }
+    return names;
+}
+
 }  // namespace berth::catalog

@@ -15,6 +15,14 @@ Inventory assume(const std::vector<std::string>& names, std::optional<Bytes> ram
 /// One device for each row whose name contains the text. Its id is a name that assume() accepts.
 std::vector<Device> assumable(std::string_view part);
 
+struct ProductName {
+    std::string name{};
+    std::optional<Bytes> memory{};
+};
+
+/// The id and memory of every assumable() device, without the cost of its other facts.
+std::vector<ProductName> assumable_names();
+
 Accelerator native_accelerator(std::string_view vendor);
 
 }  // namespace berth::catalog

@@ -73,8 +73,7 @@ void fill_figures(Device& device, const Match& product) {
     fill(device.fp16_matrix_flops, product.rate("fp16_matrix_tflops", 1e12));
     fill(device.l2_cache_bytes, product.size("l2_cache_kib", 1_KiB));
     Memory& memory = device.memory;
-    fill(memory.total_bytes, product.size("reported_memory_mib", 1_MiB));
-    fill(memory.total_bytes, product.size("memory_gib", 1_GiB));
+    fill(memory.total_bytes, memory_of(product));
     fill(memory.bus_width_bits, product.integer("bus_width_bits"));
     fill(memory.bandwidth_bytes_per_second, product.rate("bandwidth_gbps", 1e9));
     // NVIDIA's drivers give half the rate per pin as the clock. Other vendors' factors vary.
@@ -190,6 +189,11 @@ std::string target_of(const Device& device, const Match& product) {
 }
 
 }  // namespace
+
+std::optional<Bytes> memory_of(const Match& product) {
+    const auto reported = product.size("reported_memory_mib", 1_MiB);
+    return reported ? reported : product.size("memory_gib", 1_GiB);
+}
 
 void enrich_as(Device& device, const Match& product) {
     fill_identity(device, product);

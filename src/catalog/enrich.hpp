@@ -14,4 +14,7 @@ void enrich(Device& device);
 /// Like enrich(), with the catalog rows already chosen.
 void enrich_as(Device& device, const Match& product);
 
+/// The memory that the driver reports or, if the catalog lacks that, the size that is advertised.
+std::optional<Bytes> memory_of(const Match& product);
+
 }  // namespace berth::catalog

@@ -2,6 +2,7 @@
 
 #include <berth/facts.hpp>
 
+#include "catalog/assume.hpp"
 #include "discovery/discovery.hpp"
 #include "fleet/config.hpp"
 #include "support/lists.hpp"
@@ -59,10 +60,9 @@ Suggestions suggest_devices(const Options& options, std::string_view typed) {
 Suggestions suggest_catalog_names(std::string_view typed) {
     Suggestions starting;
     Suggestions containing;
-    for (const Device& device : catalog_devices().devices) {
-        const std::vector<std::string> spellings = catalog_spellings(device.id);
-        const auto memory = device.memory.total_bytes;
-        const std::string description = memory ? to_string(*memory) : "";
+    for (const catalog::ProductName& product : catalog::assumable_names()) {
+        const std::vector<std::string> spellings = catalog_spellings(product.name);
+        const std::string description = product.memory ? to_string(*product.memory) : "";
         suggest_spelling(starting, spellings, typed, description);
         if (text::contains_ignoring_case(spellings.front(), typed)) {
             containing.push_back({spellings.front(), description});
