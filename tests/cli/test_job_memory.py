@@ -9,6 +9,7 @@ import os
 import pty
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -169,10 +170,14 @@ def test_host_memory_is_that_of_all_its_processes_and_of_a_brief_peak(user):
 
 
 def test_a_job_over_its_lease_is_told_once_or_ended(user):
-    user.submit("--vram=1GiB", command=[GPU_JOB, 3072, "measured"])
+    hold = write_tree(user.home, {"hold-warned": ""}) / "hold-warned"
+    user.submit("--vram=1GiB", command=[GPU_JOB, 3072, "measured", "journal", "warned"])
     user.submit("--vram=1GiB", "--over-limit=kill", command=[GPU_JOB, 3072, 99])
     user.submit("--accelerator=none", "--ram=64MiB", "--over-limit=kill", command=touches(200, 99))
     user.submit("--vram=3GiB", "--over-limit=kill", command=[GPU_JOB, 3072, "measured"])
+    user.first_line("1")
+    time.sleep(3)  # for further samples, which must not repeat the warning
+    hold.unlink()
     warned, ended, on_host, within = user.wait(1, 2, 3, 4, status=1)
     assert user.logs("1").count("uses 3 GiB of cuda:") == 1
     assert (warned["state"], within["state"], user.logs("4")) == ("succeeded", "succeeded", "")

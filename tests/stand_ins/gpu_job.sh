@@ -32,6 +32,7 @@ fi
 echo "$bytes" >"$card/$$"
 exec 9<&-
 if [ "$2" = measured ]; then
+    jq --version >/dev/null || exit
     until "$STAND_IN_BERTH" jobs --json "$BERTH_JOB" |
         jq -e ".jobs[0].peak_vram_bytes == $bytes" >/dev/null; do
         sleep 0.2
