@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-import subprocess
-import sys
 from pathlib import Path
 
+from fixtures import run_fixture
 from measuring import median_milliseconds, report
 
-TESTS = Path(__file__).resolve().parent.parent / "tests"
 STORED = 8
 
 
@@ -25,7 +23,7 @@ def fill_ollamas_store(store: Path, model: Path) -> None:
 
 def bench_known_models(programs: Path, scratch: Path) -> None:
     print("`berth fit` with no model")
-    subprocess.run([sys.executable, "-Bm", "cli.large_models", scratch], cwd=TESTS, check=True)
+    run_fixture("large_models", scratch)
     fill_ollamas_store(scratch / "full", scratch / "merges.gguf")
 
     def fit(store: str, options: str = "") -> str:

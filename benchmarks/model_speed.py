@@ -5,14 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+from fixtures import run_fixture
 from measuring import median_milliseconds, peak_mebibytes, report
-
-TESTS = Path(__file__).resolve().parent.parent / "tests"
 
 
 def bench_training(programs: Path, scratch: Path) -> None:
     print("`berth fit --train` on a 70B checkpoint, on 8 GPUs")
-    subprocess.run([sys.executable, "-Bm", "cli.training", scratch], cwd=TESTS, check=True)
+    run_fixture("training", scratch)
     fit = f"{programs / 'berth'} fit {scratch}/Llama-2-70B --assume '8x H100 SXM' --json --train"
     commands = {
         "fits, with the largest batch": f"{fit} qlora --gradient-checkpointing",
@@ -28,7 +27,7 @@ def bench_fit(programs: Path, scratch: Path) -> None:
     if not peer.exists():
         print("`berth fit` is skipped: llama.cpp is not installed")
         return
-    subprocess.run([sys.executable, "-Bm", "cli.large_models", scratch], cwd=TESTS, check=True)
+    run_fixture("large_models", scratch)
     for name, merges in (("merges", "280,147"), ("no-merges", "no")):
         print(f"`berth fit` on a 70B GGUF with 128,256 tokens and {merges} merges")
         model = scratch / f"{name}.gguf"

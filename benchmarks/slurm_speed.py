@@ -2,11 +2,10 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
+from fixtures import run_fixture
 from measuring import report
-from model_speed import TESTS
 
 JOBS = 1000
 # Delay the jobs, so that they take no CPU time from the commands being measured.
@@ -29,9 +28,7 @@ def bench_slurm(programs: Path, scratch: Path) -> None:
     hyperfine = ["hyperfine", "-N", "--style=none", "--warmup=3", "--runs=40"]
     hyperfine += ["--prepare=scancel --me", f"--export-json={results}", *commands]
     slurm = f"{os.environ['BERTH_TOOLS_DIR']}/slurm"
-    # The system's Python has pytest, which the tests' servers import.
-    with_slurm = ["/usr/bin/python3", "-Bm", "cli.slurm_for_benchmark", slurm, str(home)]
-    subprocess.run([*with_slurm, *hyperfine], cwd=TESTS, check=True, stderr=subprocess.DEVNULL)
+    run_fixture("slurm_for_benchmark", slurm, home, *hyperfine, quiet=True)
     bare, sinfo, ours = (
         each["median"] * 1000 for each in json.loads(results.read_text())["results"]
     )

@@ -6,18 +6,15 @@ Set BERTH_LLAMA_BENCH to use another llama-bench, and BERTH_BENCH_LAYERS to chan
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
+from fixtures import run_fixture
 from measuring import report
-
-TESTS = Path(__file__).resolve().parent.parent / "tests"
 
 
 def write_model(folder: Path, kind: str, layers: str) -> Path:
-    command = [sys.executable, "-Bm", "cli.filled_model", str(folder), kind, layers]
-    return Path(subprocess.check_output(command, cwd=TESTS, text=True).strip())
+    return Path(run_fixture("filled_model", folder, kind, layers))
 
 
 def output_json(*command: str | Path) -> Any:
