@@ -47,15 +47,32 @@ def test_the_peaks_are_pytorchs(berth, published):
     assert statistics.median(errors) < 0.005
 
 
+def record_again(tool, rows):
+    command = [tool("pytorch") / "bin/python", "-B", ORACLES / "record_pytorch.py", "--rows"]
+    return json.loads(subprocess.check_output([*command, *map(str, rows)]))
+
+
 @pytest.mark.servers
 def test_pytorch_still_gives_the_recorded_peaks(tool):
     """A row of each method, by the smallest models."""
     small = ("Llama-3.2-1B", "DistilBERT", "OLMoE-1B-7B")
     chosen = {row["train"]: index for index, row in enumerate(ROWS) if row["model"] in small}
     assert len(chosen) == 4
-    command = [tool("pytorch") / "bin/python", "-B", ORACLES / "record_pytorch.py", "--rows"]
-    peaks = json.loads(subprocess.check_output([*command, *map(str, chosen.values())]))
+    peaks = record_again(tool, chosen.values())
     assert peaks == [pytest.approx(ROWS[row]["peak_bytes"], rel=0.005) for row in chosen.values()]
+
+
+@pytest.mark.servers
+def test_a_recorded_peak_does_not_depend_on_the_rows_before_it(tool):
+    """bitsandbytes keeps its optimizers' settings in a singleton."""
+    eight_bit = {
+        (row["model"], row["train"]): index
+        for index, row in enumerate(ROWS)
+        if row["optimizer"] == "adamw_bnb_8bit"
+    }
+    adapters, with_embeddings = eight_bit["BERT-base", "lora"], eight_bit["DistilBERT", "full"]
+    first, _, again = record_again(tool, [adapters, with_embeddings, adapters])
+    assert first == again
 
 
 @pytest.mark.servers

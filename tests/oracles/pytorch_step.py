@@ -90,6 +90,8 @@ def optimizer_for(model, name):
     """As Trainer makes it. On a GPU, the plain AdamW works on all parameters at once."""
     parameters = [each for each in model.parameters() if each.requires_grad]
     if name == "adamw_bnb_8bit":
+        # The manager is a singleton, which would apply an earlier model's overrides to this one.
+        bitsandbytes.optim.GlobalOptimManager.get_instance().initialize()
         optimizer = bitsandbytes.optim.AdamW(parameters, optim_bits=8)
         for module in model.modules():
             if isinstance(module, torch.nn.Embedding):
