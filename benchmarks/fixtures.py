@@ -1,10 +1,11 @@
-"""Runs the tests' modules, which write model files and start servers."""
+"""What the benchmarks take from the tests: a made-up machine, model files and servers."""
 
 import subprocess
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
-# The modules import pytest, which ./dev installs for this Python. Another may be first on PATH.
+EXAMPLE_MACHINE = TESTS / "machines/grace-hopper"
+# The tests import pytest, which ./dev installs for this Python. Another may be first on PATH.
 SYSTEM_PYTHON = "/usr/bin/python3"
 
 

@@ -13,9 +13,9 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fixtures import EXAMPLE_MACHINE
 from measuring import peak_mebibytes, report
 
-EXAMPLE_MACHINE = Path(__file__).resolve().parent.parent / "tests/machines/grace-hopper"
 NODES = 1000
 MANY_NODES = 10_000
 SILENT = 100

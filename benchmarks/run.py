@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from device_speed import bench_cpu, bench_opencl
+from fixtures import EXAMPLE_MACHINE
 from fleet_speed import bench_fleet, bench_serve
 from job_speed import bench_jobs
 from known_speed import bench_known_models
@@ -22,8 +23,6 @@ from python_speed import bench_python
 from reading_speed import bench_readings
 from slurm_speed import bench_slurm
 from token_speed import bench_tokens
-
-EXAMPLE_MACHINE = Path(__file__).resolve().parent.parent / "tests/machines/grace-hopper"
 
 
 def bench_list(programs: Path, scratch: Path) -> None:
